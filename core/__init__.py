@@ -1,0 +1,20 @@
+"""Every algorithm on DataFrames, GeoDataFrames, CSV files and arrays, without QGIS.
+
+Names are imported on first use, so that one job never pays for the libraries of another.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_HOMES = {
+    "BudgetError": "errors",
+    "InputError": "errors",
+    "discrete_laplace": "privacy.noise",
+}
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)

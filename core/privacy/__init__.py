@@ -1,0 +1,1 @@
+"""Noise, budgets and the ledger: all that the privacy guarantee rests on."""

@@ -1,0 +1,1 @@
+"""Counts per cell and tick under w-event differential privacy."""
