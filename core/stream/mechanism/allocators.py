@@ -1,0 +1,114 @@
+"""The four allocators of Kellaris, Papadopoulos, Xiao and Papadias (PVLDB 7(12), 2014)."""
+
+from fractions import Fraction
+
+import numpy as np
+
+from ...estimate.reading import Reading
+from .meter import Meter
+
+_GRAIN = 2**40  # budget distribution rounds down to ε / _GRAIN, or its fractions would grow for ever
+
+
+class Allocator:
+    """Decides what the meter measures. It sees noisy values only."""
+
+    SAVED: tuple[str, ...] = ()
+
+    def __init__(self, meter: Meter) -> None:
+        self.meter = meter
+        self.epsilon = meter.accountant.epsilon
+        self.window = meter.accountant.window
+
+    def read(self, tick: int) -> list[Reading]:
+        """The readings of this tick, if any. Raises SaturatedError where the window cannot pay."""
+        raise NotImplementedError
+
+    def plan(self, tick: int) -> int:
+        """Called once the estimator has this tick's readings. Returns the ticks expected until the next."""
+        return self.window
+
+
+class Uniform(Allocator):
+    """ε/w at every tick."""
+
+    def read(self, tick: int) -> list[Reading]:
+        return [self.meter.measure(self.epsilon / self.window)]
+
+    def plan(self, tick: int) -> int:
+        return 1
+
+
+class Sample(Allocator):
+    """All of ε, once in w ticks. A sample that falls in a gap is taken at the next tick with data."""
+
+    SAVED = ("due",)
+    due = 0
+
+    def read(self, tick: int) -> list[Reading]:
+        if tick < self.due:
+            return []
+        # A remainder left by an earlier run would be all that each later window had, too.
+        self.meter.require(self.epsilon)
+        self.due = tick + self.window
+        return [self.meter.measure(self.epsilon)]
+
+
+class _Tested(Allocator):
+    """Half of ε pays for a test at every tick: has the stream moved further than fresh noise would move it?"""
+
+    def __init__(self, meter: Meter) -> None:
+        super().__init__(meter)
+        self.share = self.epsilon / (2 * self.window)
+        self.last = np.zeros(meter.cells, np.int64)
+
+    def read(self, tick: int) -> list[Reading]:
+        distance = self.meter.distance(self.last, self.share)
+        offer = min(self._offer(tick), self.meter.accountant.remaining)
+        if offer <= 0 or distance <= self.meter.cells * self.meter.sensitivity / offer:
+            return []
+        reading = self.meter.measure(offer)
+        self.last = reading.sums
+        self._record(tick, offer)
+        return [reading]
+
+    def plan(self, tick: int) -> int:
+        return (self.window + 1) // 2
+
+    def _offer(self, tick: int) -> Fraction:
+        """What a publication at this tick would spend."""
+        raise NotImplementedError
+
+    def _record(self, tick: int, spent: Fraction) -> None:
+        raise NotImplementedError
+
+
+class Distribution(_Tested):
+    """A publication spends half of what the window has left of its other half."""
+
+    SAVED = ("last", "publications")
+
+    def __init__(self, meter: Meter) -> None:
+        super().__init__(meter)
+        self.publications = np.zeros((0, 2), np.int64)  # tick, grains
+
+    def _offer(self, tick: int) -> Fraction:
+        self.publications = self.publications[self.publications[:, 0] > tick - self.window]
+        left = _GRAIN // 2 - int(self.publications[:, 1].sum())
+        return self.epsilon * (left // 2) / _GRAIN
+
+    def _record(self, tick: int, spent: Fraction) -> None:
+        self.publications = np.vstack([self.publications, [tick, int(spent / self.epsilon * _GRAIN)]])
+
+
+class Absorption(_Tested):
+    """A publication spends the shares of the k ≤ w ticks since the last, then sits out k − 1 ticks."""
+
+    SAVED = ("last", "used_until")
+    used_until = -1  # the last tick whose share was spent or forfeited
+
+    def _offer(self, tick: int) -> Fraction:
+        return self.share * min(tick - self.used_until, self.window)
+
+    def _record(self, tick: int, spent: Fraction) -> None:
+        self.used_until = tick + min(tick - self.used_until, self.window) - 1

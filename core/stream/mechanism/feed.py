@@ -1,0 +1,173 @@
+"""A w-event private stream of counts, one tick at a time, in constant memory."""
+
+from collections import deque
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from ...checks import Number, one_of, whole
+from ...errors import InputError, SaturatedError
+from ...estimate.estimator import Estimator
+from ...estimate.hierarchy import Hierarchy
+from ...estimate.publisher import Publisher
+from ...estimate.reading import Estimate
+from ...privacy.accountant import Accountant
+from ...privacy.noise import Noise
+from .allocators import Absorption, Allocator, Distribution, Sample, Uniform
+from .auto import Auto
+from .inputs import checked_centres, checked_counts, checked_sizes
+from .meter import Meter
+from .saving import load, save
+
+__all__ = ["ALLOCATORS", "Estimate", "Feed", "Tick"]
+
+_TEXTBOOK = {"uniform": Uniform, "sample": Sample, "distribution": Distribution, "absorption": Absorption}
+ALLOCATORS = ("auto", *_TEXTBOOK)
+
+
+@dataclass(frozen=True)
+class Tick:
+    """The release of one tick. All of it is public.
+
+    `action` is "measured" (new noisy values), "pooled" (paid for and added to a sum that is released later),
+    "skipped" (the allocator chose not to publish), "saturated" (the window could not pay) or "gap". Only a
+    measured tick has new estimates: the others hold the very same objects as the tick before.
+
+    `zones` are totals over the finest squares that the noisy data supports, `zone_side` metres wide (infinite for
+    the whole network), and `zone_of[cell]` indexes into them. All three are None for a feed without centres.
+    """
+
+    index: int
+    action: str
+    spent: Fraction
+    window_spent: Fraction
+    cells: Estimate
+    zones: Estimate | None
+    zone_of: np.ndarray | None
+    zone_side: float | None = None
+
+
+class Feed:
+    """Releases counts per cell so that the debits of any `window` consecutive ticks sum to at most `epsilon`.
+
+    `sensitivity` is the most that one person changes one tick's counts, summed over the cells. `centres`
+    ([cell, 2], in metres) and `sizes` (lengths or areas) must be public. With `estimate=False` the values are the
+    plain noisy ones. `horizon` is the number of ticks, if the stream is known to end. `earlier` holds the
+    (negative tick, debit) pairs of an earlier run. A `seed` is for tests: it makes the feed unpublishable.
+    """
+
+    SAVED = ("tick", "publishable", "_meter", "_allocator", "_estimator", "_publisher")
+
+    def __init__(
+        self,
+        cells: int,
+        *,
+        epsilon: Number,
+        window: int,
+        sensitivity: int = 1,
+        centres: np.ndarray | None = None,
+        sizes: np.ndarray | None = None,
+        allocator: str = "auto",
+        estimate: bool = True,
+        horizon: int | None = None,
+        earlier: Iterable[tuple[int, Fraction]] = (),
+        seed: int | None = None,
+    ) -> None:
+        self.cells = whole("The number of cells", cells)
+        self.sensitivity = whole("The sensitivity", sensitivity)
+        self.allocator = one_of("The allocator", allocator, ALLOCATORS)
+        self.estimate = bool(estimate)
+        self.horizon = None if horizon is None else whole("The horizon", horizon)
+        self.centres = None if centres is None else checked_centres(centres, self.cells)
+        self.sizes = None if sizes is None else checked_sizes(sizes, self.cells)
+        self._accountant = Accountant(epsilon, window, sorted(earlier))
+        if any(tick >= 0 or amount < 0 for tick, amount in self._accountant.debits):
+            raise InputError("The debits of an earlier run must be 0 or more, and lie at negative ticks.")
+        self.epsilon, self.window = self._accountant.epsilon, self._accountant.window
+        self.tick = 0
+
+        noise = Noise(seed)
+        self.publishable = noise.publishable
+        hierarchy = Hierarchy(self.cells, self.centres)
+        self._meter = Meter(self._accountant, hierarchy, self.sensitivity, noise)
+        self._estimator = Estimator(hierarchy, self.sizes)
+        self._publisher = Publisher(hierarchy, self._estimator if self.estimate else None)
+        self._allocator: Allocator = (
+            Auto(self._meter, self._estimator, self.horizon)
+            if allocator == "auto"
+            else _TEXTBOOK[allocator](self._meter)
+        )
+
+    def step(self, counts: np.ndarray | None) -> Tick:
+        """Releases the next tick. None is a publicly declared gap; a tick of zeros is not one, and gets noise."""
+        index = self.tick
+        checked = None if counts is None else checked_counts(counts, self.cells, index)
+        self._advance()
+        action = "gap" if checked is None else self._read(checked, index)
+        spent, window_spent, shown = self._accountant.spent, self._accountant.window_spent, self._publisher
+        if self.centres is None:
+            return Tick(index, action, spent, window_spent, shown.cells, None, None)
+        return Tick(
+            index, action, spent, window_spent, shown.cells, shown.zones, shown.zone_of, shown.zone_side
+        )
+
+    def skip(self, debits: Sequence[Fraction]) -> None:
+        """Passes over ticks that a crashed run has drawn, and charges the window what that run spent on each."""
+        amounts = [Fraction(amount) for amount in debits]
+        if any(amount < 0 for amount in amounts):
+            raise InputError("The debits of skipped ticks must be 0 or more.")
+        for amount in amounts:
+            self._advance()
+            if amount:  # already spent, so it counts in full whatever the window has left
+                self._accountant.debits.append((self._accountant.tick, amount))
+                self._accountant.window_spent += amount
+        if amounts:
+            self._meter.drop()  # the crashed run may have released these sums
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that `restore` needs, as plain arrays. PRIVATE: open pools hold true counts."""
+        settings = {name: getattr(self, name) for name in _SETTINGS if getattr(self, name) is not None}
+        state = save(self, "feed")
+        for name, value in settings.items():
+            state |= save(value, name)
+        state["debit_ticks"] = np.array([tick for tick, _ in self._accountant.debits], np.int64)
+        state["debits"] = np.array([str(amount) for _, amount in self._accountant.debits], str)
+        return state
+
+    @classmethod
+    def restore(cls, state: Mapping[str, np.ndarray], *, seed: int | None = None) -> "Feed":
+        """The feed that `state` came from, with fresh noise. A feed that ever had a seed stays unpublishable."""
+        arrays = {name: state[name] for name in _SETTINGS if name in state}
+        settings: dict = {name: array if array.ndim else array.item() for name, array in arrays.items()}
+        feed = load(cls(**settings, seed=seed), "feed", state)
+        feed.publishable &= seed is None
+        amounts = [Fraction(amount) for amount in state["debits"].tolist()]
+        feed._accountant.debits = deque(zip(state["debit_ticks"].tolist(), amounts, strict=True))
+        feed._accountant.window_spent = sum(amounts, Fraction(0))
+        feed._accountant.tick = feed.tick - 1
+        return feed
+
+    def _advance(self) -> None:
+        self._accountant.advance(self.tick)
+        self.tick += 1
+
+    def _read(self, counts: np.ndarray, tick: int) -> str:
+        self._meter.load(counts)
+        try:
+            readings = self._allocator.read(tick)
+        except SaturatedError:
+            return "saturated"
+        if not readings:
+            return "pooled" if self._accountant.spent and self.allocator == "auto" else "skipped"
+        if self.estimate or self.allocator == "auto":
+            for reading in readings:
+                self._estimator.update(reading)
+        self._publisher.publish(readings, hold=self._allocator.plan(tick))
+        return "measured"
+
+
+_SETTINGS = (
+    "cells", "epsilon", "window", "sensitivity", "centres", "sizes", "allocator", "estimate", "horizon",
+)  # fmt: skip
