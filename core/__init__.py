@@ -8,7 +8,14 @@ from typing import Any
 
 _HOMES = {
     "BudgetError": "errors",
+    "Clock": "reading.clock",
+    "Coordinates": "reading.table",
     "InputError": "errors",
+    "Ledger": "privacy.ledger",
+    "Result": "result",
+    "as_table": "reading.table",
+    "manage_ledger": "privacy.ledger.manage",
+    "privatize_stop_counts": "stops.release",
     "discrete_laplace": "privacy.noise",
 }
 __all__ = sorted(_HOMES)

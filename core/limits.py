@@ -1,0 +1,25 @@
+"""Sizes past which a run is refused at once, rather than left to exhaust the machine."""
+
+from dataclasses import dataclass
+
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class Limit:
+    most: int
+    what: str
+    remedy: str
+
+    def check(self, amount: float) -> None:
+        if amount > self.most:
+            raise InputError(f"Too many {self.what}: {amount:,.0f}, over the limit of {self.most:,}. {self.remedy}")
+
+
+RECORDS = Limit(500_000_000, "rows of records", "Split the period, or aggregate in a database first.")
+TABLE_ROWS = Limit(20_000_000, "rows in a table that is held whole", "Split it, or aggregate it first.")
+TICKS = Limit(2_000_000, "ticks", "Check START and END, or lengthen STEP.")
+CELL_TICKS = Limit(20_000_000_000, "ticks × cells", "Shorten the period, lengthen STEP or use fewer cells.")
+OUTPUT_ROWS = Limit(50_000_000, "output rows", "Shorten the period, or use coarser places or times.")
+GTFS_BYTES = Limit(8_000_000_000, "unpacked bytes in the GTFS feed", "Cut the feed down to one region.")
+FREQUENCY_TRIPS = Limit(2_000_000, "trips from frequencies.txt", "Check its times and headway_secs.")

@@ -1,0 +1,24 @@
+"""Knows the same data again, whatever its file, its format or the order of its rows."""
+
+import numpy as np
+import pandas as pd
+
+
+class Digest:
+    """A sum of row hashes. `context` tells apart data sets that have no rows at all."""
+
+    def __init__(self, context: object = "") -> None:
+        self._context = str(context).encode()
+        self._sum = self._rows = 0
+
+    def add(self, *columns: np.ndarray) -> "Digest":
+        """Takes in rows of integers."""
+        hashes = np.zeros(len(columns[0]), np.uint64)
+        for column in columns:
+            hashes = pd.util.hash_array(hashes ^ column.astype(np.uint64), categorize=False)
+        self._sum = (self._sum + int(hashes.sum())) % 2**64
+        self._rows += len(hashes)
+        return self
+
+    def __bytes__(self) -> bytes:
+        return f"{self._rows}:{self._sum}".encode() if self._rows else b"empty:" + self._context

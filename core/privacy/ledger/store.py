@@ -1,0 +1,152 @@
+"""The ledger's file: an append-only SQLite database. docs/ledger.md describes the format."""
+
+import hashlib
+import hmac
+import json
+import os
+import sqlite3
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from ...errors import BudgetError
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = 0x54504C47  # "TPLG"
+_ENDLESS = 2**62
+_TABLES = ("secret", "entries", "fingerprints")
+_SCHEMA = f"""
+PRAGMA application_id = {_APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE secret (key BLOB NOT NULL);
+CREATE TABLE entries (
+    id INTEGER PRIMARY KEY, kind TEXT NOT NULL, population TEXT NOT NULL,
+    first INTEGER NOT NULL, last INTEGER NOT NULL, body TEXT NOT NULL, checksum TEXT NOT NULL
+);
+CREATE INDEX entries_by_period ON entries (kind, population, last, first);
+CREATE TABLE fingerprints (fingerprint TEXT NOT NULL, entry INTEGER NOT NULL REFERENCES entries);
+CREATE INDEX fingerprints_by_value ON fingerprints (fingerprint, entry);
+""" + "".join(
+    f"CREATE TRIGGER {table}_no_{verb} BEFORE {verb} ON {table} BEGIN SELECT RAISE(ABORT, 'append-only'); END;"
+    for table in _TABLES
+    for verb in ("update", "delete")
+)
+
+
+def default_path() -> Path:
+    """TRANSIT_PRIVACY_LEDGER, else a file in the user's data folder."""
+    if named := os.environ.get("TRANSIT_PRIVACY_LEDGER"):
+        return Path(named)
+    folders = {"win32": ("APPDATA", "AppData/Roaming"), "darwin": ("", "Library/Application Support")}
+    variable, usual = folders.get(sys.platform, ("XDG_DATA_HOME", ".local/share"))
+    return Path(os.environ.get(variable) or Path.home() / usual) / "transit-privacy" / "ledger.sqlite"
+
+
+@dataclass(frozen=True)
+class Entry:
+    id: int
+    kind: str  # "release", "ceiling" or "unpublished"
+    population: str
+    body: dict[str, Any]
+
+
+class Store:
+    """The ledger within one transaction."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
+            raise sqlite3.DatabaseError("it is empty, or not a Transit Privacy ledger")
+        if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
+            raise BudgetError("The ledger was written by a later Transit Privacy. Upgrade the plugin.")
+        self._count, newest = database.execute("SELECT count(*), coalesce(max(id), 0) FROM entries").fetchone()
+        if database.execute("PRAGMA integrity_check").fetchone() != ("ok",) or self._count != newest:
+            raise sqlite3.DatabaseError("entries are missing or corrupt")
+        (self._key,) = database.execute("SELECT max(key) FROM secret").fetchone()
+        if not isinstance(self._key, bytes):
+            raise sqlite3.DatabaseError("its key is missing")
+
+    def entries(
+        self, kind: str, population: str | None = None, first: float = -_ENDLESS, last: float = _ENDLESS
+    ) -> list[Entry]:
+        """Entries of one kind, oldest first; those of a population that overlap [first, last), if given."""
+        rows = self._database.execute(
+            "SELECT * FROM entries WHERE kind = ?1 AND population = coalesce(?2, population) "
+            "AND last > ?3 AND first < ?4 ORDER BY id",
+            (kind, population, first, last),
+        )
+        return [self._verified(row) for row in rows]
+
+    def entries_of_data(self, digests: Iterable[bytes]) -> list[Entry]:
+        query = "SELECT entries.* FROM fingerprints JOIN entries ON id = entry WHERE fingerprint = ?"
+        rows = {row for digest in digests for row in self._database.execute(query, (self._keyed(digest),))}
+        return [self._verified(row) for row in sorted(rows)]
+
+    def append(
+        self,
+        kind: str,
+        population: str,
+        body: dict[str, Any],
+        span: tuple[float, float] = (-_ENDLESS, _ENDLESS),
+        digests: Iterable[bytes] = (),
+    ) -> int:
+        self._count += 1
+        text = json.dumps({"recorded": datetime.now(timezone.utc).isoformat(timespec="seconds"), **body})
+        row = (self._count, kind, population, max(span[0], -_ENDLESS), min(span[1], _ENDLESS), text)
+        self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, self._checksum(row)))
+        self._database.executemany(
+            "INSERT INTO fingerprints VALUES (?, ?)",
+            [(self._keyed(digest), self._count) for digest in digests],
+        )
+        return self._count
+
+    def _verified(self, row: tuple[Any, ...]) -> Entry:
+        if self._checksum(row[:-1]) != row[-1]:
+            raise sqlite3.DatabaseError(f"entry {row[0]} has been altered")
+        return Entry(row[0], row[1], row[2], json.loads(row[5]))
+
+    def _checksum(self, row: tuple[Any, ...]) -> str:
+        return self._keyed(json.dumps(row, default=repr).encode())
+
+    def _keyed(self, content: bytes) -> str:
+        return hmac.new(self._key, content, hashlib.sha256).hexdigest()
+
+
+@contextmanager
+def transaction(path: Path) -> Iterator[Store]:
+    """Holds the ledger against all other processes, and commits only if the block ends without an error."""
+    try:
+        if not path.exists():
+            _create(path)
+        with closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as database:
+            database.execute("PRAGMA synchronous = EXTRA")
+            database.execute("BEGIN IMMEDIATE")
+            yield Store(database)
+            database.execute("COMMIT")
+    except (sqlite3.OperationalError, OSError) as error:
+        raise BudgetError(f"The ledger {path} cannot be written ({error}), so nothing is released.") from None
+    except sqlite3.DatabaseError as error:
+        raise BudgetError(
+            f"The ledger {path} is damaged ({error}), so nothing is released. Restore it from a backup; "
+            "a new ledger would forget what has been spent."
+        ) from None
+
+
+def _create(path: Path) -> None:
+    """Puts a whole ledger in place or none, so that an empty file always means damage."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".ledger-") as folder:
+        draft = Path(folder) / "draft"
+        # A team's ledger takes its folder's permissions; the user's own is for the user alone.
+        draft.touch(0o600 if path == default_path() else 0o666)
+        with closing(sqlite3.connect(draft, isolation_level=None)) as database:
+            database.executescript("BEGIN;" + _SCHEMA)
+            database.execute("INSERT INTO secret VALUES (?)", (os.urandom(32),))
+            database.execute("COMMIT")
+        with suppress(FileExistsError):  # another process won the race
+            (os.rename if os.name == "nt" else os.link)(draft, path)

@@ -1,0 +1,138 @@
+"""Positions and shapes: a layer's own geometry, or a plain table's coordinate columns."""
+
+from collections.abc import Collection, Iterable
+
+import numpy as np
+import pandas as pd
+import shapely
+
+from ..errors import InputError
+from ..geo.projection import WGS84, centres, in_degrees
+from ..progress import SILENT, Progress
+from ..result import Layer
+from .faults import refuse_rows
+from .ids import texts
+from .numbers import numbers
+from .table import GEOMETRY, Table
+
+_USUAL_PAIRS = (
+    ("longitude", "latitude"),
+    ("lon", "lat"),
+    ("lng", "lat"),
+    ("long", "lat"),
+    ("stop_lon", "stop_lat"),
+    ("vehicle_lon", "vehicle_lat"),
+    ("x", "y"),
+    ("easting", "northing"),
+)
+_POINT_WKB = np.dtype([("head", "S5"), ("xy", "<f8", 2)])
+
+
+class PlaceReader:
+    """Reads the geometry of each chunk that holds `fields`. `fields` is empty where the table has none."""
+
+    def __init__(self, table: Table) -> None:
+        self._table, picked = table, table.coordinates
+        if bool(picked.x_field) != bool(picked.y_field):
+            raise InputError("Pick both X_FIELD and Y_FIELD, or neither.")
+        self.fields = self._find_fields()
+        self.numeric = self.fields if len(self.fields) == 2 else []
+        crs = (table.crs or picked.crs) if self.fields == [GEOMETRY] else (picked.crs or table.crs)
+        if not crs and self.fields == [GEOMETRY]:
+            raise InputError(f"{table.name} has no CRS. Set one in the layer's properties, under Source.")
+        self.crs = crs or WGS84
+        self._degrees = in_degrees(self.crs)
+
+    def _find_fields(self) -> list[str]:
+        table, picked = self._table, self._table.coordinates
+        if picked.x_field and picked.y_field:
+            return [table.field(picked.x_field), table.field(picked.y_field)]
+        if table.has_geometry:
+            return [GEOMETRY]
+        for x_name, y_name in _USUAL_PAIRS:
+            if (x := table.find(x_name)) and (y := table.find(y_name)):
+                return [x, y]
+        return [wkt] if (wkt := table.find("wkt", "geometry")) else []
+
+    def require(self) -> "PlaceReader":
+        if not self.fields:
+            raise InputError(
+                f"{self._table.name} has no geometry, and no fields with names like longitude and latitude. "
+                "Pick them in X_FIELD and Y_FIELD, or load it as a layer with geometry."
+            )
+        return self
+
+    def points(self, chunk: pd.DataFrame) -> np.ndarray:
+        """[n, 2], with NaN for no position. A shape gives its centroid."""
+        if len(self.fields) == 2:
+            european = self._table.european
+            xy = np.column_stack(
+                [numbers(chunk[field], european=european, grouped=not self._degrees) for field in self.fields]
+            )
+        else:
+            xy = _plain_points(chunk[self.fields[0]].to_numpy())
+            xy = centres(self._parse(chunk)) if xy is None else xy
+        self._check_degrees(chunk, np.abs(xy))
+        # 0, 0 is what a receiver reports when it has no fix.
+        return np.where((xy == 0).all(axis=1, keepdims=True) & self._degrees, np.nan, xy)
+
+    def shapes(self, chunk: pd.DataFrame) -> np.ndarray:
+        """Shapely geometries in x and y alone, with None for no geometry."""
+        if len(self.fields) == 2:
+            xy = self.points(chunk)
+            return np.where(np.isnan(xy).any(axis=1), None, shapely.points(np.nan_to_num(xy)))
+        shapes = shapely.force_2d(self._parse(chunk))
+        bounds = np.abs(shapely.bounds(shapes))
+        self._check_degrees(chunk, np.maximum(bounds[:, :2], bounds[:, 2:]))
+        return np.where(shapely.is_empty(shapes), None, shapes)
+
+    def _parse(self, chunk: pd.DataFrame) -> np.ndarray:
+        column = chunk[self.fields[0]]
+        if column.name == GEOMETRY:
+            values = column.to_numpy(object)
+            is_wkb = isinstance(next((value for value in values if value is not None), None), bytes)
+            return shapely.from_wkb(values, on_invalid="ignore") if is_wkb else values
+        text = texts(column)
+        shapes = shapely.from_wkt(np.where(text == "", None, text), on_invalid="ignore")
+        refuse_rows(column, shapely.is_missing(shapes) & (text != ""), "is not a geometry in WKT.")
+        return shapes
+
+    def _check_degrees(self, chunk: pd.DataFrame, size: np.ndarray) -> None:
+        rows = np.flatnonzero((size[:, 0] > 360) | (size[:, 1] > 90)) if self._degrees else []
+        if len(rows):
+            swapped = size[rows[0], 0] <= 90 and size[rows[0], 1] <= 180
+            raise InputError(
+                f"{self._table.name}, row {chunk.index[rows[0]]}: the position in {' and '.join(self.fields)} "
+                + (
+                    "has a latitude over 90°. Latitude and longitude look swapped."
+                    if swapped
+                    else "is not in degrees. Give the right CRS (for a plain table, in COORDINATE_CRS)."
+                )
+            )
+
+
+def _plain_points(values: np.ndarray) -> np.ndarray | None:
+    """The coordinates of WKB that is all 2D points, without a shapely object for each."""
+    if len(values) and all(type(value) is bytes and len(value) == _POINT_WKB.itemsize for value in values):
+        points = np.frombuffer(b"".join(values), _POINT_WKB)
+        if (points["head"] == b"\x01\x01").all():
+            return points["xy"]
+    return None
+
+
+def read_layer(
+    table: Table,
+    fields: Iterable[str | None],
+    progress: Progress = SILENT,
+    *,
+    numeric: Collection[str] = (),
+    needs_geometry: bool = False,
+) -> Layer:
+    """The whole table: raw values of `fields`, indexed by row number, with its geometry if it has any."""
+    places = PlaceReader(table).require() if needs_geometry else PlaceReader(table)
+    wanted = [field for field in dict.fromkeys(fields) if field is not None]
+    hint = [*numeric, *(field for field in places.numeric if field not in wanted)]
+    frame = table.read([*wanted, *places.fields], progress, numeric=hint)
+    if not places.fields:
+        return Layer(frame[wanted])
+    return Layer(frame[wanted], places.shapes(frame), places.crs)

@@ -1,0 +1,1 @@
+"""Public statements and private diagnostics: their content, and how it is shown."""

@@ -1,0 +1,54 @@
+"""A report as HTML."""
+
+from html import escape
+from pathlib import Path
+from string import Template
+
+import pandas as pd
+
+from .model import Report, Section, words
+
+_TEMPLATE = Path(__file__).parents[2] / "resources" / "report.html"
+_MOST_ROWS = 200
+
+
+def render(report: Report) -> str:
+    if report.publishable:
+        kind, banner = "public", "Release statement: publish it beside the data"
+    elif report.public:
+        kind, banner = "private", "Do not publish: made with a fixed seed, so its noise can be removed"
+    else:
+        kind, banner = "private", "Private: do not publish. It shows true data"
+    facts = "".join(f"<tr><th>{escape(f.label)}</th><td>{escape(str(f))}</td></tr>\n" for f in report.facts)
+    return Template(_TEMPLATE.read_text(encoding="utf-8")).substitute(
+        kind=kind,
+        banner=banner,
+        title=escape(report.title),
+        summary=escape(report.summary),
+        facts=facts,
+        sections="\n".join(map(_section, report.all_sections())),
+    )
+
+
+def _section(section: Section) -> str:
+    parts = [f"<h2>{escape(section.title)}</h2>"]
+    if section.text:
+        parts.append(f"<p>{escape(section.text)}</p>")
+    if section.items:
+        parts.append("<ul>" + "".join(f"<li>{escape(item)}</li>\n" for item in section.items) + "</ul>")
+    if section.chart:
+        from .charts import data_uri
+
+        parts.append(f'<img alt="Chart: {escape(section.title)}" src="{data_uri(section.chart)}">')
+    if section.table is not None:
+        parts.append(_table(section.table))
+    return "\n".join(parts)
+
+
+def _table(table: pd.DataFrame) -> str:
+    shown = table.head(_MOST_ROWS).astype(object).apply(lambda column: column.map(words))
+    with pd.option_context("display.max_colwidth", None):
+        html = shown.to_html(index=False, border=0, escape=True, classes="data")
+    if len(table) > _MOST_ROWS:
+        html += f"<p>The first {_MOST_ROWS} of {len(table):,} rows.</p>"
+    return html

@@ -1,0 +1,59 @@
+"""What a job returns. Public and private parts are separate types, so neither passes for the other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from .report.model import Diagnostics, Statement
+
+
+@dataclass(frozen=True)
+class Layer:
+    """Rows with, optionally, a shapely geometry (or None) each. `crs` is text that PROJ reads.
+
+    Not a GeoDataFrame, because one that has a CRS calls pyproj: see `geo.projection`.
+    """
+
+    table: pd.DataFrame
+    geometry: np.ndarray | None = None
+    crs: str | None = None
+    dimensions: int = 0  # 1 for lines and 2 for polygons, where there may be no row to tell it by
+
+    def take(self, rows: np.ndarray) -> "Layer":
+        """The rows at these positions, numbered afresh."""
+        geometry = None if self.geometry is None else self.geometry[rows]
+        return replace(self, table=self.table.iloc[rows].reset_index(drop=True), geometry=geometry)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A GeoDataFrame, or a DataFrame where there is no geometry."""
+        if self.geometry is None:
+            return self.table
+        import geopandas
+
+        return geopandas.GeoDataFrame(self.table, geometry=self.geometry, crs=self.crs)
+
+
+@dataclass(frozen=True)
+class Private:
+    """What was learnt from the true data. The report is built only when it is asked for."""
+
+    diagnostics: Callable[[], Diagnostics]
+    log: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Result:
+    """`layers` holds the main layer under "output". With no `statement`, nothing here is for publication."""
+
+    layers: dict[str, Layer]
+    statement: Statement | None
+    figures: dict[str, Any]
+    private: Private
+
+    @property
+    def output(self) -> pd.DataFrame:
+        return self.layers["output"].to_frame()

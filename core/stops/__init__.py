@@ -1,0 +1,1 @@
+"""Ready counts per stop."""

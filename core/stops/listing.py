@@ -1,0 +1,54 @@
+"""The public list of stops that a release reports on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..geo.projection import centres
+from ..privacy.noise import Noise
+from ..reading.ids import is_numeric, texts
+from ..result import Layer
+
+RESULT_FIELDS = ("noisy_count", "suppress", "margin95")
+
+
+def public_order(stops: Layer, id_field: str | None, noise: Noise) -> np.ndarray:
+    """Rows by id, else by position, because the order of the input can be a ranking by ridership."""
+    if id_field:
+        column = stops.table[id_field]
+        return np.argsort(column.to_numpy() if is_numeric(column) else texts(column).astype(str))
+    if stops.geometry is None:
+        raise InputError("These stops have no geometry, so they need an id to tell them apart: set ID_FIELD.")
+    return np.lexsort((noise.bits(len(stops.table)), *centres(stops.geometry).T[::-1]))
+
+
+def public_columns(stops: pd.DataFrame, id_field: str | None, kept: Sequence[str]) -> dict[str, pd.Series]:
+    """The allow-list: the id, in its own type but without stray spaces, and the fields picked to keep."""
+    columns = {field: stops[field] for field in ([id_field] if id_field else []) + list(kept)}
+    if id_field and not is_numeric(stops[id_field]):
+        columns[id_field] = pd.Series(texts(stops[id_field]), stops.index, object)
+    return columns
+
+
+def count_columns(name: str | None, noisy: np.ndarray, withheld: np.ndarray, margin: float | np.ndarray) -> dict:
+    """The three fields of one count, named after it if `name` is given. A withheld count is NULL."""
+    values = (
+        pd.arrays.IntegerArray(np.where(withheld, 0, noisy).astype(np.int64), withheld.copy()),
+        withheld,
+        np.where(withheld, np.nan, margin),
+    )
+    return {result_field(name, field): value for field, value in zip(RESULT_FIELDS, values, strict=True)}
+
+
+def result_field(name: str | None, field: str) -> str:
+    return f"{name}_{field}" if name else field
+
+
+def joined(*column_sets: dict) -> pd.DataFrame:
+    """One table, refused if a kept field has the name of a result."""
+    names = pd.Index([name.casefold() for columns in column_sets for name in columns])
+    if names.has_duplicates:
+        raise InputError(f"The output has its own field {names[names.duplicated()][0]!r}. Rename the input's.")
+    return pd.DataFrame({name: values for columns in column_sets for name, values in columns.items()})

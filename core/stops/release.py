@@ -1,0 +1,136 @@
+"""Privatize stop counts."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..checks import Number, one_of, positive
+from ..errors import InputError
+from ..privacy.digest import Digest
+from ..privacy.ledger import Charge, Ledger, books_for
+from ..privacy.noise import Noise
+from ..privacy.threshold import threshold
+from ..progress import SILENT, Progress
+from ..reading.clock import Clock, Moment
+from ..reading.numbers import counts as read_counts
+from ..reading.table import Source, as_table, field_list
+from ..result import Private, Result
+from . import grid, reports
+from .counts import TrueCounts, read_true_counts
+from .listing import count_columns, joined, public_columns, public_order
+from .tracking import refuse_tracking
+
+SUPPRESSION_RULES = ("noisy", "expected", "true")
+
+
+def privatize_stop_counts(
+    counts: Source,
+    count_fields: str | Sequence[str],
+    *,
+    id_field: str | None = None,
+    keep_fields: Sequence[str] = (),
+    epsilon: Number = 1,
+    max_contributions: Number = 1,
+    one_field_each: bool = False,
+    target_error: Number = 0.1,
+    suppress_on: str = "noisy",
+    expected_field: str | None = None,
+    sum_parts: bool = False,
+    stops: Source | None = None,
+    stop_id_field: str | None = None,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    ledger: Ledger | None = None,
+    seed: int | None = None,
+    progress: Progress = SILENT,
+) -> Result:
+    """Adds noise to counts per stop, all fields under one ε, and withholds those that the noise swamps.
+
+    One unit adds at most `max_contributions` to each field or, with `one_field_each`, to all together.
+    Given `stops`, the public list, the counts are matched to it by id, and geometry and kept fields are its.
+
+    The output has the id, the kept fields, and `noisy_count`, `suppress` and `margin95`. With several
+    count fields there is a set for each: `boardings_noisy_count` and so on.
+    """
+    table = as_table(counts)
+    fields = field_list(table, count_fields)
+    if not fields:
+        raise InputError("Pick at least one field in COUNT_FIELDS.")
+    if (one_of("SUPPRESS_ON", suppress_on, SUPPRESSION_RULES) == "expected") != bool(expected_field):
+        raise InputError("EXPECTED_FIELD and the rule “expected count” in SUPPRESS_ON go together: set both.")
+    loss, each = positive("EPSILON", epsilon), positive("MAX_CONTRIBUTIONS", max_contributions)
+    sensitivity = each * (1 if one_field_each else len(fields))
+    positive("MAX_CONTRIBUTIONS × fields ÷ EPSILON", float(sensitivity / loss), at_most=10**7)
+    plan = reports.Plan(
+        fields=fields,
+        epsilon=loss,
+        contributions=each,
+        sensitivity=sensitivity,
+        target_error=float(target_error),
+        threshold=threshold(sensitivity, loss, target_error),
+        margin=grid.margin95(sensitivity, loss),
+        rule=suppress_on,
+        period=Clock().period(start, end)[1],
+    )
+    stop_list = None if stops is None else as_table(stops)
+    true = read_true_counts(
+        table,
+        fields,
+        id_field=id_field,
+        keep_fields=keep_fields,
+        expected_field=expected_field,
+        sum_parts=sum_parts,
+        stop_list=stop_list,
+        stop_id_field=stop_id_field,
+        progress=progress.part(0, 0.8),
+    )
+    exact = true.steps / grid.STEPS
+    _refuse_giveaways(true, dict(zip(fields, exact.T, strict=True)))
+    basis = exact
+    if true.expected_field:
+        expected = read_counts(true.stops.table[true.expected_field], european=(stop_list or table).european)
+        basis = np.broadcast_to(np.nan_to_num(expected)[:, None], exact.shape)
+    noise = Noise(seed)
+    order = public_order(true.stops, true.id_field, noise)
+    listed = true.stops.take(order)
+    steps, exact, basis = true.steps[order], exact[order], basis[order]
+
+    noisy = np.empty_like(steps)
+    columns: dict[str, object] = {}
+    for index in range(len(fields)):
+        progress(0.8 + 0.2 * index / len(fields))
+        noisy[:, index] = grid.noisy_counts(steps[:, index], sensitivity, loss, noise)
+    withheld = (noisy if suppress_on == "noisy" else basis) < plan.threshold
+    for index, name in enumerate(fields):
+        columns |= count_columns(name if len(fields) > 1 else None, noisy[:, index], withheld[:, index], plan.margin)
+    output = replace(listed, table=joined(public_columns(listed.table, true.id_field, true.kept), columns))
+
+    charge = Charge("privatizestopcounts", "boarding" if each <= 1 else "person", plan.unit, loss, plan.period)
+    receipt = books_for(ledger, listed).record(replace(charge, digests=_digests(exact, plan)))
+    figures = {
+        "threshold": plan.threshold,
+        "rows_withheld": int(withheld.all(axis=1).sum()),
+        "epsilon_spent": float(loss),
+        "margin95": plan.margin,
+    }
+    statement = reports.statement(plan, withheld, true.kept, true.expected_field, receipt.facts, noise)
+    private = Private(
+        lambda: reports.diagnostics(plan, exact, noisy, withheld, true.log),
+        true.log,
+        receipt.warnings + reports.warnings(plan, withheld),
+    )
+    return Result({"output": output}, statement, figures, private)
+
+
+def _refuse_giveaways(true: TrueCounts, counts: dict[str, np.ndarray]) -> None:
+    roles = {true.expected_field: "expected field", true.id_field: "id field"} | dict.fromkeys(true.kept, "kept field")
+    for name, role in roles.items():
+        if name:
+            refuse_tracking(true.stops.table[name], role, counts, strict=role != "expected field")
+
+
+def _digests(exact: np.ndarray, plan: reports.Plan) -> tuple[bytes, ...]:
+    """One a field, to a thousandth: file formats round decimals in their own ways."""
+    columns = np.round(exact.T * 1000)
+    return tuple({bytes(Digest((len(column), plan.period)).add(column[column > 0])) for column in columns})

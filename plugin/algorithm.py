@@ -1,0 +1,130 @@
+"""What every algorithm does around its call to the core."""
+
+from __future__ import annotations
+
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from qgis.core import (
+    QgsProcessingAlgorithm,
+    QgsProcessingContext,
+    QgsProcessingException,
+    QgsProcessingFeedback,
+    QgsProcessingOutputNumber,
+)
+from qgis.PyQt.QtGui import QIcon
+
+from ..core.errors import TransitPrivacyError
+from ..core.progress import Progress
+from .parameters import Parameter
+from .reading.paths import csv_path
+from .resources import help_text, icon, tr
+
+if TYPE_CHECKING:
+    from ..core.result import Result
+    from .inputs import Inputs
+    from .styles.canvas import Canvas
+    from .writing.delivery import Delivery
+
+_LIBRARIES = ("numpy", "pandas", "shapely", "pyproj", "scipy", "matplotlib")
+
+
+class TransitAlgorithm(QgsProcessingAlgorithm):
+    """A subclass declares its parameters, calls the core in `compute`, and styles the layers.
+
+    The core's layer "output" goes to OUTPUT and its layer "zones" to OUTPUT_ZONES; its figure "threshold"
+    becomes the output THRESHOLD.
+    """
+
+    ID: str
+    GROUP = "publish"
+    TAGS = ""
+
+    def declare(self) -> list[Parameter]:
+        raise NotImplementedError
+
+    def figures(self) -> dict[str, str]:
+        """The numeric outputs, by name, with their labels."""
+        return {}
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result:
+        raise NotImplementedError
+
+    def style(self, canvas: Canvas) -> None:
+        """Styles one written layer."""
+
+    def name(self) -> str:
+        return self.ID
+
+    def groupId(self) -> str:
+        return self.GROUP
+
+    def group(self) -> str:
+        return {"publish": tr("Publish"), "plan": tr("Plan and check"), "start": tr("Get started")}[self.GROUP]
+
+    def tags(self) -> list[str]:
+        return ["privacy", "anonymize", "transit", *self.TAGS.split()]
+
+    def icon(self) -> QIcon:
+        return icon(self.ID)
+
+    def shortHelpString(self) -> str:
+        return help_text(self.ID)
+
+    def createInstance(self) -> TransitAlgorithm:
+        return type(self)()
+
+    def canExecute(self) -> tuple[bool, str]:
+        missing = ", ".join(name for name in _LIBRARIES if find_spec(name) is None)
+        advice = tr("This QGIS lacks Python packages that Transit Privacy needs: {}. Use a QGIS build that has them.")
+        return not missing, advice.format(missing) if missing else ""
+
+    def initAlgorithm(self, configuration: Any = None) -> None:
+        for parameter in self.declare():
+            self.addParameter(parameter)
+        for name, label in self.figures().items():
+            self.addOutput(QgsProcessingOutputNumber(name, label))
+
+    def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
+        """As in QGIS, but a CSV path is not loaded as a layer, which would read the whole file."""
+        for definition in self.parameterDefinitions():
+            value = parameters.get(definition.name())
+            if definition.type() == "source" and csv_path(value):
+                continue
+            if not definition.checkValueIsAcceptable(value, context):
+                problem = tr("{0} ({1}) is missing.") if value is None else tr("{0} ({1}) cannot be {2}.")
+                if value is not None and definition.type() == "source":
+                    problem = tr("{0} ({1}): {2} is not a layer that QGIS can load.")
+                return False, problem.format(definition.name(), definition.description(), value)
+        return True, ""
+
+    def processAlgorithm(
+        self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
+    ) -> dict[str, Any]:
+        usable, reason = self.canExecute()
+        if not usable:
+            raise QgsProcessingException(reason)
+        from .inputs import Inputs
+        from .writing.delivery import Delivery
+
+        progress = Progress(lambda share: feedback.setProgress(100 * share), feedback.isCanceled)
+        try:
+            inputs = Inputs(self, parameters, context)
+            with Delivery(inputs, feedback) as delivery:
+                result = self.compute(inputs, progress.part(0, 0.8))
+                for line in result.private.log:
+                    feedback.pushInfo(line)
+                for line in result.private.warnings:
+                    feedback.pushWarning(line)
+                outputs = delivery.write(result, progress.part(0.8, 1))
+        except (TransitPrivacyError, OSError) as error:
+            raise QgsProcessingException(str(error)) from None
+        self._delivery: Delivery | None = delivery
+        return outputs | {name: result.figures.get(name.lower()) for name in self.figures()}
+
+    def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
+        """Layer post-processors fail silently inside models, so styles are applied and saved here."""
+        delivery, self._delivery = self._delivery, None
+        if delivery:
+            delivery.dress(context, self.style)
+        return {}

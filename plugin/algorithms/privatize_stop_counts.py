@@ -1,0 +1,129 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import common_parameters as common
+from .. import parameters as p
+from ..algorithm import TransitAlgorithm
+from ..resources import tr
+
+if TYPE_CHECKING:
+    from ..algorithm import Canvas, Inputs, Progress, Result
+
+
+class Algorithm(TransitAlgorithm):
+    ID = "privatizestopcounts"
+    TAGS = "ridership boardings differential noise"
+
+    def displayName(self) -> str:
+        return tr("Privatize stop counts")
+
+    def declare(self) -> list[p.Parameter]:
+        return [
+            p.source(
+                "INPUT",
+                tr("Stops with counts"),
+                tr("Every stop, including those that nobody used. A plain table or CSV file works too."),
+            ),
+            p.field(
+                "COUNT_FIELDS",
+                tr("Count fields"),
+                tr("The true counts. Several fields share one ε, so each gets more noise. NULL counts as 0."),
+                likely=r"(total_|daily_)?(boardings?|ons|riders|ridership|count|weekday)(_1)?",
+                several=True,
+            ),
+            p.field(
+                "ID_FIELD",
+                tr("Stop id"),
+                tr("Published as it is, and the order of the rows. Without it, rows are ordered by position."),
+                likely=common.LIKELY_STOP_ID,
+                optional=True,
+            ),
+            p.field(
+                "KEEP_FIELDS",
+                tr("Public fields to keep"),
+                tr("Published as they are, such as the stop's name. Never keep a field made from ridership."),
+                optional=True,
+                several=True,
+            ),
+            common.epsilon(),
+            *p.advanced(
+                p.number(
+                    "MAX_CONTRIBUTIONS",
+                    tr("Most that one unit adds to each field"),
+                    tr("1 protects one boarding. To protect a rider, give the most boardings that one can have."),
+                    1,
+                ),
+                p.flag(
+                    "ONE_FIELD_EACH",
+                    tr("Each boarding is in one field only"),
+                    tr(
+                        "True for hours of the day, and the noise then does not grow with their number. Not true "
+                        "for boardings with alightings, or with a total."
+                    ),
+                ),
+                common.target_error(),
+                p.choice(
+                    "SUPPRESS_ON",
+                    tr("Withhold a stop by"),
+                    tr(
+                        "The noisy count and a public expected count are safe. The true count reveals which side "
+                        "of the threshold each stop is on; use it only where a rule binds you to it."
+                    ),
+                    {
+                        "noisy": tr("The noisy count"),
+                        "expected": tr("A public expected count"),
+                        "true": tr("The true count (not covered by ε)"),
+                    },
+                ),
+                p.field(
+                    "EXPECTED_FIELD",
+                    tr("Public expected count"),
+                    tr("A figure that is already public, such as last year's published count."),
+                    optional=True,
+                ),
+                p.flag(
+                    "SUM_PARTS",
+                    tr("Sum rows that have the same stop id"),
+                    tr("For a table with a row for each route, direction or day at a stop."),
+                ),
+                p.source(
+                    "STOPS",
+                    tr("Public stop list, if apart from the counts"),
+                    tr("The counts are matched to it by id. Positions and kept fields then come from this list."),
+                    optional=True,
+                ),
+                p.field(
+                    "STOP_ID_FIELD",
+                    tr("Stop id in that list"),
+                    tr("Left empty, it has the same name as in the counts."),
+                    of="STOPS",
+                    likely=common.LIKELY_STOP_ID,
+                    optional=True,
+                ),
+                *common.period(),
+            ),
+            *common.coordinates(),
+            *common.ledger(),
+            p.layer_output("OUTPUT", tr("Stop counts (safe to publish)"), tr("The stops with their noisy counts.")),
+            *common.reports(),
+        ]
+
+    def figures(self) -> dict[str, str]:
+        return {
+            "THRESHOLD": tr("Threshold"),
+            "ROWS_WITHHELD": tr("Stops withheld"),
+            "EPSILON_SPENT": tr("ε spent"),
+            "MARGIN95": tr("95% margin"),
+        }
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result:
+        from ...core import privatize_stop_counts
+
+        return privatize_stop_counts(inputs["INPUT"], **inputs.options(), ledger=inputs.ledger(), progress=progress)
+
+    def style(self, canvas: Canvas) -> None:
+        from ..styles.counts import style_stop_counts
+
+        threshold = canvas.result.figures["threshold"]
+        style_stop_counts(canvas, tr("Withheld (under about {})").format(f"{threshold:,}"))

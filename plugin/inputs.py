@@ -1,0 +1,125 @@
+"""The values of a run's parameters, in the forms that the core takes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from qgis.core import Qgis, QgsProcessingAlgorithm, QgsProcessingContext, QgsProperty
+from qgis.PyQt.QtCore import QDate, QDateTime, Qt
+
+from ..core.errors import InputError
+from ..core.privacy.ledger import Ledger
+from ..core.reading.clock import Clock
+from ..core.reading.table import Table
+from .reading.sources import open_table
+from .reading.values import crs_text, is_null
+
+_READ_ELSEWHERE = (
+    "INPUT",
+    *("TIME_ZONE", "DATE_FIELD", "DATE_ORDER", "REPEATED_HOUR"),
+    *("LEDGER", "POPULATION", "POLICY", "EARLIER_UNPUBLISHED"),
+    *("X_FIELD", "Y_FIELD", "COORDINATE_CRS"),
+)
+
+
+class Inputs:
+    def __init__(
+        self, algorithm: QgsProcessingAlgorithm, parameters: dict[str, Any], context: QgsProcessingContext
+    ) -> None:
+        self.algorithm, self.parameters, self.context = algorithm, parameters, context
+        self._tables: dict[str, Table] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        """None where an optional parameter is empty. A source is a core Table, and a choice the core's word."""
+        definition = self.algorithm.parameterDefinition(name)
+        kind, value = definition.type(), self.raw(name)
+        if kind == "boolean":
+            return self._as("Bool", name)
+        if kind == "field" and definition.allowMultiple():
+            return [] if value is None else [self._field(definition, f) for f in self._as("Strings", name)]
+        if value is None:
+            return None
+        if kind == "source":
+            return self._table(name)
+        if kind == "field":
+            return self._field(definition, self._as("String", name))
+        if kind == "number":
+            return self._number(name, value)
+        if kind == "enum":
+            words = definition.metadata()["words"]
+            return (
+                [words[i] for i in self._as("Enums", name)]
+                if definition.allowMultiple()
+                else words[self._as("Enum", name)]
+            )
+        if kind == "datetime":
+            return self._moment(definition, value)
+        return crs_text(self._as("Crs", name)) if kind == "crs" else self._as("String", name)
+
+    def options(self, *, without: Collection[str] = ()) -> dict[str, Any]:
+        """Keyword arguments for the core, which names them as the parameters, in lower case.
+
+        INPUT, the outputs, and what `clock`, `ledger` and the tables take in are left out.
+        """
+        names = [d.name() for d in self.algorithm.parameterDefinitions() if not d.isDestination()]
+        return {name.lower(): self[name] for name in names if name not in (*_READ_ELSEWHERE, *without)}
+
+    def raw(self, name: str) -> Any:
+        """The value as it was given, else the default, else None."""
+        value = self.parameters.get(name)
+        if isinstance(value, QgsProperty):
+            value = value.value(self.context.expressionContext())[0]
+        if is_null(value) or (isinstance(value, str) and not value):
+            value = self.algorithm.parameterDefinition(name).defaultValue()
+        return None if is_null(value) else value
+
+    def wants(self, name: str) -> bool:
+        return self.algorithm.parameterDefinition(name) is not None and self.raw(name) is not None
+
+    def clock(self) -> Clock:
+        return Clock(self["TIME_ZONE"], self["DATE_FIELD"], self["DATE_ORDER"], self["REPEATED_HOUR"])
+
+    def ledger(self) -> Ledger:
+        pledged = self.wants("EARLIER_UNPUBLISHED") and self["EARLIER_UNPUBLISHED"]
+        return Ledger(self["LEDGER"], self["POPULATION"], policy=self["POLICY"], earlier_unpublished=pledged)
+
+    def _as(self, kind: str, name: str) -> Any:
+        return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
+
+    def _table(self, name: str) -> Table:
+        if name not in self._tables:
+            table = self._tables[name] = open_table(self.algorithm, name, self.raw(name), self.context)
+            x_field = self.algorithm.parameterDefinition("X_FIELD")
+            if x_field and x_field.parentLayerParameterName() == name:
+                picked = {
+                    "x_field": self["X_FIELD"],
+                    "y_field": self["Y_FIELD"],
+                    "crs": self["COORDINATE_CRS"],
+                }
+                table.coordinates = replace(table.coordinates, **{k: v for k, v in picked.items() if v})
+        return self._tables[name]
+
+    def _field(self, definition: Any, name: str) -> str:
+        """Under title rows QGIS calls the third column `field_3`, and that is what its dialog offers."""
+        table = self[definition.parentLayerParameterName()]
+        if table is None or table.find(name):
+            return name
+        position = name.lower().removeprefix("field").lstrip("_")
+        is_position = name.lower().startswith("field") and position.isdecimal()
+        return table.columns[int(position) - 1] if is_position and int(position) <= len(table.columns) else name
+
+    def _number(self, name: str, value: Any) -> float:
+        """QGIS would quietly use the default for what it cannot read, and round a fraction."""
+        try:
+            return float(value)
+        except (TypeError, ValueError):
+            raise InputError(f"{name} must be a number, not {value!r}.") from None
+
+    def _moment(self, definition: Any, value: Any) -> str | None:
+        """ISO text, so that a time with no offset never passes through the machine's zone."""
+        if isinstance(value, (QDate, QDateTime)):
+            value = value.toString(Qt.DateFormat.ISODate)
+        text = value if isinstance(value, str) else value.isoformat()
+        return (text[:10] if definition.dataType() == Qgis.ProcessingDateTimeParameterDataType.Date else text) or None

@@ -1,0 +1,35 @@
+"""The Processing provider. Loading it imports no library beyond QGIS."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
+from qgis.PyQt.QtGui import QIcon
+
+from .resources import RESOURCES, icon, tr
+
+# Each is a module of `algorithms` that has a class named Algorithm.
+_MODULES = ("privatize_stop_counts",)
+
+
+class TransitPrivacyProvider(QgsProcessingProvider):
+    def id(self) -> str:
+        return "transitprivacy"
+
+    def name(self) -> str:
+        return tr("Transit Privacy")
+
+    def icon(self) -> QIcon:
+        return icon("plugin")
+
+    def supportsNonFileBasedOutput(self) -> bool:
+        return True
+
+    def loadAlgorithms(self) -> None:
+        for module in _MODULES:
+            self.addAlgorithm(import_module(f".algorithms.{module}", __package__).Algorithm())
+        for path in sorted((RESOURCES / "models").glob("*.model3")):
+            model = QgsProcessingModelAlgorithm()
+            if model.fromFile(str(path)):
+                self.addAlgorithm(model)

@@ -1,0 +1,1 @@
+"""QGIS layers and files as the core's tables."""

@@ -1,0 +1,1 @@
+"""Styles. They see public results only, so a class break can leak nothing."""

@@ -1,0 +1,43 @@
+"""A written layer, ready to be styled."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import pandas as pd
+from qgis.core import Qgis, QgsExpression, QgsVectorLayer
+
+from ...core.result import Result
+
+
+@dataclass(frozen=True)
+class Canvas:
+    key: str  # the core's name for the layer, such as "output"
+    layer: QgsVectorLayer
+    table: pd.DataFrame  # the layer's rows
+    names: dict[str, str]  # each field's name in the layer: a shapefile shortens them
+    result: Result
+
+    def ref(self, field: str) -> str:
+        """The field in an expression."""
+        return QgsExpression.quotedColumnRef(self.names[field])
+
+    def alias(self, aliases: dict[str, str]) -> None:
+        """Names fields in plain words. Those that the layer lacks are passed over."""
+        for field, alias in aliases.items():
+            if field in self.names:
+                self.layer.setFieldAlias(self.layer.fields().lookupField(self.names[field]), alias)
+
+    def animate(self, start: str = "start_time", end: str = "end_time") -> None:
+        """Makes the layer play in the Temporal Controller, each row from its start up to its end."""
+        temporal, fields = self.layer.temporalProperties(), self.layer.fields()
+        if fields[fields.lookupField(self.names[start])].isDateOrTime():
+            temporal.setMode(Qgis.VectorTemporalMode.FeatureDateTimeStartAndEndFromFields)
+            temporal.setStartField(self.names[start])
+            temporal.setEndField(self.names[end])
+        else:
+            temporal.setMode(Qgis.VectorTemporalMode.FeatureDateTimeStartAndEndFromExpressions)
+            temporal.setStartExpression(f"to_datetime({self.ref(start)})")
+            temporal.setEndExpression(f"to_datetime({self.ref(end)})")
+        temporal.setLimitMode(Qgis.VectorTemporalLimitMode.IncludeBeginExcludeEnd)
+        temporal.setIsActive(True)

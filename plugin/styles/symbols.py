@@ -1,0 +1,66 @@
+"""Symbols for any geometry, and renderers whose legends read as sentences."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from qgis.core import (
+    Qgis,
+    QgsFeatureRequest,
+    QgsFillSymbol,
+    QgsLineSymbol,
+    QgsMarkerSymbol,
+    QgsRuleBasedRenderer,
+    QgsSymbol,
+)
+
+from .canvas import Canvas
+
+# All of these can be told apart with any common colour blindness.
+RAMP = ("#fdc827", "#f1844b", "#cc4778", "#8f0da4", "#2c0594")  # light to dark
+GOOD, DOUBTFUL, BAD, GREY = "#0072b2", "#e69f00", "#a63603", "#8c8c8c"
+
+
+class Class(NamedTuple):
+    label: str
+    condition: str  # an expression; "ELSE" takes the rest
+    symbol: QgsSymbol
+
+
+def symbol(canvas: Canvas, colour: str, weight: float = 0.3, *, hollow: bool = False) -> QgsSymbol | None:
+    """A symbol for the layer's geometry. `weight`, from 0 to 1, sets a marker's size or a line's width."""
+    kind = canvas.layer.geometryType()
+    if kind == Qgis.GeometryType.Line:
+        style = {
+            "line_color": colour,
+            "line_width": 0.3 + 1.7 * weight,
+            "capstyle": "round",
+            "joinstyle": "round",
+        }
+        return QgsLineSymbol.createSimple(_text(style | {"line_style": "dot" if hollow else "solid"}))
+    outline = {"outline_color": colour if hollow else "#ffffff", "outline_width": 0.2}
+    if kind == Qgis.GeometryType.Polygon:
+        return QgsFillSymbol.createSimple(_text(outline | {"color": colour, "style": "no" if hollow else "solid"}))
+    marker = {"name": "circle", "color": "0,0,0,0" if hollow else colour, "size": 1.3 + 4.7 * weight}
+    return QgsMarkerSymbol.createSimple(_text(outline | marker))
+
+
+def draw(canvas: Canvas, classes: Sequence[Class], *, order_by: str | None = None) -> None:
+    """Draws each feature in its class. Features with more of the field `order_by` go on top."""
+    if not canvas.layer.isSpatial():
+        return
+    root = QgsRuleBasedRenderer.Rule(None)
+    for label, condition, mark in classes:
+        root.appendChild(QgsRuleBasedRenderer.Rule(mark, filterExp=condition, label=label))
+    renderer = QgsRuleBasedRenderer(root)
+    if order_by:
+        renderer.setOrderBy(
+            QgsFeatureRequest.OrderBy([QgsFeatureRequest.OrderByClause(canvas.ref(order_by), True, True)])
+        )
+        renderer.setOrderByEnabled(True)
+    canvas.layer.setRenderer(renderer)
+
+
+def _text(properties: dict[str, object]) -> dict[str, str]:
+    return {key: str(value) for key, value in properties.items()}

@@ -1,0 +1,1 @@
+"""Results as files and layers: whole, or not at all."""

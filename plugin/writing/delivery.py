@@ -1,0 +1,135 @@
+"""Writes all outputs beside their destinations, then moves them into place together."""
+
+from __future__ import annotations
+
+import shutil
+import tempfile
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
+    QgsProcessingUtils,
+    QgsVectorLayer,
+)
+
+from ...core.progress import Progress
+from ...core.result import Result
+from ..inputs import Inputs
+from ..styles.canvas import Canvas
+from .copying import copy_to_file, copy_to_sink, data_fields
+from .destinations import destinations
+from .dressing import dress
+from .geopackage import write_geopackage
+
+# What an earlier output may have left beside its file, and would now describe the wrong data.
+_STALE = {".gpkg": (".gpkg-wal", ".gpkg-shm"), ".shp": (".qix", ".sbn", ".sbx", ".prj")}
+
+
+class Delivery(ExitStack):
+    def __init__(self, inputs: Inputs, feedback: QgsProcessingFeedback) -> None:
+        super().__init__()
+        self._inputs, self._feedback = inputs, feedback
+        self._destinations = destinations(inputs)
+        self._stages: dict[str, Path] = {}
+        self._field_names: dict[str, list[str]] = {}
+        self._outputs: dict[str, Any] = {}
+        with ExitStack() as stack:  # an unwritable folder shows now, before any budget is spent
+            for name, destination in self._destinations.items():
+                folder = destination.path and destination.path.parent
+                if folder:
+                    folder.mkdir(parents=True, exist_ok=True)
+                self._stages[name] = Path(tempfile.mkdtemp(dir=folder, prefix=".transit-privacy-"))
+                stack.callback(shutil.rmtree, self._stages[name], ignore_errors=True)
+            self.enter_context(stack.pop_all())
+
+    def write(self, result: Result, progress: Progress) -> dict[str, Any]:
+        self._result = result
+        layers = {parameter_for(key): layer for key, layer in result.layers.items()}
+        layers = {name: layer for name, layer in layers.items() if name in self._destinations}
+        for number, name in enumerate(layers):
+            self._stage_layer(name, progress.part(number / len(layers), (number + 1) / len(layers)))
+        pages = self._stage_pages(result)
+        progress(1)  # the last moment to cancel
+        for name in sorted([*layers, *pages], key=lambda name: self._destinations[name].path is not None):
+            path = self._destinations[name].path
+            self._outputs[name] = self._move(name, path) if path else self._copy_to_layer(name)
+        for name in self._destinations.keys() - self._outputs.keys():
+            self._feedback.pushInfo(f"{name} was not written: this run has nothing to put in it.")
+        return dict(self._outputs)
+
+    def dress(self, context: QgsProcessingContext, style: Callable[[Canvas], None]) -> None:
+        for key, content in self._result.layers.items():
+            name = parameter_for(key)
+            layer = (
+                QgsProcessingUtils.mapLayerFromString(self._outputs[name], context) if name in self._outputs else None
+            )
+            if isinstance(layer, QgsVectorLayer):
+                names = dict(zip(content.table.columns, self._field_names[name], strict=True))
+                title = self._inputs.algorithm.parameterDefinition(name).description()
+                dress(Canvas(key, layer, content.table, names, self._result), title, style)
+
+    def _stage_layer(self, name: str, progress: Progress) -> None:
+        content = self._result.layers[name.lower().removeprefix("output_")]
+        stage, path = self._stages[name], self._destinations[name].path
+        self._field_names[name] = list(content.table.columns)
+        if path and path.suffix.lower() == ".gpkg":
+            table = f"layer_{path.stem}" if path.stem.lower().startswith(("gpkg", "sqlite_")) else path.stem
+            write_geopackage(content, stage / path.name, table, progress)
+            return
+        (stage / "draft").mkdir()
+        write_geopackage(content, stage / "draft" / "rows.gpkg", "rows", progress.part(0, 0.2))
+        if path:
+            self._field_names[name] = copy_to_file(self._draft(name), stage / path.name, progress.part(0.2, 1))
+
+    def _draft(self, name: str) -> QgsVectorLayer:
+        options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
+        return QgsVectorLayer(str(self._stages[name] / "draft" / "rows.gpkg"), name, "ogr", options)
+
+    def _stage_pages(self, result: Result) -> list[str]:
+        reports = {"STATEMENT": lambda: result.statement, "DIAGNOSTICS": result.private.diagnostics}
+        names = [name for name in reports if name in self._destinations]
+        for name in names:
+            report, path = reports[name](), self._destinations[name].path
+            assert report and path
+            page = self._stages[name] / path.name
+            page.write_text(report.to_html(), encoding="utf-8")
+            if report is result.statement and result.statement:
+                page.with_suffix(".json").write_text(result.statement.to_json(), encoding="utf-8")
+        return names
+
+    def _move(self, name: str, path: Path) -> str:
+        for suffix in _STALE.get(path.suffix.lower(), ()):
+            path.with_suffix(suffix).unlink(missing_ok=True)
+        for file in self._stages[name].iterdir():
+            if file.is_file():
+                file.replace(path.with_name(file.name))
+        value, context = self._inputs.raw(name), self._inputs.context
+        if (
+            isinstance(value, QgsProcessingOutputLayerDefinition)
+            and value.destinationProject
+            and name in self._field_names
+        ):
+            label = value.destinationName or self._inputs.algorithm.parameterDefinition(name).description()
+            hint = QgsProcessingUtils.LayerHint.Vector
+            context.addLayerToLoadOnCompletion(
+                str(path), context.LayerDetails(label, value.destinationProject, name, hint)
+            )
+        return str(path)
+
+    def _copy_to_layer(self, name: str) -> str:
+        inputs, draft = self._inputs, self._draft(name)
+        fields = data_fields(draft)
+        sink, identifier = inputs.algorithm.parameterAsSink(
+            inputs.parameters, name, inputs.context, fields, draft.wkbType(), draft.crs()
+        )
+        copy_to_sink(draft, sink, fields)
+        return identifier
+
+
+def parameter_for(key: str) -> str:
+    return "OUTPUT" if key == "output" else f"OUTPUT_{key.upper()}"

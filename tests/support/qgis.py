@@ -1,0 +1,46 @@
+"""Runs algorithms and reads their outputs as a user would."""
+
+import pandas as pd
+from qgis.core import QgsProcessingFeedback, QgsVectorLayer
+
+from transit_privacy.plugin.reading.values import plain
+
+
+class Log(QgsProcessingFeedback):
+    """Keeps the log, and cancels once the progress passes `cancel_at` percent."""
+
+    def __init__(self, cancel_at=None):
+        super().__init__()
+        if cancel_at is not None:
+            self.progressChanged.connect(lambda percent: percent >= cancel_at and self.cancel())
+
+    def __contains__(self, text):
+        return text in self.textLog()
+
+
+def run(algorithm, log=None, **parameters):
+    """`processing.run`, with paths as text and OUTPUT in memory unless it is given."""
+    import processing
+
+    values = {name: str(value) if hasattr(value, "suffix") else value for name, value in parameters.items()}
+    return processing.run(
+        f"transitprivacy:{algorithm}", {"OUTPUT": "TEMPORARY_OUTPUT", **values}, feedback=Log() if log is None else log
+    )
+
+
+def reopen(output):
+    """An output as a layer, with whatever style was saved with it."""
+    layer = output if isinstance(output, QgsVectorLayer) else QgsVectorLayer(str(output), "output")
+    assert layer.isValid()
+    return layer
+
+
+def rows(output):
+    """An output's attributes, without the GeoPackage key. Times are ISO text."""
+    layer = reopen(output)
+    values = [[plain(value) for value in feature.attributes()] for feature in layer.getFeatures()]
+    return pd.DataFrame(values, columns=layer.fields().names()).drop(columns="fid", errors="ignore")
+
+
+def legend(output):
+    return [item.label() for item in reopen(output).renderer().legendSymbolItems()]
