@@ -16,6 +16,8 @@ _HOMES = {
     "as_table": "reading.table",
     "manage_ledger": "privacy.ledger.manage",
     "privatize_stop_counts": "stops.release",
+    "create_sample_data": "sample.city",
+    "sample_city": "sample.city",
     "discrete_laplace": "privacy.noise",
 }
 __all__ = sorted(_HOMES)

@@ -53,6 +53,7 @@ class Result:
     statement: Statement | None
     figures: dict[str, Any]
     private: Private
+    files: dict[str, bytes] = field(default_factory=dict)
 
     @property
     def output(self) -> pd.DataFrame:

@@ -68,3 +68,14 @@ def centres(shapes: np.ndarray) -> np.ndarray:
     """The centroid of each shape, [n, 2]; NaN where there is none."""
     points = shapes if (shapely.get_type_id(shapes) <= 0).all() else shapely.centroid(shapes)
     return shapely.bounds(points)[:, :2]
+
+
+def unwrapped(shapes: np.ndarray, crs: str) -> np.ndarray:
+    """Shapes in degrees that straddle 180° go on past it, rather than back around the world."""
+    bounds = shapely.bounds(shapes)
+    wide = bounds[:, 2] - bounds[:, 0] > 180
+    if not wide.any() or not in_degrees(crs):
+        return shapes
+    shapes = shapes.copy()
+    shapes[wide] = shapely.transform(shapes[wide], lambda xy: xy + np.outer(xy[:, 0] < 0, (360, 0)))
+    return shapes
