@@ -25,3 +25,4 @@ TRIP_CELLS = Limit(5_000_000, "places × time bands", "Widen TIME_BAND, shorten 
 OUTPUT_ROWS = Limit(50_000_000, "output rows", "Shorten the period, or use coarser places or times.")
 GTFS_BYTES = Limit(8_000_000_000, "unpacked bytes in the GTFS feed", "Cut the feed down to one region.")
 FREQUENCY_TRIPS = Limit(2_000_000, "trips from frequencies.txt", "Check its times and headway_secs.")
+STOP_TIMES = Limit(25_000_000, "stop times or departures on the days read", "Cut the feed down to one region.")
