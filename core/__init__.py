@@ -14,10 +14,16 @@ _HOMES = {
     "Ledger": "privacy.ledger",
     "Result": "result",
     "as_table": "reading.table",
+    "cloaking_window_band": "cloaking.band",
     "manage_ledger": "privacy.ledger.manage",
+    "privatize_trips": "trips.release",
     "privatize_stop_counts": "stops.release",
     "create_sample_data": "sample.city",
     "sample_city": "sample.city",
+    "Feed": "stream.mechanism.feed",
+    "FeedState": "stream.state",
+    "replay_counts": "stream.mechanism.replay",
+    "replay_trajectory_stream": "stream.replay",
     "discrete_laplace": "privacy.noise",
 }
 __all__ = sorted(_HOMES)

@@ -26,6 +26,13 @@ def positive(name: str, value: Number, *, at_most: Number | None = None) -> Frac
     return number
 
 
+def non_negative(name: str, value: Number) -> float:
+    number = _exact(value)
+    if number is None or number < 0:
+        raise InputError(f"{name} must be a finite number of 0 or more, not {value}.")
+    return float(number)
+
+
 def whole(name: str, value: Number, *, at_least: int = 1) -> int:
     number = _exact(value)
     if number is None or number.denominator != 1 or number < at_least:

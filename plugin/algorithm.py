@@ -110,7 +110,7 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         progress = Progress(lambda share: feedback.setProgress(100 * share), feedback.isCanceled)
         try:
             inputs = Inputs(self, parameters, context)
-            with Delivery(inputs, feedback) as delivery:
+            with Delivery(inputs) as delivery:
                 result = self.compute(inputs, progress.part(0, 0.8))
                 for line in result.private.log:
                     feedback.pushInfo(line)

@@ -92,16 +92,26 @@ def file(name: str, label: str, tooltip: str, file_filter: str) -> Parameter:
     return _explained(qgis.QgsProcessingParameterFile(name, label, optional=True, fileFilter=file_filter), tooltip)
 
 
-def layer_output(name: str, label: str, tooltip: str, *, optional: bool = False, by_default: bool = True) -> Parameter:
-    """The label is also the name of the layer when it is loaded."""
+def layer_output(
+    name: str, label: str, tooltip: str, *, optional: bool = False, by_default: bool = True, companion: bool = False
+) -> Parameter:
+    """The label is also the layer's name when it is loaded. A `companion` that is not named goes beside OUTPUT."""
     parameter = qgis.QgsProcessingParameterFeatureSink(
         name, label, TABLE, optional=optional, createByDefault=by_default
     )
+    parameter.setMetadata({"companion": companion})
+    return _explained(parameter, tooltip)
+
+
+def file_output(
+    name: str, label: str, tooltip: str, file_filter: str, *, by_default: bool = True, companion: bool = False
+) -> Parameter:
+    parameter = qgis.QgsProcessingParameterFileDestination(
+        name, label, file_filter, optional=True, createByDefault=by_default
+    )
+    parameter.setMetadata({"companion": companion})
     return _explained(parameter, tooltip)
 
 
 def page_output(name: str, label: str, tooltip: str, *, by_default: bool) -> Parameter:
-    parameter = qgis.QgsProcessingParameterFileDestination(
-        name, label, "HTML (*.html)", optional=True, createByDefault=by_default
-    )
-    return _explained(parameter, tooltip)
+    return file_output(name, label, tooltip, "HTML (*.html)", by_default=by_default)

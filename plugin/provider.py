@@ -10,7 +10,13 @@ from qgis.PyQt.QtGui import QIcon
 from .resources import RESOURCES, icon, tr
 
 # Each is a module of `algorithms` that has a class named Algorithm.
-_MODULES = ("privatize_stop_counts",)
+_MODULES = (
+    "privatize_stop_counts",
+    "cloaking_window_band",
+    "replay_trajectory_stream",
+    "manage_ledger",
+    "create_sample_data",
+)
 
 
 class TransitPrivacyProvider(QgsProcessingProvider):

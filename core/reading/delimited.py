@@ -23,8 +23,8 @@ _DELIMITERS = "\t;|,"  # on a tie the comma loses, since it may be a decimal mar
 class CsvTable(Table):
     def __init__(self, name: str, opener: Callable[[], IO[bytes]], size: int, encoding: str = "utf-8-sig") -> None:
         self.name, self._opener, self._size, self._encoding = name, opener, size, encoding
-        with self._open() as stream:
-            lines = list(islice(io.TextIOWrapper(stream, encoding, newline=""), ROWS_TO_SEE))
+        with self._open() as stream, io.TextIOWrapper(stream, encoding, newline="") as text:
+            lines = list(islice(text, ROWS_TO_SEE))
             readings = {d: list(csv.reader(lines, delimiter=d, skipinitialspace=True)) for d in _DELIMITERS}
         agreement = {d: _agreement(rows) for d, rows in readings.items()}
         self._delimiter = max(agreement, key=agreement.__getitem__) if any(agreement.values()) else ","

@@ -29,8 +29,12 @@ def text_codes(column: pd.Series) -> tuple[np.ndarray, np.ndarray]:
 
     Work on `texts` is work on each distinct value once. They may repeat after cleaning.
     """
-    codes, distinct = pd.factorize(column)
-    return codes, np.array([*map(as_text, np.asarray(distinct, object).tolist()), ""], object)
+    # pandas factorizes its own text arrays at half the speed of the objects in them.
+    codes, distinct = pd.factorize(np.asarray(column) if isinstance(column.array, pd.arrays.StringArray) else column)
+    values = np.asarray(distinct, object)
+    kind, items = pd.api.types.infer_dtype(values, skipna=False), values.tolist()
+    clean: Any = str if kind == "integer" else str.strip if kind == "string" and "".join(items).isascii() else as_text
+    return codes, np.array([*map(clean, items), ""], object)
 
 
 def texts(column: pd.Series) -> np.ndarray:
@@ -43,8 +47,8 @@ def person_keys(column: pd.Series) -> np.ndarray:
     """A 64-bit key for each person, the same in every chunk and file format; NO_PERSON without an id."""
     codes, distinct = text_codes(column)
     keys = pd.util.hash_array(distinct, categorize=False)
-    keys[pd.Index(distinct, object).isin(_spellings_of_nobody())] = NO_PERSON
-    if _ROUNDED.search("\n".join(distinct)):
+    keys[np.isin(keys, pd.util.hash_array(np.array(_spellings_of_nobody(), object), categorize=False))] = NO_PERSON
+    if "E+" in "".join(distinct.tolist()):
         rounded = np.array([bool(_ROUNDED.fullmatch(text)) for text in distinct])
         refuse_rows(column, rounded[codes], "is an id that a spreadsheet has rounded. Export the ids as text.")
     return keys[codes]

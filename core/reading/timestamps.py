@@ -102,7 +102,7 @@ def _fill(written: Written, rows: np.ndarray, characters: np.ndarray, match: re.
 
 
 def _date(year: np.ndarray, month: np.ndarray, day: np.ndarray) -> np.ndarray:
-    months = ((year - 1970) * 12 + month - 1).astype("M8[M]")
-    first, following = (m.astype("M8[D]").astype(np.int64) for m in (months, months + 1))
+    months = (year - 1970) * 12 + month - 1
+    first, following = (m.astype("M8[M]").astype("M8[D]").astype(np.int64) for m in (months, months + 1))
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first) & (abs(year - 2000) < 200)
     return np.where(valid, (first + day - 1.0) * DAY, np.nan)

@@ -14,11 +14,14 @@ from ..result import Layer
 RESULT_FIELDS = ("noisy_count", "suppress", "margin95")
 
 
+def id_order(ids: pd.Series) -> np.ndarray:
+    return np.argsort(ids.to_numpy() if is_numeric(ids) else texts(ids).astype(str))
+
+
 def public_order(stops: Layer, id_field: str | None, noise: Noise) -> np.ndarray:
     """Rows by id, else by position, because the order of the input can be a ranking by ridership."""
     if id_field:
-        column = stops.table[id_field]
-        return np.argsort(column.to_numpy() if is_numeric(column) else texts(column).astype(str))
+        return id_order(stops.table[id_field])
     if stops.geometry is None:
         raise InputError("These stops have no geometry, so they need an id to tell them apart: set ID_FIELD.")
     return np.lexsort((noise.bits(len(stops.table)), *centres(stops.geometry).T[::-1]))

@@ -11,7 +11,6 @@ from typing import Any
 
 from qgis.core import (
     QgsProcessingContext,
-    QgsProcessingFeedback,
     QgsProcessingOutputLayerDefinition,
     QgsProcessingUtils,
     QgsVectorLayer,
@@ -22,7 +21,7 @@ from ...core.result import Result
 from ..inputs import Inputs
 from ..styles.canvas import Canvas
 from .copying import copy_to_file, copy_to_sink, data_fields
-from .destinations import destinations
+from .destinations import destinations, key_of
 from .dressing import dress
 from .geopackage import write_geopackage
 
@@ -31,9 +30,9 @@ _STALE = {".gpkg": (".gpkg-wal", ".gpkg-shm"), ".shp": (".qix", ".sbn", ".sbx", 
 
 
 class Delivery(ExitStack):
-    def __init__(self, inputs: Inputs, feedback: QgsProcessingFeedback) -> None:
+    def __init__(self, inputs: Inputs) -> None:
         super().__init__()
-        self._inputs, self._feedback = inputs, feedback
+        self._inputs = inputs
         self._destinations = destinations(inputs)
         self._stages: dict[str, Path] = {}
         self._field_names: dict[str, list[str]] = {}
@@ -49,32 +48,27 @@ class Delivery(ExitStack):
 
     def write(self, result: Result, progress: Progress) -> dict[str, Any]:
         self._result = result
-        layers = {parameter_for(key): layer for key, layer in result.layers.items()}
-        layers = {name: layer for name, layer in layers.items() if name in self._destinations}
+        layers = [name for name in self._destinations if key_of(name) in result.layers]
         for number, name in enumerate(layers):
             self._stage_layer(name, progress.part(number / len(layers), (number + 1) / len(layers)))
-        pages = self._stage_pages(result)
+        files = [name for name in self._destinations if name not in layers and self._stage_file(name)]
         progress(1)  # the last moment to cancel
-        for name in sorted([*layers, *pages], key=lambda name: self._destinations[name].path is not None):
+        for name in sorted([*layers, *files], key=lambda name: self._destinations[name].path is not None):
             path = self._destinations[name].path
             self._outputs[name] = self._move(name, path) if path else self._copy_to_layer(name)
-        for name in self._destinations.keys() - self._outputs.keys():
-            self._feedback.pushInfo(f"{name} was not written: this run has nothing to put in it.")
         return dict(self._outputs)
 
     def dress(self, context: QgsProcessingContext, style: Callable[[Canvas], None]) -> None:
-        for key, content in self._result.layers.items():
-            name = parameter_for(key)
-            layer = (
-                QgsProcessingUtils.mapLayerFromString(self._outputs[name], context) if name in self._outputs else None
-            )
+        for name, field_names in self._field_names.items():
+            layer = QgsProcessingUtils.mapLayerFromString(self._outputs[name], context)
             if isinstance(layer, QgsVectorLayer):
-                names = dict(zip(content.table.columns, self._field_names[name], strict=True))
+                table = self._result.layers[key_of(name)].table
+                names = dict(zip(table.columns, field_names, strict=True))
                 title = self._inputs.algorithm.parameterDefinition(name).description()
-                dress(Canvas(key, layer, content.table, names, self._result), title, style)
+                dress(Canvas(key_of(name), layer, table, names, self._result), title, style)
 
     def _stage_layer(self, name: str, progress: Progress) -> None:
-        content = self._result.layers[name.lower().removeprefix("output_")]
+        content = self._result.layers[key_of(name)]
         stage, path = self._stages[name], self._destinations[name].path
         self._field_names[name] = list(content.table.columns)
         if path and path.suffix.lower() == ".gpkg":
@@ -90,17 +84,20 @@ class Delivery(ExitStack):
         options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
         return QgsVectorLayer(str(self._stages[name] / "draft" / "rows.gpkg"), name, "ogr", options)
 
-    def _stage_pages(self, result: Result) -> list[str]:
-        reports = {"STATEMENT": lambda: result.statement, "DIAGNOSTICS": result.private.diagnostics}
-        names = [name for name in reports if name in self._destinations]
-        for name in names:
-            report, path = reports[name](), self._destinations[name].path
-            assert report and path
-            page = self._stages[name] / path.name
-            page.write_text(report.to_html(), encoding="utf-8")
-            if report is result.statement and result.statement:
-                page.with_suffix(".json").write_text(result.statement.to_json(), encoding="utf-8")
-        return names
+    def _stage_file(self, name: str) -> bool:
+        """False where this run has nothing to put in it."""
+        result, path = self._result, self._destinations[name].path
+        if path is None:
+            return False
+        file = self._stages[name] / path.name
+        if name == "STATEMENT" and result.statement:
+            file.write_text(result.statement.to_html(), encoding="utf-8")
+            file.with_suffix(".json").write_text(result.statement.to_json(), encoding="utf-8")
+        elif name == "DIAGNOSTICS":
+            file.write_text(result.private.diagnostics().to_html(), encoding="utf-8")
+        elif key_of(name) in result.files:
+            file.write_bytes(result.files[key_of(name)])
+        return file.exists()
 
     def _move(self, name: str, path: Path) -> str:
         for suffix in _STALE.get(path.suffix.lower(), ()):
@@ -129,7 +126,3 @@ class Delivery(ExitStack):
         )
         copy_to_sink(draft, sink, fields)
         return identifier
-
-
-def parameter_for(key: str) -> str:
-    return "OUTPUT" if key == "output" else f"OUTPUT_{key.upper()}"

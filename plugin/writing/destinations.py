@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from qgis.core import (
     QgsDataSourceUri,
@@ -30,21 +31,33 @@ class Destination:
 
 def destinations(inputs: Inputs) -> dict[str, Destination]:
     """The outputs that were asked for, by parameter name."""
-    found = {}
-    for definition in inputs.algorithm.destinationParameterDefinitions():
-        name = definition.name()
-        if inputs.raw(name) is not None:
-            found[name] = _layer(inputs, name) if definition.type() == "sink" else _page(inputs, name)
-    if inputs.algorithm.parameterDefinition("STATEMENT") and "STATEMENT" not in found:
-        beside = found["OUTPUT"].path or Path(QgsProcessingUtils.generateTempFilename("release", inputs.context))
-        found["STATEMENT"] = Destination(beside.with_name(f"{beside.stem}.statement.html"))
+    definitions = {d.name(): d for d in inputs.algorithm.destinationParameterDefinitions()}
+    found = {
+        name: _layer(inputs, name) if definition.type() == "sink" else _file(inputs, definition)
+        for name, definition in definitions.items()
+        if inputs.raw(name) is not None
+    }
+    main = found["OUTPUT"].path if "OUTPUT" in found else None
+    for name, definition in definitions.items():
+        # A release always gets its statement; a companion is left out only if the user skipped it.
+        unnamed_companion = main and definition.metadata().get("companion") and name not in inputs.parameters
+        if name not in found and (name == "STATEMENT" or unnamed_companion):
+            beside = main or Path(QgsProcessingUtils.generateTempFilename("release", inputs.context))
+            suffix = beside.suffix if definition.type() == "sink" else f".{definition.defaultFileExtension()}"
+            found[name] = Destination(beside.with_name(f"{beside.stem}_{key_of(name)}{suffix}"))
     _refuse_clashes(inputs, found)
     return found
 
 
-def _page(inputs: Inputs, name: str) -> Destination:
-    path = Path(inputs.algorithm.parameterAsFileOutput(inputs.parameters, name, inputs.context))
-    return Destination(path if path.suffix.lower() in (".html", ".htm") else path.with_name(path.name + ".html"))
+def key_of(name: str) -> str:
+    """The core's name for what goes to an output parameter: OUTPUT_ZONES takes "zones"."""
+    return name.lower().removeprefix("output_")
+
+
+def _file(inputs: Inputs, definition: Any) -> Destination:
+    path = Path(inputs.algorithm.parameterAsFileOutput(inputs.parameters, definition.name(), inputs.context))
+    suffix = f".{definition.defaultFileExtension()}"
+    return Destination(path if path.suffix.lower() in (suffix, ".htm") else path.with_name(path.name + suffix))
 
 
 def _layer(inputs: Inputs, name: str) -> Destination:

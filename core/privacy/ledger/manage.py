@@ -49,9 +49,9 @@ def manage_ledger(
     rows = rows.astype({"entry": "int64", "epsilon": float})
     own = [entry for entry in counted if entry.population == ledger.population]
     figures = {f"total_per_{scope}": float(_total(own, scope)) for scope in PER}
-    figures["ceiling"] = float(Fraction(limit)) if limit else None  # type: ignore[assignment]
+    figures["current_ceiling"] = float(Fraction(limit)) if limit else None  # type: ignore[assignment]
     log = [f"“{ledger.population}”: ε = {words(figures[f'total_per_{s}'])} {per}." for s, per in PER.items()]
-    private = Private(lambda: _report(ledger, rows, counted, figures["ceiling"]), log)
+    private = Private(lambda: _report(ledger, rows, counted, figures["current_ceiling"]), log)
     return Result({"output": Layer(rows)}, None, figures, private)
 
 

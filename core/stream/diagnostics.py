@@ -1,0 +1,87 @@
+"""The private report of a stream: true errors, and what the window means for real journeys."""
+
+import numpy as np
+import pandas as pd
+
+from ..report import phrases
+from ..report.model import Chart, Diagnostics, Fact, Section, Series, words
+from .fixes import Fixes
+from .plan import Plan, duration
+from .playing import Played
+from .statement import hours
+
+_BREAK = 10 * 60_000  # a silence longer than this ends a journey
+
+
+def journeys(plan: Plan, fixes: Fixes, debits: np.ndarray) -> pd.DataFrame:
+    """A row a journey: its `person`, its length in `ticks`, and the `epsilon` of the ticks that it reaches."""
+    person, time = fixes.sample()
+    pause = max(_BREAK, 2 * plan.step * (plan.hold + 1))
+    breaks = np.flatnonzero((person[1:] != person[:-1]) | (np.diff(time) > pause))
+    first, last = np.append(0, breaks + 1)[: len(time)], np.append(breaks, -1)[: len(time)]
+    start, end = (time[first] - plan.start) // plan.step, (time[last] - plan.start) // plan.step + 1
+    spent = np.append(0, np.cumsum(debits))
+    epsilon = spent[np.minimum(end + plan.reach, plan.ticks)] - spent[start]
+    return pd.DataFrame({"person": person[first], "ticks": end - start, "epsilon": epsilon})
+
+
+def diagnostics(plan: Plan, played: Played, fixes: Fixes, log: list[str]) -> Diagnostics:
+    truth, shown = played.truth.sum(), max(1, played.shown["cells"].sum())
+    trips = journeys(plan, fixes, np.array(played.debits, float))
+    longer = trips[trips["ticks"] > plan.protected_ticks]
+    shares = [
+        ("outlast", "Journeys that outlast the window", len(longer) / max(1, len(trips))),
+        (
+            "people_outlast",
+            "People with such a journey",
+            longer["person"].nunique() / max(1, trips["person"].nunique()),
+        ),
+        ("within_margin", "Published counts within their margin", truth["within_margin"] / shown),
+        ("in_shown", "Traffic in published cells", truth["in_shown"] / max(1, truth["people"])),
+    ]
+    totals = [
+        Series("true", hours(plan), played.truth["people"]),
+        Series("estimated", hours(plan), played.shown["estimated"]),
+        Series("in published cells", hours(plan), played.shown["total"]),
+    ]
+    return Diagnostics(
+        title="Diagnostics: stream",
+        summary=phrases.DO_NOT_CHOOSE,
+        facts=[
+            *(Fact(key, label, float(share), f"{share:.1%}") for key, label, share in shares),
+            Fact("outlast_epsilon", "Median ε that those journeys really get", longer["epsilon"].median()),
+            Fact("outlast_epsilon_most", "Highest ε of any journey", trips["epsilon"].max()),
+            Fact("rmse", "Root mean square error of published counts", (truth["squared_error"] / shown) ** 0.5),
+        ],
+        sections=[
+            *([_choosing_the_window(plan, trips)] if len(trips) else []),
+            Section("Total over time", chart=Chart("Hours since the start", "Count", totals)),
+            Section("Input", items=log),
+        ],
+    )
+
+
+def _choosing_the_window(plan: Plan, trips: pd.DataFrame) -> Section:
+    levels = np.array([0.5, 0.9, 0.99, 1])
+    lengths = trips["ticks"].quantile(levels, "higher").to_numpy()
+    table = {
+        "Of journeys or people": ["half", "90%", "99%", "all"],
+        "Journey lasts up to": [duration(ticks * plan.step) for ticks in lengths],
+        "WINDOW that covers it": lengths,
+        "ε of a journey, up to": trips["epsilon"].quantile(levels, "higher").to_numpy(),
+        "ε of all a person's journeys": trips.groupby("person")["epsilon"].sum().quantile(levels, "higher").to_numpy(),
+    }
+    counts = trips["ticks"].value_counts().sort_index()
+    outlasting = Series(
+        "journeys that last longer",
+        np.append(0, counts.index) * plan.step / 60_000,
+        100 - np.append(0, counts.cumsum()) * 100 / len(trips),
+        "steps",
+    )
+    return Section(
+        "Choosing the window",
+        f"The guarantee covers {plan.unit}. A journey here ends at a silence of {words(_BREAK / 60_000)} minutes. "
+        "A longer window protects longer journeys, and costs accuracy.",
+        chart=Chart("Minutes in the feed", "% of journeys", [outlasting]),
+        table=pd.DataFrame(table),
+    )

@@ -1,0 +1,66 @@
+"""Runs a feed over the ticks of a plan, in memory that does not grow with ticks × cells."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+
+from ..progress import Progress
+from ..result import Layer
+from .binning import Binner
+from .cells import Cells
+from .fixes import Fixes
+from .mechanism.feed import Feed
+from .plan import Plan
+from .rows import Stretches, ZoneStretches, with_counts
+
+
+@dataclass(frozen=True)
+class Played:
+    layers: dict[str, Layer]  # public
+    debits: list[Fraction]  # public
+    shown: pd.DataFrame  # public, a row a tick: `cells` published, their `total`, and the `estimated` total of all
+    truth: pd.DataFrame  # private, a row a tick: `people`, those `in_shown` cells, `squared_error`, `within_margin`
+
+
+def play(plan: Plan, feed: Feed, cells: Cells, binner: Binner, fixes: Fixes, progress: Progress) -> Played:
+    stretches, zones = Stretches(binner.size, plan), ZoneStretches(cells, plan)
+    debits, window_spent, actions = [], [], []
+    public, private = np.zeros((plan.ticks, 3)), np.zeros((plan.ticks, 4))
+    for tick, (in_gap, reports) in enumerate(zip(plan.in_gap(), fixes.by_tick(), strict=True)):
+        progress(tick / plan.ticks)
+        counts = None if in_gap else binner.counts(*reports)
+        release = feed.step(counts)
+        debits.append(release.spent)
+        window_spent.append(float(release.window_spent))
+        actions.append(release.action)
+        stretches.update(tick, None if in_gap else release.cells)
+        zones.update(tick, None if in_gap else release)
+        if counts is None:
+            binner.forget()
+            continue
+        shown = stretches.shown
+        values, errors = stretches.published[shown], stretches.published[shown] - counts[shown]
+        public[tick] = len(shown), values.sum(), (release.zones or release.cells).values.sum()
+        within = np.count_nonzero(np.abs(errors) <= stretches.margins[shown])
+        private[tick] = counts.sum(), counts[shown].sum(), np.square(errors).sum(), within
+
+    rows = stretches.finish(plan.ticks)
+    budget = {
+        "tick": np.arange(feed.tick - plan.ticks, feed.tick),
+        "start_time": plan.clock.stamps(plan.instants(np.arange(plan.ticks))),
+        "epsilon_spent": np.array(debits, float),
+        "window_spent": window_spent,
+        "action": actions,
+    }
+    places = cells.layer if binner.pairs is None else binner.pairs
+    layers = {"output": with_counts(places.take(rows["unit"]), rows, plan), "budget": Layer(pd.DataFrame(budget))}
+    if binner.pairs is None:
+        layers["zones"] = zones.finish(plan.ticks)
+    return Played(
+        layers,
+        debits,
+        pd.DataFrame(public, columns=["cells", "total", "estimated"]),
+        pd.DataFrame(private, columns=["people", "in_shown", "squared_error", "within_margin"]),
+    )

@@ -1,0 +1,143 @@
+"""Replay DP trajectory stream."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from fractions import Fraction
+from pathlib import Path
+
+from .. import limits
+from ..checks import Number, non_negative, one_of, positive, whole
+from ..errors import InputError
+from ..privacy.ledger import Charge, Debit, Ledger, Windows, books_for
+from ..progress import SILENT, Progress
+from ..reading.clock import Clock, Moment
+from ..reading.table import Source, as_table
+from ..result import Private, Result
+from . import diagnostics, resuming, statement
+from .binning import Binner
+from .cells import Cells, Pairs
+from .fixes import Fixes
+from .mechanism.feed import ALLOCATORS, Feed
+from .plan import GRANULARITIES, MEASURES, Plan, declared_gaps
+from .playing import play
+
+
+def replay_trajectory_stream(
+    positions: Source,
+    person_field: str,
+    time_field: str,
+    cells: Source,
+    start: Moment,
+    end: Moment,
+    *,
+    cell_id_field: str | None = None,
+    epsilon: Number = 1,
+    window: Number = 30,
+    step: Number = 60,
+    hold: Number | None = None,
+    granularity: str = "w-event",
+    measure: str = "positions",
+    allocator: str = "auto",
+    estimate: bool = True,
+    floor: Number | None = None,
+    max_distance: Number = 50,
+    gaps: str | None = None,
+    state: str | os.PathLike[str] | None = None,
+    clock: Clock | None = None,
+    ledger: Ledger | None = None,
+    seed: int | None = None,
+    progress: Progress = SILENT,
+) -> Result:
+    """Publishes how many people are in each cell at each tick of `step` seconds, as a live feed would have.
+
+    The layers are "output" (the cell's id, `start_time`, `end_time`, `noisy_count`, `margin95`), "zones" (the same
+    for the finest grouping that the noisy data supports) and "budget" (a row a tick). With `measure="moves"` the
+    output has `origin` and `destination`, and there are no zones. Given `state`, a private file, each call
+    releases the next batch of one endless feed.
+    """
+    clock, period = (clock or Clock()).period(start, end)
+    if period.start is None or period.end is None:
+        raise InputError("Set START and END. Taken from the data, the period would itself give people away.")
+    plan = Plan(
+        epsilon=positive("EPSILON", epsilon),
+        granularity=one_of("GRANULARITY", granularity, GRANULARITIES),
+        window=whole("WINDOW", window),
+        step=1000 * whole("STEP", step),
+        hold=0 if hold is None else whole("HOLD", hold, at_least=0),
+        measure=one_of("MEASURE", measure, MEASURES),
+        allocator=one_of("ALLOCATOR", allocator, ALLOCATORS),
+        estimate=estimate,
+        floor=None if floor is None else non_negative("FLOOR", floor),
+        max_distance=non_negative("MAX_DISTANCE", max_distance),
+        clock=clock,
+        period=period,
+        gaps=declared_gaps(gaps, clock),
+    )
+    limits.TICKS.check(max(plan.ticks, plan.accountant_window))
+    table = as_table(positions)
+    places = Cells(as_table(cells), cell_id_field, plan.max_distance)
+    progress(0.03)
+    pairs = Pairs(places, (plan.hold + 2) * plan.step / 1000) if measure == "moves" else None
+    size = len(pairs or places)
+    limits.CELL_TICKS.check(plan.ticks * size)
+
+    def new_feed(earlier: Iterable[tuple[int, Fraction]]) -> Feed:
+        return Feed(
+            size,
+            epsilon=plan.epsilon,
+            window=plan.accountant_window,
+            sensitivity=plan.sensitivity,
+            centres=None if pairs else places.centres,
+            sizes=None if pairs else places.sizes,
+            allocator=allocator,
+            estimate=estimate,
+            horizon=None if state else plan.ticks,
+            earlier=earlier,
+            seed=seed,
+        )
+
+    books, feed_id = books_for(ledger, places.layer), f"{measure} {places.identity}"
+    if state:
+        feed_id = f"live {plan.step} {feed_id}"
+        Path(state).parent.mkdir(parents=True, exist_ok=True)
+        plan, running = resuming.live(plan, feed_id, books, new_feed, Path(state))
+    else:
+        running = resuming.after_earlier_runs(plan, feed_id, books, new_feed)
+    charge = _charge(plan, feed_id)
+    books.check(charge)
+
+    fixes = Fixes(table, person_field, time_field, places.snapper, plan, progress.part(0.05, 0.55))
+    fixes.refuse_misfits(live=bool(state))
+    undercount = fixes.undercount()
+    if undercount and hold is None:
+        raise InputError(undercount)
+    binner = Binner(size, plan.hold, pairs, running.held)
+    played = play(plan, running.feed, places, binner, fixes, progress.part(0.55, 1))
+
+    # The ledger comes first, then the state, then the output: a crash between them loses ticks, never privacy.
+    charge = replace(_charge(plan, feed_id, played.debits), digests=(bytes(fixes.digest),))
+    receipt = books.record(charge, new_ticks_only=bool(state))
+    if state:
+        replace(running, next_instant=period.end, held=binner.last).save(state)
+
+    log = fixes.log + [f"{places.without_geometry:,} cells have no geometry."] * bool(places.without_geometry)
+    warnings = [*receipt.warnings, *filter(None, [undercount, statement.sparseness(played)])]
+    if plan.period != period:
+        warnings.append(f"Ticks before {plan.period.start_text} were released earlier, and are not drawn again.")
+    public = statement.statement(plan, played, size, receipt.facts, seeded=not running.feed.publishable)
+    private = Private(lambda: diagnostics.diagnostics(plan, played, fixes, log), log, warnings)
+    return Result(played.layers, public, statement.figures(plan, played, size), private)
+
+
+def _charge(plan: Plan, feed_id: str, spent: Iterable[Fraction] = ()) -> Charge:
+    if plan.granularity == "user":
+        return Charge("replaytrajectorystream", "person", plan.unit, plan.epsilon, plan.period)
+    starts = range(plan.start, int(plan.period.last), plan.step)
+    debits = tuple(
+        Debit(start, min(start + plan.step, int(plan.period.last)), amount)
+        for start, amount in zip(starts, spent, strict=False)
+        if amount
+    )
+    windows = Windows(feed_id, plan.step, plan.accountant_window, debits)
+    return Charge("replaytrajectorystream", "window", plan.unit, plan.epsilon, plan.period, windows)

@@ -1,0 +1,62 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import common_parameters as common
+from .. import parameters as p
+from ..algorithm import TransitAlgorithm
+from ..resources import tr
+
+if TYPE_CHECKING:
+    from ..algorithm import Canvas, Inputs, Progress, Result
+
+
+class Algorithm(TransitAlgorithm):
+    ID = "manageledger"
+    GROUP = "plan"
+    TAGS = "budget epsilon ceiling spending audit"
+
+    def displayName(self) -> str:
+        return tr("Manage privacy ledger")
+
+    def declare(self) -> list[p.Parameter]:
+        return [
+            *common.ledger_file(),
+            p.number(
+                "CEILING",
+                tr("Set the population's ceiling (total ε)"),
+                tr("A run that would pass it is refused. It holds for each total: per boarding, person and window."),
+                None,
+                decimals=3,
+            ),
+            *p.advanced(
+                p.flag("REMOVE_CEILING", tr("Remove the ceiling"), tr("The ledger records that you did.")),
+                p.text(
+                    "NEVER_PUBLISHED",
+                    tr("Mark runs as never published (entry numbers)"),
+                    tr(
+                        "Such as 3, 4. This states: these runs were never published, and I did not choose among "
+                        "them by their true error. They then stop counting."
+                    ),
+                ),
+            ),
+            p.layer_output("OUTPUT", tr("Ledger entries (private)"), tr("A row for each entry."), optional=True),
+            p.page_output("DIAGNOSTICS", tr("Spending report (private)"), tr("Totals and a chart."), by_default=True),
+        ]
+
+    def figures(self) -> dict[str, str]:
+        return {
+            "TOTAL_PER_BOARDING": tr("Total ε per boarding"),
+            "TOTAL_PER_PERSON": tr("Total ε per person"),
+            "TOTAL_PER_WINDOW": tr("Total ε per window"),
+            "CURRENT_CEILING": tr("Ceiling"),
+        }
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result:
+        from ...core import manage_ledger
+
+        runs = (inputs["NEVER_PUBLISHED"] or "").replace(",", " ").replace(";", " ").split()
+        return manage_ledger(inputs.ledger(), **inputs.options() | {"never_published": runs})
+
+    def style(self, canvas: Canvas) -> None:
+        canvas.alias({"entry": tr("Entry number"), "recorded": tr("Recorded (UTC)"), "epsilon": "ε"})

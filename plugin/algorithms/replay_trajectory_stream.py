@@ -1,0 +1,166 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import common_parameters as common
+from .. import parameters as p
+from ..algorithm import TransitAlgorithm
+from ..resources import tr
+
+if TYPE_CHECKING:
+    from ..algorithm import Canvas, Inputs, Progress, Result
+
+
+class Algorithm(TransitAlgorithm):
+    ID = "replaytrajectorystream"
+    TAGS = "gps vehicle positions traffic w-event temporal origin destination live"
+
+    def displayName(self) -> str:
+        return tr("Replay DP trajectory stream")
+
+    def declare(self) -> list[p.Parameter]:
+        return [
+            p.source("INPUT", tr("Positions"), tr("Points, or a table or CSV file with coordinates: a row a fix.")),
+            common.person_field(),
+            common.time_field(),
+            p.source(
+                "CELLS",
+                tr("Road segments or zones"),
+                tr("Public lines or polygons to count in. Never make them from the positions."),
+                [p.LINES, p.POLYGONS, p.POINTS],
+            ),
+            p.field(
+                "CELL_ID_FIELD",
+                tr("Segment or zone id"),
+                tr("Published as it is. Without it, cells are numbered from west to east."),
+                of="CELLS",
+                likely=r"(segment|zone|cell|link|edge|road)_?id|id",
+                optional=True,
+            ),
+            *common.period(optional=False),
+            common.time_zone(),
+            common.epsilon(),
+            p.number(
+                "WINDOW",
+                tr("Length of path to protect (ticks)"),
+                tr("Any stretch of this many ticks is hidden. The diagnostics show how many journeys are longer."),
+                30,
+                decimals=0,
+            ),
+            p.number("STEP", tr("Tick (seconds)"), tr("How often a count is published."), 60, decimals=0),
+            *p.advanced(*_method(), *_operation()),
+            *common.time_format(),
+            *common.coordinates(),
+            *common.ledger(),
+            p.layer_output("OUTPUT", tr("Traffic (safe to publish)"), tr("Plays in the Temporal Controller.")),
+            p.layer_output(
+                "OUTPUT_ZONES",
+                tr("Traffic by zone (safe to publish)"),
+                tr(
+                    "Totals at the finest grouping that the noisy data supports: the map to use where cells are sparse."
+                ),
+                optional=True,
+                companion=True,
+            ),
+            p.layer_output(
+                "OUTPUT_BUDGET", tr("Budget per tick (safe to publish)"), tr("What each tick spent."), optional=True
+            ),
+            *common.reports(),
+        ]
+
+    def figures(self) -> dict[str, str]:
+        return {
+            "EPSILON_SPENT": tr("Most ε spent in any window"),
+            "EPSILON_PERIOD": tr("ε spent over the whole period"),
+            "THRESHOLD": tr("Smallest count published"),
+            "ROWS_WRITTEN": tr("Rows written"),
+            "ROWS_WITHHELD": tr("Counts withheld, of cells × ticks"),
+            "TICKS_SKIPPED": tr("Ticks skipped"),
+            "TICKS_SATURATED": tr("Ticks saturated"),
+        }
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result:
+        from ...core import replay_trajectory_stream
+
+        return replay_trajectory_stream(
+            inputs["INPUT"], **inputs.options(), clock=inputs.clock(), ledger=inputs.ledger(), progress=progress
+        )
+
+    def style(self, canvas: Canvas) -> None:
+        from ..styles.stream import style_stream
+
+        style_stream(canvas)
+
+
+def _method() -> list[p.Parameter]:
+    return [
+        p.choice(
+            "MEASURE",
+            tr("Count"),
+            tr("Moves are from one tick's zone to the next one's, drawn as flow lines. They need zones as cells."),
+            {"positions": tr("People in each cell"), "moves": tr("Moves between zones (origin–destination)")},
+        ),
+        p.number(
+            "HOLD",
+            tr("Hold each last fix for (ticks)"),
+            tr("For a feed that reports less often than it ticks. It doubles the noise; a longer tick does not."),
+            None,
+            decimals=0,
+        ),
+        p.number(
+            "MAX_DISTANCE",
+            tr("Snapping distance (metres)"),
+            tr("A fix further than this from every cell is left out."),
+            50,
+        ),
+        p.choice(
+            "GRANULARITY",
+            tr("Protect"),
+            tr("One position alone does not protect a path: its positions can be pieced together, tick by tick."),
+            {
+                "w-event": tr("Any stretch of a path (w-event level)"),
+                "event": tr("One position only (event level)"),
+                "user": tr("A person for the whole period (user level)"),
+            },
+        ),
+        p.choice(
+            "ALLOCATOR",
+            tr("Spend the budget"),
+            tr("All are equally private. Automatic is by far the most accurate; the others are for comparison."),
+            {
+                "auto": tr("Automatically"),
+                "uniform": tr("Uniform: a little at every tick"),
+                "sample": tr("Sample: all at once, once a window"),
+                "distribution": tr("Budget distribution"),
+                "absorption": tr("Budget absorption"),
+            },
+        ),
+        p.flag(
+            "ESTIMATE",
+            tr("Estimate counts from the noisy values"),
+            tr("Removes much of the noise, at no cost in privacy. Untick it for the plain noisy values."),
+            True,
+        ),
+        p.number(
+            "FLOOR",
+            tr("Withhold counts under"),
+            tr("Left empty, a count is published only where it stands out from the noise."),
+            None,
+        ),
+    ]
+
+
+def _operation() -> list[p.Parameter]:
+    return [
+        p.text(
+            "GAPS",
+            tr("Known outages"),
+            tr("Times to publish nothing for, as 2026-03-02T07:00/2026-03-02T07:20, with ; between them."),
+        ),
+        p.file(
+            "STATE",
+            tr("State file of a live feed (private)"),
+            tr("Name the same file for every batch, and each run goes on where the last ended. It holds true data."),
+            tr("Stream state (*.npz);;All files (*.*)"),
+        ),
+    ]

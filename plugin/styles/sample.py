@@ -1,0 +1,29 @@
+"""The sample city as a quiet base map."""
+
+from __future__ import annotations
+
+from qgis.core import Qgis, QgsSingleSymbolRenderer
+
+from .canvas import Canvas
+from .symbols import GOOD, symbol
+
+_LOOKS = {
+    "output": ("#333333", 0.05),
+    "routes": (GOOD, 0.1),
+    "streets": ("#d0d0d0", -0.05),
+    "positions": ("#a6a6a6", -0.2),
+}
+
+
+def style_sample(canvas: Canvas) -> None:
+    if canvas.key == "zones":
+        canvas.layer.setRenderer(QgsSingleSymbolRenderer(symbol(canvas, "#c9b99b", hollow=True)))
+    elif canvas.key in _LOOKS:
+        canvas.layer.setRenderer(QgsSingleSymbolRenderer(symbol(canvas, *_LOOKS[canvas.key])))
+    if canvas.key == "positions":
+        canvas.layer.setScaleBasedVisibility(True)  # they would bury the map
+        canvas.layer.setMinimumScale(5000)
+        temporal = canvas.layer.temporalProperties()
+        temporal.setMode(Qgis.VectorTemporalMode.FeatureDateTimeInstantFromField)
+        temporal.setStartField(canvas.names["timestamp"])
+        temporal.setIsActive(True)

@@ -1,0 +1,49 @@
+import numpy as np
+import pytest
+import shapely
+from pyproj import Geod
+
+from transit_privacy.core.geo.flows import flow_lines
+from transit_privacy.core.geo.projection import WGS84, reproject, transform
+from transit_privacy.core.geo.snapping import Snapper
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_nearest_shape_is_found_as_by_brute_force(seed):
+    rng = np.random.default_rng(seed)
+    walks = rng.random((150, 1, 2)) * 0.02 + rng.normal(0, rng.choice([1e-4, 2e-3]), (150, 4, 2)).cumsum(axis=1)
+    lines = shapely.linestrings(walks + np.array([10, 50]))
+    lines[:10] = shapely.multilinestrings(lines[:20].reshape(10, 2))
+    lines[10:13] = None, shapely.Point(10.01, 50.01), lines[0]
+    snapper, points = Snapper(lines, WGS84, 50), rng.random((3000, 2)) * 0.02 + (10, 50)
+    distances = shapely.distance(shapely.points(transform(points, WGS84, snapper.crs))[:, None], snapper.shapes)
+    distances = np.nan_to_num(distances, nan=np.inf)
+    nearest = (distances <= distances.min(axis=1, keepdims=True) + 1e-9).argmax(axis=1)
+    assert (snapper.cells(points, WGS84) == np.where(distances.min(axis=1) <= 50, nearest, -1)).all()
+
+
+@pytest.mark.parametrize(("longitude", "latitude"), [(23.7, 38), (19, 70), (179.9995, -17), (-70, -54)])
+@pytest.mark.parametrize("crs", [WGS84, "EPSG:3857"])
+def test_distances_are_true_metres_anywhere(longitude, latitude, crs):
+    def moved(azimuth, metres):
+        return Geod(ellps="WGS84").fwd(longitude, latitude, azimuth, metres)[:2]
+
+    road = np.array([shapely.LineString([moved(0, 300), moved(180, 300)]), shapely.Point(moved(90, 900))])
+    snapper = Snapper(reproject(road, WGS84, crs), crs, 100)
+    points = np.array([moved(90, 99), moved(90, 101), moved(270, 99), moved(90, 950), (0, 0), (np.nan, np.nan)])
+    assert snapper.cells(points, WGS84).tolist() == [0, -1, 0, 1, -1, -1]
+
+
+def test_a_position_gets_one_polygon_even_where_they_overlap():
+    zones = np.array([shapely.box(1, 1, 1.02, 1.02), shapely.box(1.01, 1, 1.03, 1.02)])
+    points = np.array([(1.015, 1.01), (1.025, 1.01), (1.0302, 1.01), (1.04, 1.01)])
+    assert Snapper(zones, WGS84, 50).cells(points, WGS84).tolist() == [0, 1, 1, -1]
+    assert Snapper(zones, WGS84, 0).cells(points, WGS84).tolist() == [0, 1, -1, -1]
+
+
+def test_flows_part_ways_and_cross_the_antimeridian():
+    ends = np.array([(179.9, 0), (-179.9, 0), (np.nan, 0)])
+    east, west, unknown = flow_lines(ends, ends[[1, 0, 0]], WGS84)
+    assert east.length < 0.3
+    assert east.centroid.y < 0 < west.centroid.y
+    assert unknown is None

@@ -1,0 +1,210 @@
+import os
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from support.tables import stops_with
+from transit_privacy.core import BudgetError, Clock, Ledger, manage_ledger, privatize_stop_counts, sample_city
+from transit_privacy.core.privacy.ledger import Charge, Debit, Windows
+
+STOPS = stops_with(n=np.arange(30) * 3.5, m=np.arange(30) % 7)
+MINUTE = 60_000
+
+
+def charge(epsilon, start=None, end=None, scope="boarding"):
+    return Charge("test", scope, "one unit", Fraction(str(epsilon)), Clock().period(start, end)[1])
+
+
+def stream(feed, step, ticks, each, minutes=120):
+    period = Clock().period("1970-01-01", np.datetime64(minutes, "m").item())[1]
+    debits = tuple(Debit(t, t + step * MINUTE, each) for t in range(0, period.end, step * MINUTE))
+    return Charge("test", "window", "a path", each * ticks, period, Windows(feed, step * MINUTE, ticks, debits))
+
+
+def total(what, ledger=None):
+    return next(fact.value for fact in (ledger or Ledger()).record(what).facts if fact.key == "ledger_total")
+
+
+def entries():
+    return manage_ledger(Ledger()).output
+
+
+def test_only_overlapping_periods_add_up_and_exactly():
+    assert total(charge(0.1, "2026-01-01", "2026-02-01")) == Fraction(1, 10)
+    assert total(charge(0.5, "2026-02-01", "2026-03-01")) == Fraction(5, 10)
+    assert total(charge(0.2, "2026-01-15", "2026-01-16")) == Fraction(3, 10)
+    assert total(charge(1)) == Fraction(15, 10)
+    assert total(charge(1, "2030-01-01", None)) == 2
+
+
+def test_scopes_and_populations_stay_apart():
+    assert [total(charge(1)), total(charge(2, scope="person")), total(charge(1), Ledger(None, "Bikes"))] == [1, 2, 1]
+    assert total(charge(1), Ledger(None, " bikes ")) == 2
+
+
+def test_a_rider_is_in_every_period():
+    Ledger().record(charge(1, "2026-01-01", "2026-02-01", "person"))
+    facts = {f.key: f.value for f in Ledger().record(charge(1, "2026-02-01", "2026-03-01", "person")).facts}
+    assert (facts["ledger_total"], facts["ledger_total_all_periods"]) == (1, 2)
+
+
+def test_feeds_with_different_ticks_share_a_window():
+    assert total(stream("a", 1, 30, Fraction(1, 30))) == 1
+    assert total(stream("b", 5, 6, Fraction(1, 12))) == Fraction(3, 2)
+
+
+def test_a_short_window_cannot_slip_under_the_ceiling_of_a_long_one():
+    manage_ledger(Ledger(), ceiling=1.5)
+    Ledger().record(stream("a", 1, 30, Fraction(1, 30)))
+    with pytest.raises(BudgetError, match="ceiling"):
+        Ledger().record(stream("b", 1, 1, Fraction(1, 10)))
+
+
+def test_a_ceiling_refuses_up_front_and_raising_it_is_recorded():
+    manage_ledger(Ledger(policy="Board decision 12"), ceiling=0.3)
+    assert [total(charge(0.1)) for _ in range(3)][-1] == Fraction(3, 10)
+    for attempt in (Ledger().check, Ledger().record):
+        with pytest.raises(BudgetError, match=r"ceiling of 0\.3"):
+            attempt(charge(0.001))
+    manage_ledger(Ledger(), ceiling=2)
+    assert privatize_stop_counts(STOPS, "n", ledger=Ledger()).statement.to_dict()["policy"] == "Board decision 12"
+    assert entries().query("kind == 'ceiling'")["epsilon"].tolist() == [0.3, 2]
+
+
+def test_the_same_data_is_known_again_under_any_name(tmp_path):
+    copy = tmp_path / "other.csv"
+    STOPS.sample(frac=1).rename(columns={"n": "riders"}).to_csv(copy, sep=";", decimal=",", index=False)
+    assert privatize_stop_counts(STOPS, "n", epsilon=2, ledger=Ledger()).private.warnings == []
+    assert privatize_stop_counts(STOPS, "m", epsilon=4, ledger=Ledger()).private.warnings == []
+    again = privatize_stop_counts(copy, "riders", epsilon=3, ledger=Ledger(None, "another population"))
+    assert "released before" in again.private.warnings[0]
+    with pytest.raises(BudgetError, match=r"total ε of 5\.5.*never published"):
+        privatize_stop_counts(STOPS, "n", epsilon=0.5, ledger=Ledger())
+    pledged = privatize_stop_counts(STOPS, "n", ledger=Ledger(earlier_unpublished=True))
+    assert pledged.statement.to_dict()["ledger_total"] == 5
+    assert entries()["status"].tolist()[:3] == ["never published", "counted", "never published"]
+
+
+def test_a_run_marked_as_never_published_stops_counting():
+    total(charge(1))
+    total(charge(2))
+    result = manage_ledger(Ledger(), never_published=[1])
+    assert result.figures["total_per_boarding"] == 2
+    assert "run 1 was never published" in result.private.diagnostics().to_html()
+
+
+def test_sample_data_is_not_charged():
+    privatize_stop_counts(sample_city(0.1).stops.to_frame().to_crs(3857), "boardings", ledger=Ledger())
+    assert entries().empty
+
+
+def test_entries_cannot_be_changed(ledger_path):
+    total(charge(1))
+    with closing(sqlite3.connect(ledger_path)) as database:
+        for statement in ("DELETE FROM entries", "UPDATE entries SET population = 'x'"):
+            with pytest.raises(sqlite3.IntegrityError, match="append-only"):
+                database.execute(statement)
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: b"",
+        lambda data: data[: len(data) // 2],
+        lambda data: b"not a database" * 100,
+        lambda data: data.replace(b'"epsilon": "3"', b'"epsilon": "1"'),
+        lambda data: data.replace(b"all riders", b"all riderz", 1),
+    ],
+)
+def test_a_damaged_ledger_refuses_and_is_left_as_it_is(ledger_path, damage):
+    total(charge(3))
+    damaged = damage(ledger_path.read_bytes())
+    ledger_path.write_bytes(damaged)
+    with pytest.raises(BudgetError, match="damaged"):
+        total(charge(1))
+    assert ledger_path.read_bytes() == damaged
+
+
+def test_a_later_format_and_an_unwritable_place_refuse(ledger_path):
+    total(charge(1))
+    with pytest.raises(BudgetError, match="cannot be written"):
+        total(charge(1), Ledger(ledger_path / "inside a file"))
+    with closing(sqlite3.connect(ledger_path)) as database:
+        database.execute("PRAGMA user_version = 99")
+    with pytest.raises(BudgetError, match="Upgrade"):
+        total(charge(1))
+
+
+CHILD = """
+import os, resource, signal, sqlite3, sys
+from fractions import Fraction
+from transit_privacy.core import BudgetError, Ledger
+from transit_privacy.core.period import Period
+from transit_privacy.core.privacy.ledger import Charge
+
+def spend():
+    try:
+        Ledger().record(Charge("child", "boarding", "unit" * 3000, Fraction(1), Period()))
+        return 0
+    except BudgetError:
+        return 3
+
+def in_child(work):
+    if not (pid := os.fork()):
+        os._exit(work())
+    return lambda: os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+"""
+
+
+def script(code):
+    return subprocess.run([sys.executable, "-c", CHILD + code], capture_output=True, text=True, check=True).stdout
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+class TestProcesses:
+    def test_racers_for_a_new_ledger_all_land_in_one(self):
+        assert script("print([wait() for wait in [in_child(spend) for _ in range(6)]])") == f"{[0] * 6}\n"
+        assert len(entries()) == 6
+
+    def test_only_one_racer_gets_the_last_of_a_budget(self):
+        manage_ledger(Ledger(), ceiling=2)
+        total(charge(1))
+        assert script("print(sorted(wait() for wait in [in_child(spend) for _ in range(6)]))") == f"{[0] + [3] * 5}\n"
+
+    def test_a_kill_at_any_statement_leaves_a_whole_ledger(self):
+        steps = script("""
+def killed_at(step):
+    connect, statements = sqlite3.connect, iter(range(10**6))
+    def traced(*args, **kwargs):
+        database = connect(*args, **kwargs)
+        database.set_trace_callback(lambda sql: next(statements) == step and os.kill(os.getpid(), signal.SIGKILL))
+        return database
+    sqlite3.connect = traced
+    return spend()
+for fresh in (True, False):
+    step = 0
+    while in_child(lambda: killed_at(step))() != 0:
+        step += 1
+        if fresh:
+            Ledger().streams_since(0)
+            Ledger().path.unlink()
+    print(step)
+""")
+        assert min(map(int, steps.split())) > 10
+        assert entries()["epsilon"].tolist() == [1, 1]
+
+    def test_a_full_disk_refuses_the_run(self):
+        total(charge(1))
+        outcome = script("""
+size = Ledger().path.stat().st_size
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
+print(spend())
+""")
+        assert outcome == "3\n"
+        assert len(entries()) == 1

@@ -1,0 +1,138 @@
+import random
+import time
+from datetime import datetime, timedelta, timezone
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import pytest
+
+from transit_privacy.core import Clock, InputError, as_table
+from transit_privacy.core.reading import table as tables
+from transit_privacy.core.reading.clock import NO_TIME
+from transit_privacy.core.reading.times import TimeReader
+
+BERLIN = Clock("Europe/Berlin")
+
+
+def read(values, clock=BERLIN, **other_columns):
+    table = as_table(pd.DataFrame({"time": values, **other_columns}))
+    reader = TimeReader(table, "time", clock)
+    return [instant for chunk in table.chunks(reader.fields) for instant in reader(chunk).tolist()]
+
+
+def utc(text):
+    return pd.Timestamp(text, tz="UTC").value // 10**6
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        "2026-03-14T15:00:00",
+        " 2026-03-14 15:00 ",
+        "2026-03-14T14:00Z",
+        "2026-03-14 14:00:00.000 UTC",
+        "2026-03-14T19:30:00+05:30",
+        "2026-03-14 08:00:00-06",
+        "2026-03-14T08:00:00.000000-0600",
+        "20260314T140000Z",
+        "20260314150000",
+        "2026/3/14 15:00",
+        "14.03.2026 15:00",
+        "14/3/26 15:00:00",
+        "3/14/2026 3:00:00 PM",
+        "14-Mar-2026 15:00",
+        "March 14, 2026 3:00\u202fp.m.",
+        "Sat, 14 Mar 2026 14:00:00 GMT",
+        "1773496800",
+        1773496800,
+        1773496800000,
+        1773496800.0,
+        datetime(2026, 3, 14, 15),
+        datetime(2026, 3, 14, 14, tzinfo=timezone.utc),
+    ],
+)
+def test_one_instant_in_many_forms(value):
+    assert read([value, None]) == [utc("2026-03-14T14:00"), NO_TIME]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_times_agree_with_the_standard_library(seed):
+    rng = random.Random(seed)
+    zone = rng.choice(["Asia/Kolkata", "America/Chicago", "Australia/Lord_Howe"])
+    moments = [datetime.fromtimestamp(rng.randrange(10**9, 2 * 10**9), ZoneInfo(zone)) for _ in range(200)]
+    layout = rng.choice(["%d/%m/%Y %H:%M:%S", "%m/%d/%Y %I:%M:%S %p", "%Y-%m-%d %H:%M:%S"]) + "%z"
+    expected = [1000 * int(moment.timestamp()) for moment in moments]
+    assert read([moment.strftime(layout) for moment in moments], Clock(zone)) == expected
+    assert Clock(zone).stamps(expected).to_pydatetime().tolist() == moments
+
+
+def test_date_and_time_in_two_columns():
+    expected = [utc("2026-03-14T07:05"), utc("2026-03-15T00:10")]
+    assert read(["8:05", "25:10:00"], date=["2026-03-14"] * 2) == expected
+    assert read(["8:05", "25:10:00"], Clock("Europe/Berlin", "day"), day=[20260314] * 2) == expected
+
+
+def test_a_late_row_settles_the_date_order_of_early_ones(monkeypatch):
+    monkeypatch.setattr(tables, "CHUNK_ROWS", 1)
+    assert read(["01/02/2026 1:00"] * 20 + ["13/02/2026 1:00"])[0] == utc("2026-02-01")
+    assert read(["01/02/2026 1:00"] * 20 + ["02/13/2026 1:00"])[0] == utc("2026-01-02")
+    assert read(["01/02/2026 0:00"], Clock(date_order="month first")) == [utc("2026-01-02")]
+
+
+def test_the_repeated_hour():
+    assert read(["2026-10-25T02:30+02:00", "2026-10-25T02:30+01:00"]) == [
+        utc("2026-10-25T00:30"),
+        utc("2026-10-25T01:30"),
+    ]
+    assert read(["2026-10-25T02:30"], Clock("Europe/Berlin", repeated_hour="first")) == [utc("2026-10-25T00:30")]
+    assert read(["2026-10-25T02:30"], Clock("Europe/Berlin", repeated_hour="second")) == [utc("2026-10-25T01:30")]
+
+
+@pytest.mark.parametrize(
+    ("values", "clock", "cause"),
+    [
+        (["01/02/2026 8:00"], BERLIN, "row 1.*Set DATE_ORDER"),
+        (["13/02/2026 8:00", "14/02/2026 8:00", "02/15/2026 8:00"], BERLIN, "row 3.*day first"),
+        (["2026-10-25T02:30"], BERLIN, "happens twice"),
+        (["2026-03-29T02:30"], BERLIN, "skipped by the clocks"),
+        (["2026-03-14T08:00", "2026-02-30T08:00"], BERLIN, "row 2.*not a time"),
+        (["2026-03-14T08:00", "soon"], BERLIN, "row 2.*not a time"),
+        (["2026-03-14T08:61"], BERLIN, "not a time"),
+        (["2026-03-14T08:00 EST"], BERLIN, "not a time"),
+        (["202603141500"], BERLIN, "not a time"),
+        ([46095.5], BERLIN, "not a time"),
+        (["08:00"], BERLIN, "no date"),
+        (["2026-03-14"], BERLIN, "no time of day"),
+        (["2026-03-14T08:00+01:00", "2026-03-30T08:00+02:00"], Clock(), "Set TIME_ZONE"),
+    ],
+)
+def test_a_doubtful_time_names_its_cause(values, clock, cause):
+    with pytest.raises(InputError, match=cause):
+        read(values, clock)
+
+
+def test_without_a_zone_times_are_as_written():
+    assert read(["2015-03-07T10:00:00-06:00"], Clock()) == [utc("2015-03-07T10:00")]
+    clock, period = Clock().period("2015-03-07T10:00-06:00", None)
+    assert read(["2015-03-07T10:00", "2015-03-07T16:00Z"], clock) == [period.start] * 2
+
+
+@pytest.mark.parametrize("zone", ["Asia/Tokyo", "America/St_Johns"])
+def test_the_machines_zone_does_not_matter(monkeypatch, zone):
+    monkeypatch.setenv("TZ", zone)
+    time.tzset()
+    try:
+        assert read(["2026-03-14T14:00Z", "2026-03-14T14:00"], Clock()) == [utc("2026-03-14T14:00")] * 2
+    finally:
+        monkeypatch.undo()
+        time.tzset()
+
+
+def test_zones_and_periods_are_checked():
+    assert Clock("+05:30").tz.utcoffset(None) == timedelta(hours=5, minutes=30)
+    with pytest.raises(InputError, match="TIME_ZONE 'Mars/Olympus'"):
+        Clock("Mars/Olympus")
+    with pytest.raises(InputError, match="must come after START"):
+        Clock().period("2026-01-02", "2026-01-01")
+    with pytest.raises(InputError, match="START must be a time"):
+        Clock().period("01/02/2026", None)

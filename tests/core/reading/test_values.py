@@ -1,0 +1,75 @@
+import numpy as np
+import pytest
+
+from support.tables import column
+from transit_privacy.core import InputError
+from transit_privacy.core.reading.ids import NO_PERSON, IdIndex, person_keys
+from transit_privacy.core.reading.numbers import counts, numbers
+
+
+@pytest.mark.parametrize(
+    ("texts", "european", "expected"),
+    [
+        ([" 5 ", "", "NaN", "1e3"], False, [5, np.nan, np.nan, 1000]),
+        (["1,234", "2.5"], False, [1234, 2.5]),
+        (["1,234", "2,5"], False, [1.234, 2.5]),
+        (["1,234,567", "12,34,567"], False, [1234567, 1234567]),
+        (["1.234", "7"], False, [1.234, 7]),
+        (["1.234,5", "2.000"], True, [1234.5, 2000]),
+        (["1,234", "7"], True, [1.234, 7]),
+        (["1.234", "2.5"], True, [1.234, 2.5]),
+        (["1\u00a0234", "1'234", "1 234,5"], True, [1234, 1234, 1234.5]),
+    ],
+)
+def test_the_decimal_mark_is_settled_for_the_column(texts, european, expected):
+    np.testing.assert_array_equal(numbers(column(*texts), european=european), expected)
+
+
+@pytest.mark.parametrize(
+    ("values", "european", "cause"),
+    [
+        (["7", "1,234"], False, "row 2: '1,234' is ambiguous"),
+        (["7", "1.234"], True, "row 2: '1.234' is ambiguous"),
+        (["1,5", "2.5"], False, "row 2: '2.5' has a decimal point"),
+        (["7", "<5"], False, "row 2: '<5' is not a number"),
+        (["7", "inf"], False, "row 2: 'inf' is not a number"),
+        (["7", "-1"], False, "row 2: '-1' is negative"),
+        (["7", "1e12"], False, "row 2: '1e12' is over"),
+    ],
+)
+def test_a_doubtful_count_names_its_field_and_row(values, european, cause):
+    with pytest.raises(InputError, match=f"Field 'value', {cause}"):
+        counts(column(*values), european=european)
+
+
+def test_text_ids_keep_their_zeros():
+    index = IdIndex(np.array(["01012", "1012"], object))
+    assert index.positions(column("1012", " 01012 ", "001012", None)).tolist() == [1, 0, -1, -1]
+
+
+def test_numbers_join_to_text_either_way():
+    assert IdIndex(np.array(["7", "01012"], object)).positions(column(1012, None, dtype=float)).tolist() == [1, -1]
+    assert IdIndex(np.array(["7", "1012"], object), numeric=True).positions(column("01012")).tolist() == [1]
+
+
+def test_numbers_do_not_join_where_two_ids_would_fit():
+    with pytest.raises(InputError, match="ambiguous"):
+        IdIndex(np.array(["01012", "1012"], object)).positions(column(1012, dtype=int))
+    with pytest.raises(InputError, match="ambiguous"):
+        IdIndex(np.array(["1012"], object), numeric=True).positions(column("01012", "1012"))
+
+
+def test_a_person_is_the_same_in_every_form():
+    keys = [person_keys(c)[0] for c in (column("12"), column(" 12"), column(12, dtype=int), column(12.0, dtype=float))]
+    assert len(set(keys)) == 1
+    assert person_keys(column("012"))[0] != keys[0]
+    assert len(set(person_keys(column("é", "e\u0301")))) == 1
+
+
+def test_a_record_without_an_id_is_nobody():
+    assert (person_keys(column("", " ", None, "NULL", np.nan)) == NO_PERSON).all()
+
+
+def test_ids_rounded_by_a_spreadsheet_are_refused():
+    with pytest.raises(InputError, match=r"row 2.*rounded"):
+        person_keys(column("1", "4.92018E+15"))

@@ -1,0 +1,216 @@
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from support import streams
+from support.statistics import assert_mean
+from support.streams import minute
+from support.tables import EXACT
+from transit_privacy.core import (
+    BudgetError,
+    Clock,
+    FeedState,
+    InputError,
+    Ledger,
+    manage_ledger,
+    replay_trajectory_stream,
+    sample_city,
+)
+from transit_privacy.core.privacy.noise import variance
+
+PLAIN = {"epsilon": EXACT, "allocator": "uniform", "estimate": False, "floor": 1}
+CROWD = [(person, 60 * tick, 0 if tick < 4 else 1) for person in range(30) for tick in range(10)]
+
+
+def replay(rows=CROWD, start=0, end=10, zones=4, **options):
+    positions = rows if isinstance(rows, pd.DataFrame) else streams.fixes(rows)
+    return replay_trajectory_stream(
+        positions,
+        "person",
+        "time",
+        streams.squares(zones),
+        minute(start),
+        minute(end),
+        cell_id_field="zone_id",
+        **options,
+    )
+
+
+def stretches(result):
+    table = result.output
+    minutes = [(table[name] - streams.START) // pd.Timedelta(minutes=1) for name in ("start_time", "end_time")]
+    return list(zip(table.iloc[:, 0], *minutes, table["noisy_count"], strict=True))
+
+
+def spending(*results):
+    budget = pd.concat(result.layers["budget"].table for result in results)
+    return budget.set_index("start_time")["epsilon_spent"]
+
+
+def test_rows_are_written_only_where_a_value_starts_or_changes():
+    assert stretches(replay([*CROWD, ("x", 420, 1)], hold=0, **PLAIN)) == [
+        ("z0", 0, 4, 30),
+        ("z1", 4, 7, 30),
+        ("z1", 7, 8, 31),
+        ("z1", 8, 10, 30),
+    ]
+
+
+def test_moves_become_flow_lines():
+    output = replay(measure="moves", **PLAIN).output
+    assert output[["origin", "destination", "noisy_count"]].to_numpy().tolist() == [["z0", "z1", 30]]
+    assert output.geometry[0].coords[0] == (500_500, 5_000_500)
+
+
+def test_a_declared_gap_publishes_and_spends_nothing():
+    result = replay(gaps=f"{minute(5)}/{minute(7)}", **PLAIN)
+    assert stretches(result)[1:] == [("z1", 4, 5, 30), ("z1", 7, 10, 30)]
+    assert result.layers["budget"].table.query("epsilon_spent == 0")["action"].tolist() == ["gap", "gap"]
+
+
+@pytest.mark.parametrize(
+    ("options", "scale"),
+    [
+        ({"window": 5}, 5),
+        ({"window": 5, "hold": 1}, 2 * 6),
+        ({"granularity": "event"}, 1),
+        ({"granularity": "user", "hold": 1}, 20),
+    ],
+)
+def test_the_noise_matches_the_sensitivity_and_window(options, scale):
+    result = replay([], end=20, zones=400, allocator="uniform", estimate=False, floor=0, **options)
+    table = result.output
+    ticks = (table["end_time"] - table["start_time"]) // pd.Timedelta(minutes=1)
+    squares = np.repeat(table["noisy_count"] ** 2, ticks)
+    assert_mean(np.append(squares, np.zeros(20 * 400 - len(squares))), variance(scale) / 2)  # the half above zero
+
+
+def test_no_fixes_give_the_same_kind_of_release_as_one():
+    empty, one = (replay(rows, allocator="sample", seed=3).statement.to_dict() for rows in ([], [("a", 90, 0)]))
+    assert empty == one
+    assert "Diagnostics" in replay([]).private.diagnostics().to_html()
+
+
+def test_the_order_and_repetition_of_rows_do_not_matter():
+    fixes = streams.fixes([*CROWD, (0, 0, 2), (0, 0, 3)])
+    mixed = pd.concat([fixes, fixes]).sample(frac=1, random_state=1)
+    pd.testing.assert_frame_equal(replay(fixes, seed=1, epsilon=5).output, replay(mixed, seed=1, epsilon=5).output)
+
+
+def test_a_slow_feed_is_refused_with_its_remedies():
+    slow = [row for row in CROWD if row[1] % 120 == 0]
+    with pytest.raises(InputError, match=r"every 120 s.*STEP to 120.*HOLD to 1"):
+        replay(slow)
+    assert stretches(replay(slow, hold=1, **PLAIN)) == [("z0", 0, 4, 30), ("z1", 4, 10, 30)]
+
+
+def test_slips_that_would_give_noise_alone_are_refused():
+    with pytest.raises(InputError, match="No fix lies between START and END"):
+        replay(start=600, end=610)
+    degrees = streams.fixes(CROWD).to_crs(4326)
+    swapped = pd.DataFrame(degrees.drop(columns="geometry")).assign(lat=degrees.geometry.x, lon=degrees.geometry.y)
+    with pytest.raises(InputError, match="swapped"):
+        replay(swapped)
+    with pytest.raises(InputError, match="Too many ticks"):
+        replay(end=10**7)
+
+
+def test_a_stated_zone_gives_instants():
+    start = replay(clock=Clock("Asia/Kolkata"), **PLAIN).output["start_time"][0]
+    assert start == pd.Timestamp("2026-05-04T02:30Z")
+
+
+def test_the_diagnostics_say_whose_journeys_outlast_the_window():
+    result = replay([*CROWD, *((f"short {n}", 0, 0) for n in range(10))], window=5, allocator="uniform")
+    facts = {fact.key: fact.value for fact in result.private.diagnostics().facts}
+    assert (facts["outlast"], facts["outlast_epsilon"]) == (0.75, pytest.approx(2))
+    assert "single position only" in replay(granularity="event").statement.to_html()
+
+
+def test_memory_does_not_grow_with_ticks_times_cells():
+    city, peaks = sample_city(1), []
+    for end in ("2026-03-02T07:00", "2026-03-03T02:00"):
+        tracemalloc.start()
+        empty = streams.fixes([])
+        replay_trajectory_stream(empty, "person", "time", city.streets.to_frame(), "2026-03-02T06:00", end)
+        peaks.append(tracemalloc.get_traced_memory()[1])
+        tracemalloc.stop()
+    assert peaks[1] - peaks[0] < 1140 * len(city.streets.table)  # under a byte for each added cell and tick
+
+
+def test_the_sample_citys_map_shows_the_main_roads_and_the_peak():
+    city = sample_city()
+    arguments = ("vehicle_id", "timestamp", city.streets.to_frame(), "2026-03-02T06:00", "2026-03-02T10:00")
+    rows = replay_trajectory_stream(city.positions.to_frame(), *arguments, cell_id_field="segment_id", seed=0).output
+    early, peak = (
+        rows[(rows["start_time"] <= time) & (rows["end_time"] > time)].merge(city.streets.table)
+        for time in ("2026-03-02T06:30", "2026-03-02T08:15")
+    )
+    assert len(peak) > 200
+    assert (peak["road_class"] == "main").mean() > 0.9
+    assert peak["noisy_count"].sum() > 3 * early["noisy_count"].sum()
+
+
+def test_a_later_run_resumes_the_window_of_an_earlier_one():
+    runs = [
+        replay(start=start, end=end, window=4, allocator="sample", ledger=Ledger()) for start, end in ((0, 5), (5, 10))
+    ]
+    assert spending(*runs).rolling(4).sum().max() == 1
+    assert runs[1].statement.to_dict()["ledger_total"] == 1
+
+
+def test_a_segment_feed_and_a_feed_of_moves_share_one_window():
+    manage_ledger(Ledger(), ceiling=1)
+    options = {"allocator": "uniform", "granularity": "w-event", "ledger": Ledger()}
+    replay(epsilon=0.5, window=5, **options)
+    with pytest.raises(BudgetError, match="ceiling"):
+        replay(epsilon=0.6, window=4, measure="moves", **options)
+    assert replay(epsilon=0.5, window=4, measure="moves", **options).statement.to_dict()["ledger_total"] == 1
+
+
+class TestLiveFeed:
+    @pytest.fixture
+    def batch(self, tmp_path):
+        options = {"state": tmp_path / "feed.npz", "ledger": Ledger(), "window": 4}
+        return lambda start, end, rows=CROWD, **more: replay(rows, start, end, **options | more)
+
+    def test_batches_give_what_one_run_would(self, batch):
+        slow = [row for row in CROWD if row[1] % 180 == 0]
+        parts = [stretches(batch(start, start + 2, slow, hold=2, **PLAIN)) for start in range(0, 8, 2)]
+        assert parts == [[("z0", 0, 2, 30)], [("z0", 2, 4, 30)], [("z0", 4, 6, 30)], [("z1", 6, 8, 30)]]
+
+    @pytest.mark.parametrize("allocator", ["auto", "sample", "absorption"])
+    def test_the_window_holds_across_runs_crashes_and_a_lost_state(self, batch, tmp_path, monkeypatch, allocator):
+        batch(0, 3, allocator=allocator)
+        with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
+            patch.setattr(FeedState, "save", lambda *_: 1 / 0)
+            batch(3, 5, allocator=allocator)
+        assert spending(batch(3, 7, allocator=allocator)).index[0] == pd.Timestamp(minute(5))
+        (tmp_path / "feed.npz").unlink()
+        assert spending(batch(0, 9, allocator=allocator)).index[0] == pd.Timestamp(minute(7))
+        batch(11, 16, allocator=allocator)
+        assert 0.4 < manage_ledger(Ledger()).figures["total_per_window"] <= 1
+
+    def test_a_released_tick_is_never_drawn_again(self, batch):
+        batch(0, 5, ledger=None)
+        with pytest.raises(InputError, match="never drawn twice"):
+            batch(0, 5, ledger=None)
+
+    def test_of_two_runs_at_once_only_one_is_released(self, batch, monkeypatch):
+        batch(0, 5)
+        monkeypatch.setattr(Ledger, "streams_since", lambda *_: [])  # as if both had started before either ended
+        with pytest.raises(BudgetError, match="Another run"):
+            batch(0, 5, state=Ledger().path.with_name("other.npz"))
+
+    def test_other_settings_and_a_damaged_state_are_refused(self, batch, tmp_path):
+        batch(0, 5)
+        with pytest.raises(InputError, match=r"EPSILON differs.*it was 1"):
+            batch(5, 10, epsilon=2)
+        state = tmp_path / "feed.npz"
+        assert "PRIVATE" in str(np.load(state, allow_pickle=False)["PRIVATE"])
+        assert state.stat().st_mode & 0o077 == 0
+        state.write_bytes(state.read_bytes()[:-200])
+        with pytest.raises(InputError, match="damaged"):
+            batch(5, 10)
