@@ -1,29 +1,114 @@
-"""Estimates at every level of the hierarchy, from readings."""
+"""From readings to counts: count = the network's total × the unit's share of it, at every level.
+
+The total moves quickly and is cheap to measure. The shares move slowly, so many noisy readings can be averaged.
+"""
 
 import numpy as np
 
 from .floor import stands_out
+from .groups import likeness
 from .hierarchy import Hierarchy
-from .reading import Estimate, Reading
+from .reading import Reading
+from .reconcile import Evidence, reconcile
 from .shrinkage import shrink
+from .total import Total
+from .tracker import Tracker
+
+_QUIETEST = 0.1  # shares of a total under this part of the peak would be mostly noise
+_PATTERN_ERROR = 0.1  # the relative error of a total that is inferred from the known shares
+_LASTING_PRIOR, _LASTING_ERROR, _LASTING_FORGETTING = 0.25, 0.15, 0.9
 
 
 class Estimator:
-    SAVED = ()
+    """Per level: `shares` and their `variances`, the `outlook` for coming ticks, and which shares are `clear`."""
 
-    def __init__(self, hierarchy: Hierarchy, sizes: np.ndarray | None) -> None:
+    SAVED = ("total", "trackers", "clear", "seen", "_lasting")
+
+    def __init__(self, hierarchy: Hierarchy, sizes: np.ndarray | None = None) -> None:
         self.hierarchy = hierarchy
+        self.total = Total()
+        self.trackers = [Tracker(hierarchy.units(level)) for level in range(hierarchy.top)]
+        self.clear = [np.zeros(hierarchy.units(level), bool) for level in range(hierarchy.top)]
+        self.seen = 0.0  # the people in the units that stood out in the latest reading
+        self._lasting = np.zeros((hierarchy.top, 2))  # a weighted sum of regression slopes, and its weight
+        self._sizes = sizes if sizes is not None and sizes.any() else None
+        extent = np.ones(hierarchy.units(0)) if self._sizes is None else self._sizes + self._sizes.mean()
+        self._blank = [extent / extent.sum()]
+        for level in range(hierarchy.top):
+            self._blank.append(hierarchy.up(self._blank[-1], level))
+        self._evidence: list[Evidence | None] = [None] * hierarchy.top
+        self.refresh()
 
     def update(self, reading: Reading) -> None:
-        pass
+        """Takes a reading into the total, its own level and all levels above."""
+        hierarchy, means = self.hierarchy, reading.means
+        self.seen = float(means[stands_out(reading.sums / (2**0.5 * reading.scale))].sum())
+        self.total.update(*self._total_of(reading), reading.length, (reading.start + reading.end) / 2)
+        total = max(self.total.during(reading.start, reading.end), _QUIETEST * self.total.peak, 1.0)
+        noisy, draws = means / total, np.ones(means.size)
+        for level in range(reading.level, hierarchy.top):
+            if level > reading.level:
+                noisy, draws = hierarchy.up(noisy, level - 1), hierarchy.up(draws, level - 1)
+            tracker = self.trackers[level]
+            if tracker.readings:
+                noise = draws * (reading.variance / total**2) + self.shares[level] / (total * reading.length)
+                self._check_pattern(level, noisy, noise)
+            tracker.update(reading, noisy, draws, self.shares[level], total, max(self.total.peak, total))
+            standard = tracker.filters.share / np.sqrt(tracker.tail_noise)
+            self.clear[level] = stands_out(standard, tracker.laplace_share, self.clear[level])
+            self._evidence[level] = None
+        if reading.level < hierarchy.top:
+            self.refresh()
 
-    def estimates(self, reading: Reading, hold: int) -> list[Estimate]:
-        out, values = [], reading.means
-        for level in range(self.hierarchy.top + 1):
-            if level:
-                values = self.hierarchy.up(values, level - 1)
-            scale = reading.scale * np.sqrt(self.hierarchy.members[level])
-            posterior = shrink(values, scale)
-            margins = 2.1 * np.sqrt(posterior.sd**2 + 2 * posterior.mean)
-            out.append(Estimate(posterior.mean, margins, stands_out(values / scale / 2**0.5)))
-        return out
+    def refresh(self) -> None:
+        """Works out the shares from what is saved."""
+        hierarchy = self.hierarchy
+        for level, tracker in enumerate(self.trackers):
+            if tracker.readings and self._evidence[level] is None:
+                self._evidence[level] = self._shrunk(level)
+        self.shares, self.variances = reconcile(hierarchy, self._evidence, self._blank[0])
+        self.outlook, self._even, self._pattern = [np.ones(1)], [], []
+        for level in reversed(range(hierarchy.top)):
+            parents, above = hierarchy.parents[level], self.outlook[0]
+            even = (above / self._blank[level + 1])[parents] * self._blank[level]
+            pattern = (above / self.shares[level + 1])[parents] * self.shares[level] - even
+            slopes, weight = self._lasting[level] + 1 / _LASTING_PRIOR**2
+            self.outlook.insert(0, even + min(max(slopes / weight, 0), 1) * pattern)
+            self._even.insert(0, even)
+            self._pattern.insert(0, pattern)
+
+    def _shrunk(self, level: int) -> Evidence:
+        tracker = self.trackers[level]
+        filters = tracker.filters
+        groups = likeness(self.hierarchy, level, filters.share, None if level else self._sizes)
+        scale = np.sqrt(tracker.tail_noise / 2)
+        posterior = shrink(filters.share, scale, groups=groups, laplace_share=tracker.laplace_share)
+        stray = filters.stray * (posterior.mean + 0.1 / scale.size)
+        variance = posterior.sd**2 * (filters.noise / tracker.tail_noise).clip(max=1) + stray
+        return Evidence(filters.share, filters.noise + stray, posterior.mean, variance)
+
+    def _total_of(self, reading: Reading) -> tuple[float, float]:
+        """The total that a reading implies, and its variance.
+
+        The plain sum carries the noise of every empty unit. Where people keep to a few known units, a
+        regression on the shares does better, and the units that stand out give a lower limit.
+        """
+        means, level = reading.means, reading.level
+        total, noise = float(means.sum()), reading.variance * means.size + 1e-30
+        if level < self.hierarchy.top and self.trackers[level].readings:
+            shares, size = self.outlook[level], self.total.peak
+            focus = float(shares @ shares)
+            stray = float(shares**2 @ (self.variances[level] * size**2 + shares * size / reading.length))
+            error = reading.variance / focus + stray / focus**2 + (_PATTERN_ERROR * size) ** 2
+            gain = noise / (noise + error)
+            total, noise = total + gain * (float(shares @ means) / focus - total), gain * error
+        return (max(total, self.seen) if self.seen else total), noise
+
+    def _check_pattern(self, level: int, noisy: np.ndarray, noise: np.ndarray) -> None:
+        """Learns how much of the pattern within each parent lasts until the next reading: the outlook keeps that."""
+        pattern = self._pattern[level]
+        strength = float(pattern @ pattern)
+        if strength > 1e-20:
+            slope = float(pattern @ (noisy - self._even[level])) / strength
+            weight = 1 / (float(pattern**2 @ noise) / strength**2 + _LASTING_ERROR**2)
+            self._lasting[level] = _LASTING_FORGETTING * self._lasting[level] + [weight * slope, weight]

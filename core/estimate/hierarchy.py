@@ -60,9 +60,7 @@ class Hierarchy:
         parents = np.arange(len(centres))
         while side < extent:
             shifted = squares - squares.min(0)
-            _, first, merged = np.unique(
-                shifted[:, 0] << 31 | shifted[:, 1], return_index=True, return_inverse=True
-            )
+            _, first, merged = np.unique(shifted[:, 0] << 31 | shifted[:, 1], return_index=True, return_inverse=True)
             squares, parents = squares[first], merged[parents]
             if 4 < len(squares) <= len(parents) / _LEAST_MERGE:
                 self._add(parents, side)

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ..privacy.noise import margin95
 from .estimator import Estimator
-from .floor import stands_out
 from .hierarchy import Hierarchy
 from .reading import Estimate, Reading
+from .views import estimated, plain
 
 _TO_REFINE, _TO_STAY = 0.75, 0.55  # the share of all people that a level's shown zones must hold
 
@@ -43,23 +42,11 @@ class Publisher:
     def publish(self, readings: list[Reading], hold: int) -> None:
         """Makes the release that will stand for about `hold` ticks, from that of the last reading on."""
         if self._estimator:
-            self.levels = self._estimator.estimates(readings[-1], hold)
+            self.levels = estimated(self._estimator, readings[-1], hold, self.levels)
         else:
             for reading in sorted(readings, key=lambda reading: reading.level):
-                self._take_plain(reading, hold)
+                self.levels = plain(self._hierarchy, reading, hold, self.levels)
         self._choose_level()
-
-    def _take_plain(self, reading: Reading, hold: int) -> None:
-        values, draws = reading.means, np.ones(reading.sums.size)
-        for level in range(reading.level, self._hierarchy.top + 1):
-            if level > reading.level:
-                values, draws = self._hierarchy.up(values, level - 1), self._hierarchy.up(draws, level - 1)
-            sd = np.sqrt(2 * draws) * reading.scale / reading.length
-            margins = margin95(reading.scale) / reading.length if level == reading.level else 2.1 * sd
-            # Ticks other than the one measured differ from it, by about as much as Poisson counts would.
-            spread = 0 if hold == reading.length == 1 else 1 + 1 / reading.length
-            margins = np.sqrt(margins**2 + 4 * spread * np.maximum(values, 0))
-            self.levels[level] = Estimate(values, margins, stands_out(values / sd, 1 / np.sqrt(draws.min())))
 
     def _choose_level(self) -> None:
         whole = self.levels[-1]

@@ -18,7 +18,7 @@ from ...privacy.noise import Noise
 from .allocators import Absorption, Allocator, Distribution, Sample, Uniform
 from .auto import Auto
 from .inputs import checked_centres, checked_counts, checked_sizes
-from .meter import Meter
+from .meter import POOLS, Meter
 from .saving import load, save
 
 __all__ = ["ALLOCATORS", "Estimate", "Feed", "Tick"]
@@ -109,9 +109,7 @@ class Feed:
         spent, window_spent, shown = self._accountant.spent, self._accountant.window_spent, self._publisher
         if self.centres is None:
             return Tick(index, action, spent, window_spent, shown.cells, None, None)
-        return Tick(
-            index, action, spent, window_spent, shown.cells, shown.zones, shown.zone_of, shown.zone_side
-        )
+        return Tick(index, action, spent, window_spent, shown.cells, shown.zones, shown.zone_of, shown.zone_side)
 
     def skip(self, debits: Sequence[Fraction]) -> None:
         """Passes over ticks that a crashed run has drawn, and charges the window what that run spent on each."""
@@ -124,7 +122,8 @@ class Feed:
                 self._accountant.debits.append((self._accountant.tick, amount))
                 self._accountant.window_spent += amount
         if amounts:
-            self._meter.drop()  # the crashed run may have released these sums
+            for pool in range(POOLS):  # the crashed run may have released these sums
+                self._meter.drop(pool)
 
     def state(self) -> dict[str, np.ndarray]:
         """All that `restore` needs, as plain arrays. PRIVATE: open pools hold true counts."""
@@ -142,6 +141,7 @@ class Feed:
         arrays = {name: state[name] for name in _SETTINGS if name in state}
         settings: dict = {name: array if array.ndim else array.item() for name, array in arrays.items()}
         feed = load(cls(**settings, seed=seed), "feed", state)
+        feed._estimator.refresh()
         feed.publishable &= seed is None
         amounts = [Fraction(amount) for amount in state["debits"].tolist()]
         feed._accountant.debits = deque(zip(state["debit_ticks"].tolist(), amounts, strict=True))

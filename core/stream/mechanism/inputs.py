@@ -42,7 +42,5 @@ def checked_sizes(sizes: Any, cells: int) -> np.ndarray:
 def _numbers(name: str, values: Any, shape: tuple[int, ...]) -> np.ndarray:
     array = np.asarray(values)
     if array.dtype.kind not in "biuf" or array.shape != shape:
-        raise InputError(
-            f"{name} must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}."
-        )
+        raise InputError(f"{name} must be numbers of shape {shape}, not {array.dtype} of shape {array.shape}.")
     return array

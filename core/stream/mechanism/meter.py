@@ -58,9 +58,7 @@ class Meter:
     def require(self, amount: Fraction) -> None:
         """Raises SaturatedError unless the window has all of `amount` left."""
         if self.accountant.remaining < amount:
-            raise SaturatedError(
-                f"The window that ends at tick {self.accountant.tick} has too little ε left."
-            )
+            raise SaturatedError(f"The window that ends at tick {self.accountant.tick} has too little ε left.")
 
     def add(self, pool: int, request: Fraction) -> None:
         """Pays `request`, or what is left of it, and adds this tick's counts to a pool."""
@@ -92,7 +90,7 @@ class Meter:
         scale = self.sensitivity / self.accountant.debit(request)
         return int(np.abs(self._counts - reference).sum()) + int(self._noise.laplace(scale, 1)[0])
 
-    def drop(self) -> None:
-        """Forgets the open pools. Their debits stand."""
-        for pool in self._pools:
-            pool.empty()
+    def drop(self, pool: int) -> None:
+        """Forgets what a pool holds. Its debits stand."""
+        if self.pooled(pool):
+            self._pools[pool].empty()

@@ -1,0 +1,76 @@
+"""Makes the levels of the hierarchy agree: evidence is gathered upwards, then each sum is shared out downwards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .hierarchy import Hierarchy
+
+_TINY = 1e-30
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One level's own view of its shares: `noisy` ones with variance `noise`, and their shrunk `mean`."""
+
+    noisy: np.ndarray
+    noise: np.ndarray
+    mean: np.ndarray
+    variance: np.ndarray
+
+
+def reconcile(
+    hierarchy: Hierarchy, evidence: list[Evidence | None], blank: np.ndarray
+) -> tuple[list[np.ndarray], list[np.ndarray]]:
+    """Shares that add up from level to level and to 1, and their variances.
+
+    `evidence` is None for the lowest levels while they have not been measured; `blank` shares stand in there.
+    """
+    means, variances, excesses = [], [], []
+    mean, informed = blank, False
+    for level, own in enumerate(evidence):
+        excess = 0.0
+        if level:
+            mean = hierarchy.up(mean, level - 1)
+        if own is None:
+            variance = mean**2
+        elif informed:
+            mean, variance, excess = _merge(mean, hierarchy.up(variance, level - 1), own)
+        else:
+            mean, variance, informed = own.mean, own.variance, True
+        means.append(mean)
+        variances.append(variance)
+        excesses.append(excess)
+
+    shares, excess = [np.ones(1)], 0.0
+    for level in reversed(range(hierarchy.top)):
+        doubt = variances[level] + excess * means[level]
+        shares.insert(0, _share_out(shares[0], hierarchy.parents[level], means[level], doubt))
+        excess = excesses[level]
+    return shares, [*variances, np.zeros(1)]
+
+
+def _merge(summed: np.ndarray, variance: np.ndarray, own: Evidence) -> tuple[np.ndarray, np.ndarray, float]:
+    """Weighs the sums of a level's children against its own evidence.
+
+    Neighbours err together, so their sum strays further than their variances say. That excess, per unit of
+    share, is measured on how far the two views disagree, and is returned too.
+    """
+    size = (summed + own.mean) / 2 + 0.1 / summed.size
+    explained = own.noise + variance
+    weight = size / (explained + 0.1 * size.mean() * size) ** 2
+    excess = max(float(weight @ ((own.noisy - summed) ** 2 - explained) / (weight @ size)), 0.0)
+    doubt = variance + excess * size
+    gain = doubt / (doubt + own.variance + _TINY)
+    return summed + gain * (own.mean - summed), gain * own.variance, excess
+
+
+def _share_out(sums: np.ndarray, parents: np.ndarray, mean: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """Moves each group of children to its parent's sum. The doubtful ones move most, and none below zero."""
+    mean, doubt = mean + _TINY, doubt + _TINY
+    moved = mean + doubt * ((sums - np.bincount(parents, mean)) / np.bincount(parents, doubt))[parents]
+    moved = np.maximum(moved, 0.1 * mean)
+    # What the limit held back is taken from the values that may well be zero, and only then from all alike.
+    soft = moved * (doubt / (doubt + mean**2))
+    moved -= soft * np.minimum((np.bincount(parents, moved) - sums) / np.bincount(parents, soft), 0.999)[parents]
+    return moved * (sums / np.bincount(parents, moved))[parents]

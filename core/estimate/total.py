@@ -1,0 +1,107 @@
+"""The number of people in the whole network: a level with a damped trend, under many guesses at its pace."""
+
+import numpy as np
+
+_MEMORY = 256  # readings kept, to tell how busy the ticks of a long pool were
+_FORGETTING = 0.98
+# Guesses: the level's and the slope's change per tick as shares of the peak, the ticks that a slope lasts, and
+# the variance of one tick's count around the level, as a multiple of a Poisson count's.
+_STEP, _BEND, _LASTING, _SCATTER = (
+    axis.ravel()
+    for axis in np.meshgrid(
+        [3e-4, 2e-3, 8e-3, 0.025, 0.07, 0.2], [1e-6, 1e-5, 6e-5, 3e-4, 1.2e-3, 5e-3], [25, 300], [0.01, 1, 6]
+    )
+)
+
+
+class Total:
+    """One Kalman filter for each guess, averaged by how well each has predicted the readings."""
+
+    SAVED = ("_filters", "_fit", "_times", "_totals", "_highest", "_finest", "volume")
+
+    def __init__(self) -> None:
+        self._filters = np.zeros((5, _STEP.size))  # level, slope, their variances and their covariance
+        self._fit = np.zeros(_STEP.size)
+        self._times = np.full(_MEMORY, -1.0)
+        self._totals = np.zeros(_MEMORY)
+        self._highest = 1.0
+        self._finest = np.inf
+        self.volume = 0.0  # the sum of the totals of all ticks so far
+
+    @property
+    def time(self) -> float:
+        """The middle of the latest reading."""
+        return float(self._times[-1])
+
+    @property
+    def peak(self) -> float:
+        """The highest total that was clearly seen, or one that the noise could still hide."""
+        return max(self._highest, self._finest / 2)
+
+    def update(self, noisy: float, noise: float, length: int, time: float) -> None:
+        """Takes a mean over `length` ticks around `time`, with noise of variance `noise`."""
+        if time < self.time:  # a long pool: shorter ones have already covered its ticks
+            return
+        clear = max(noisy - 2 * noise**0.5, 1.0)
+        self._highest, self._finest = max(self._highest, clear), min(self._finest, noise**0.5)
+        first = self.time < 0
+        if first:
+            self._filters[2] = 1e6 * (noise + self.peak**2)
+            self._filters[3] = (_BEND * self.peak) ** 2 * _LASTING / 2
+            self._times[:] = time
+        elapsed = time - self.time
+        level, slope, level_var, slope_var, cross = self._predict(elapsed)
+        blur = noise + _SCATTER * np.maximum(level, clear) / length * (elapsed > 0) + 1e-9
+        spread, surprise = level_var + blur, noisy - level
+        if not first:  # Student's law with 8 degrees of freedom, for the noise's heavy tails
+            self._fit = _FORGETTING * self._fit - np.log(spread) / 2 - 4.5 * np.log1p(surprise**2 / spread / 7)
+        self._filters = np.array(
+            [
+                level + level_var / spread * surprise,
+                slope + cross / spread * surprise,
+                level_var * blur / spread,
+                slope_var - cross**2 / spread,
+                cross * blur / spread,
+            ]
+        )
+        if elapsed:
+            self._times, self._totals = np.append(self._times[1:], time), np.roll(self._totals, -1)
+        seen = max(float(self._weights() @ (noisy - noise / spread * surprise)), 0.0)
+        self._totals[self._times == time] = seen
+        self.volume += seen * elapsed
+
+    def forecast(self, time: float) -> tuple[float, float]:
+        """The level at `time`, never negative, and its variance."""
+        mean, variance = self.forecasts(np.array([time]))
+        return max(float(mean[0]), 0.0), float(variance[0])
+
+    def forecasts(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        level, _, level_var, _, _ = self._predict(np.maximum(times - self.time, 0)[:, None])
+        weights = self._weights()
+        mean = level @ weights
+        return mean, (level_var + (level - mean[:, None]) ** 2) @ weights
+
+    def scatter(self) -> float:
+        """The variance of one tick's total around the level, per person."""
+        return float(self._weights() @ _SCATTER)
+
+    def during(self, start: int, end: int) -> float:
+        """The mean total of the ticks from `start` to `end`, as it now seems."""
+        return float(np.interp(np.linspace(start, end, 32), self._times, self._totals).mean())
+
+    def _weights(self) -> np.ndarray:
+        weights = np.exp(self._fit - self._fit.max())
+        return weights / weights.sum()
+
+    def _predict(self, ticks: float | np.ndarray) -> tuple[np.ndarray, ...]:
+        level, slope, level_var, slope_var, cross = self._filters
+        kept = np.exp(-ticks / _LASTING)
+        reach = _LASTING * (1 - kept)
+        step, bend = (_STEP * self.peak) ** 2, (_BEND * self.peak) ** 2
+        return (
+            level + reach * slope,
+            kept * slope,
+            level_var + reach * (2 * cross + reach * slope_var + bend * reach * ticks / 3) + step * ticks,
+            kept**2 * slope_var + bend * _LASTING * (1 - kept**2) / 2,
+            kept * (cross + reach * slope_var) + bend * reach**2 / 2,
+        )

@@ -1,0 +1,124 @@
+"""Follows each unit's share of the total through time, with one Kalman filter a unit.
+
+A count of x drifts by a variance of `drift` × x per tick, and a single tick scatters around it by `scatter` × x
+(1 for Poisson counts). Both are learnt on a fixed panel of units, from a filter for each guess at the pair.
+"""
+
+import numpy as np
+
+from .reading import Reading
+
+_DRIFT, _SCATTER = (axis.reshape(-1, 1) for axis in np.meshgrid(4.0 ** np.arange(-7, 3), [0.01, 0.3, 1, 3]))
+_PRIOR = -0.5 * (np.log(_DRIFT[:, 0] / 0.01) / 3) ** 2
+_PANEL = 768
+_GOLDEN = 0.6180339887498949  # spreads the panel evenly, whatever pattern the order of the units has
+_FORGETTING = 0.97
+_TEMPER = 0.4  # a squared Laplace draw tells 2/5 as much about its variance as a squared normal one
+_WORST_FIT = -20.0  # no guess falls so far behind that a change of pace cannot bring it back
+_QUIET = 0.2  # an empty unit is as restless as one with this part of the mean share
+# A filter's lag repeats from tick to tick, so unlike noise it does not cancel in an hour's mean. Where counts
+# persist, the filter therefore assumes up to this many times more drift than it has found.
+_HASTE = 3
+_UNKNOWN = 1e20
+
+
+def restlessness(expected: np.ndarray, noisy: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
+    """The size that a unit's variances scale with: what was expected, raised where the reading is clearly higher."""
+    size = expected + _QUIET * expected.mean()
+    return size + np.maximum(noisy - 3 * np.sqrt(noise) - size, 0) / 2
+
+
+class Filters:
+    """Weighted means of past readings. The variance of their error is `noise` + `stray` × the unit's size."""
+
+    SAVED = ("share", "noise", "stray")
+
+    def __init__(self, shape: int | tuple[int, int]) -> None:
+        self.share, self.noise, self.stray = np.zeros(shape), np.full(shape, _UNKNOWN), np.zeros(shape)
+
+    def update(
+        self,
+        noisy: np.ndarray,
+        noise: np.ndarray,
+        size: np.ndarray,
+        pace: tuple[np.ndarray | float, np.ndarray | float],
+        since: int,
+        span: int,
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Takes a mean over the last `span` ticks, `since` ticks after the one before.
+
+        Returns the gains, and the variance that was expected of `noisy` − `share`.
+        """
+        drift, scatter = pace
+        ahead = self.stray + drift * since
+        lag = scatter + drift * ((span - 1) / 3)  # of the pool's mean, behind its last tick
+        shared = drift * (min(since, span - 1) ** 2 / (2 * max(span - 1, 1)))  # drift that both of them miss
+        cross = self.noise + size * (ahead - shared)
+        spread = cross + noise + size * (lag - shared)
+        gain = np.minimum(cross / spread, 1)
+        rest = 1 - gain
+        self.share += gain * (noisy - self.share)
+        self.noise = rest**2 * self.noise + gain**2 * noise
+        self.stray = rest * (rest * ahead + gain * (2 * shared)) + gain**2 * lag
+        return gain, spread
+
+
+class Tracker:
+    """`filters.share` is unbiased, and often negative. `tail_noise` is its noise's variance, were the draws continuous.
+
+    That is the variance to judge outliers by: at a small scale a discrete draw is nearly always 0, yet now and then 1.
+    """
+
+    SAVED = ("filters", "tail_noise", "time", "readings", "_guesses", "_fit", "_cumulants")
+
+    def __init__(self, units: int) -> None:
+        self.filters = Filters(units)
+        self.tail_noise = np.zeros(units)
+        self.time = -1
+        self.readings = 0
+        self.panel = np.arange(units) if units <= _PANEL else (np.arange(_PANEL) * _GOLDEN % 1 * units).astype(int)
+        self._guesses = Filters((len(_DRIFT), len(self.panel)))
+        self._fit = np.zeros(len(_DRIFT))
+        self._cumulants = np.zeros(2)  # the second and fourth of a typical unit's noise, up to constants
+
+    @property
+    def laplace_share(self) -> float:
+        """How far the noise in the shares still has Laplace tails: averaging makes it normal."""
+        return min(float(np.sqrt(self._cumulants[1]) / self._cumulants[0]), 1.0)
+
+    def pace(self) -> tuple[float, float]:
+        """The drift and the scatter."""
+        fit = self._fit + _PRIOR
+        weights = np.exp(fit - fit.max())
+        weights /= weights.sum()
+        return float(np.exp(weights @ np.log(_DRIFT[:, 0]))), float(weights @ _SCATTER[:, 0])
+
+    def update(
+        self, reading: Reading, noisy: np.ndarray, draws: np.ndarray, expected: np.ndarray, total: float, peak: float
+    ) -> None:
+        """Takes `noisy` shares of `total`, each the sum of `draws` values of `reading`."""
+        noise = draws * (reading.variance / total**2) + 1e-30
+        size = restlessness(expected, noisy, noise)
+        span = reading.end - reading.start + 1
+        since = reading.end - self.time if self.readings else span
+        people = total * reading.length
+
+        panel = self.panel
+        surprise = noisy[panel] - self._guesses.share
+        guesses = (_DRIFT / peak, _SCATTER / people)
+        _, spread = self._guesses.update(noisy[panel], noise[panel], size[panel], guesses, since, span)
+        if self.readings:
+            fit = _FORGETTING * self._fit - _TEMPER / 2 * (np.log(spread) + surprise**2 / spread).sum(1)
+            self._fit = np.maximum(fit - fit.max(), _WORST_FIT)
+
+        drift, scatter = self.pace()
+        drift *= 1 + _HASTE * max(1 - scatter, 0)
+        gain, _ = self.filters.update(noisy, noise, size, (drift / peak, scatter / people), since, span)
+        one_draw = 2 * (reading.scale / people) ** 2
+        self.tail_noise = (1 - gain) ** 2 * self.tail_noise + gain**2 * (draws * one_draw)
+        typical = gain[panel].mean()
+        added = typical**2 * one_draw * draws[panel].mean()
+        self._cumulants *= [(1 - typical) ** 2, (1 - typical) ** 4]
+        self._cumulants += [added, added**2 / draws[panel].mean()]
+        self.time = reading.end
+        self.readings += 1

@@ -1,0 +1,82 @@
+"""The two ways to turn readings into published values, margins and flags: estimated, or plain."""
+
+import numpy as np
+
+from ..privacy.noise import margin95
+from .estimator import Estimator
+from .floor import stands_out
+from .hierarchy import Hierarchy
+from .reading import Estimate, Reading
+from .shrinkage import MARGIN_PER_SD
+from .tracker import restlessness
+
+_FURTHEST = 30  # ticks that the total's trend is carried forward
+_TO_APPEAR, _TO_STAY = 0.1, 0.05  # smaller values would be drawn as nobody
+
+
+def estimated(estimator: Estimator, reading: Reading, hold: int, before: list[Estimate]) -> list[Estimate]:
+    """Every level's estimate for the `hold` ticks from the end of the latest `reading`."""
+    hierarchy, network = estimator.hierarchy, estimator.total
+    ahead = (hold - 1) / 2
+    total, _ = network.forecast(reading.end + min(ahead, _FURTHEST))
+    total_var = network.forecast(reading.end + 1.5 * ahead)[1] + network.scatter() * total
+    latest, latest_var = network.forecast(network.time)
+    standard = np.array([latest / latest_var**0.5])
+    anyone = bool(estimator.seen) or standard[0] > (1 if before[-1].shown[0] else 2.5)
+
+    values = [shares * total for shares in estimator.outlook]
+    variances, scatters = [], []
+    for level, tracker in enumerate(estimator.trackers):
+        drift, scatter = tracker.pace()
+        stale = reading.end - tracker.time + 1.5 * ahead if tracker.readings else 0
+        error = estimator.variances[level] + (estimator.shares[level] - estimator.outlook[level]) ** 2
+        common = estimator.outlook[level] ** 2 * total_var
+        variances.append(error * (total**2 + total_var) + (scatter + drift * stale) * values[level] + common)
+        scatters.append(scatter)
+    variances.append(np.array([total_var]))
+    clear = [*estimator.clear, stands_out(standard, before=before[-1].shown) | bool(estimator.seen)]
+
+    if hold == reading.length == 1 and reading.level < hierarchy.top:
+        # The release stands for the measured tick alone, so that tick's own scatter belongs in it.
+        level, noise = reading.level, reading.variance
+        size = restlessness(values[level], reading.means, noise)
+        own = scatters[level] * size + estimator.outlook[level] ** 2 * total_var + 1e-9
+        gain = own / (own + noise)
+        values[level] = _not_negative(values[level] + gain * (reading.means - values[level]), noise)
+        variances[level] = (1 - gain) ** 2 * np.maximum(variances[level], own) + gain**2 * noise
+        clear[level] = clear[level] | stands_out(reading.sums / (2**0.5 * reading.scale))
+        for below in range(level, hierarchy.top):
+            values[below + 1] = hierarchy.up(values[below], below)
+            variances[below + 1] = hierarchy.up(variances[below] + gain.mean() * noise * (below == level), below)
+
+    return [
+        Estimate(value, MARGIN_PER_SD * np.sqrt(variance), flags & anyone & _visible(value, last.shown))
+        for value, variance, flags, last in zip(values, variances, clear, before, strict=True)
+    ]
+
+
+def _not_negative(values: np.ndarray, noise: float) -> np.ndarray:
+    """Clamps at zero, and takes what that adds from the values that are within the noise, so that sums hold."""
+    clamped = np.maximum(values, 0)
+    soft = clamped * (noise / (noise + clamped**2 + 1e-30))
+    return clamped - soft * min((clamped.sum() - values.sum()) / (soft.sum() + 1e-30), 1)
+
+
+def _visible(values: np.ndarray, before: np.ndarray) -> np.ndarray:
+    return (values >= _TO_APPEAR) | (before & (values >= _TO_STAY))
+
+
+def plain(hierarchy: Hierarchy, reading: Reading, hold: int, before: list[Estimate]) -> list[Estimate]:
+    """The reading's noisy counts per tick and their sums. Levels below it stay as they were `before`."""
+    levels = before[: reading.level]
+    values, draws = reading.means, np.ones(reading.sums.size)
+    # Ticks other than the measured one are taken to differ from it as Poisson counts would.
+    scatter = 0 if hold == reading.length == 1 else 1 + 1 / reading.length
+    for level in range(reading.level, hierarchy.top + 1):
+        if level > reading.level:
+            values, draws = hierarchy.up(values, level - 1), hierarchy.up(draws, level - 1)
+        sd = np.sqrt(2 * draws) * (reading.scale / reading.length)
+        noise = margin95(reading.scale) / reading.length if level == reading.level else MARGIN_PER_SD * sd
+        margins = np.sqrt(noise**2 + MARGIN_PER_SD**2 * scatter * np.maximum(values, 0))
+        levels.append(Estimate(values, margins, stands_out(values / sd, 1 / np.sqrt(draws.min()))))
+    return levels

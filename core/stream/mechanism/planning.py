@@ -1,0 +1,145 @@
+"""What `auto` measures next. It reads the estimator and public parameters only, so any choice here is safe."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...estimate.estimator import Estimator
+from ...privacy.noise import variance
+
+ZONE_SHARE = 0.25  # of the budget, while zone totals are measured
+LONGEST_PERIOD = 120  # ticks between snapshots
+_LENGTHS = np.unique(np.round(1.25 ** np.arange(64)))
+_SIGNAL = 2.5  # a level is worth measuring when a typical person's unit sums to this many noise scales
+_ZONE_SIGNAL = 15  # the same, for the mean zone in a short pool
+_GROWTH = 0.7  # a pool's length, against the history before it
+_CROWDING = 0.25  # splitting units n ways is taken to concentrate people by n to this power, until measured
+_LEAST_DRIFT = 0.005  # a stream that has been still may yet move
+_STILL_TOTAL = 0.02  # zone totals are not worth their budget if the total moves by less during a pool
+_FEW_CELLS = 8
+_FIRST_LOOK = 1
+_SC = 0.5
+_SWITCH = 0.9  # the other mode must promise this much of the error
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Either `snapshots` of the cells in each window, or pools: long ones at `level`, short ones at `zone_level`.
+
+    A `zone_length` of 0 gives the whole budget to the long pools.
+    """
+
+    snapshots: int = 0
+    level: int = 0
+    length: int = 1
+    zone_level: int = 0
+    zone_length: int = 0
+
+
+class Planner:
+    """`scale` is the noise scale of a pool that takes the whole budget: Δ × w / ε."""
+
+    def __init__(self, estimator: Estimator, scale: float, window: int, horizon: int | None) -> None:
+        self._estimator, self._hierarchy = estimator, estimator.hierarchy
+        self._scale, self._window = scale, window
+        longest = min(4 * scale + 60, max(horizon / 4, 1) if horizon else np.inf)
+        self._lengths = _LENGTHS[_LENGTHS <= longest]
+
+    def plan(self, last: Plan, tick: int, age: int, pooled: int) -> Plan:
+        """The plan at `tick`, with `pooled` ticks in the long pool and `age` ticks of history before them."""
+        network = self._estimator.total
+        now, _ = network.forecast(tick)
+        total = max(now, network.during(tick - max(pooled, last.length), tick), network.peak / 4)
+        scale = self._scale / (1 - ZONE_SHARE if last.zone_length else 1)
+        history = min(age, max(network.volume / total - pooled, 1))  # quiet hours taught little
+        level, needed = self._finest_level(total, scale, age)
+        errors = self._pool_errors(level, total, scale)
+        steady = self._lengths[errors.argmin()]
+        length = max(min(_GROWTH * history, steady), min(needed, max(age, _FIRST_LOOK * scale), 2 * steady), 1)
+        length = int(min(length, self._lengths[-1]))
+        if not pooled and (snapshots := self._snapshots(last.snapshots, level, total, errors.min())):
+            return Plan(snapshots, level, length)
+
+        foresight = network.forecasts(tick + self._lengths / 2)[1]
+        cells = self._hierarchy.units(0)
+        if cells <= _FEW_CELLS:
+            return Plan(0, level, min(length, self._total_length(foresight + network.scatter() * now, scale, cells)))
+        zone_level, zone_length = self._zones(level, length, now, foresight)
+        wanted = zone_length <= length / 2 and network.forecast(tick + length)[1] > (_STILL_TOTAL * total) ** 2
+        # The smallest debit sets a pool's noise, so the split of the budget changes only between pools.
+        split = wanted if pooled <= 1 else bool(last.zone_length)
+        return Plan(0, level, length, zone_level, zone_length if split else 0)
+
+    def _finest_level(self, total: float, scale: float, age: int) -> tuple[int, float]:
+        """The finest level that a pool of bearable length can measure, and the length that this takes."""
+        estimator, top = self._estimator, self._hierarchy.top
+        patience = min(max(age, scale, 1), self._lengths[-1])
+        crowding, known_units = 1.0, 1
+        for level in reversed(range(top)):
+            units = self._hierarchy.units(level)
+            if estimator.trackers[level].readings:
+                shares = estimator.shares[level]
+                crowding, known_units = units * float(shares @ shares + estimator.variances[level].sum()), units
+            typical = crowding * (units / known_units) ** _CROWDING * total / units
+            needed = _SIGNAL * scale / typical
+            if level == top - 1 or needed <= patience:
+                choice = level, needed
+        return choice
+
+    def _counts(self, level: int, total: float) -> tuple[np.ndarray, float, float]:
+        """A few counts that stand for a level's units, with its drift and scatter."""
+        tracker = self._estimator.trackers[level]
+        counts = np.sort(self._estimator.shares[level][tracker.panel]) * total + 1e-9
+        starts = np.arange(0, counts.size, -(-counts.size // 32))
+        drift, scatter = tracker.pace()
+        return np.add.reduceat(counts, starts) / np.diff(starts, append=counts.size), drift + _LEAST_DRIFT, scatter
+
+    def _pool_errors(self, level: int, total: float, scale: float) -> np.ndarray:
+        """The mean squared error that each pool length settles to."""
+        counts, drift, scatter = self._counts(level, total)
+        lengths, noise = self._lengths[:, None], variance(scale)
+        moved, scattered = drift * counts * lengths, scatter * counts
+        errors = _settled(moved, noise / lengths**2 + scattered / lengths) + scattered
+        prior = errors[0] + moved[0]
+        errors += 5 / 6 * moved * (1 - 1 / lengths)  # a third within the pool, and a half while the next fills
+        errors[0] = prior * noise / (prior + noise)  # a pool of one tick sees that tick's scatter too
+        return errors.mean(1)
+
+    def _snapshots(self, current: int, level: int, total: float, pool_error: float) -> int:
+        """The best number of snapshots a window, or 0 for pools. Snapshots suit large counts that persist."""
+        window, readings = self._window, self._estimator.trackers[0].readings
+        if readings < 3:  # too few to tell drift from scatter
+            return current if window <= LONGEST_PERIOD * current else 0
+        counts, drift, scatter = self._counts(0, total)
+        numbers = _LENGTHS[(window > _LENGTHS) & (window <= LONGEST_PERIOD * _LENGTHS)]
+        numbers = numbers[self._scale / window * numbers <= counts.mean()]
+        if level or scatter >= _SC or not numbers.size:
+            return 0
+        periods = np.ceil(window / numbers)[:, None]
+        noise = np.array([[variance(self._scale / window * number)] for number in numbers])
+        moved, scattered = drift * counts, scatter * counts
+        errors = (_settled(moved * periods, noise + scattered) + moved * (periods - 1) / 2 + scattered).mean(1)
+        errors[numbers == current] *= _SWITCH
+        return int(numbers[errors.argmin()]) if errors.min() < pool_error * (1 if current else _SWITCH) else 0
+
+    def _zones(self, above: int, long: int, total: float, foresight: np.ndarray) -> tuple[int, int]:
+        """The level and length of the short pools: the whole network, or zones if they are clear as quickly."""
+        scale, top = self._scale / ZONE_SHARE, self._hierarchy.top
+        chosen, chosen_length = top, max(self._total_length(foresight, scale, 1), 2)
+        for level in range(top - 1, above, -1):
+            units = self._hierarchy.units(level)
+            length = max(self._total_length(foresight, scale, units), 2)
+            if total / units * length < _ZONE_SIGNAL * scale or (chosen < top and length > max(long / 8, 2)):
+                break
+            chosen, chosen_length = level, length
+        return chosen, max(min(chosen_length, int(self._lengths[-1] / 2)), 1)
+
+    def _total_length(self, foresight: np.ndarray, scale: float, units: int) -> int:
+        """The shortest pool whose sum tells the total as well as the forecast does."""
+        enough = units * variance(scale) / self._lengths**2 <= foresight
+        return int(self._lengths[enough.argmax() if enough.any() else -1])
+
+
+def _settled(moved: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The variance that a Kalman filter of a random walk settles to, just after a reading."""
+    return np.sqrt(moved**2 / 4 + moved * noise) - moved / 2
