@@ -45,13 +45,24 @@ def texts(column: pd.Series) -> np.ndarray:
 
 def person_keys(column: pd.Series) -> np.ndarray:
     """A 64-bit key for each person, the same in every chunk and file format; NO_PERSON without an id."""
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu" and column.between(1, 10**18 - 1).all():
+        return pd.util.hash_array(column.to_numpy(np.int64))
     codes, distinct = text_codes(column)
-    keys = pd.util.hash_array(distinct, categorize=False)
-    keys[np.isin(keys, pd.util.hash_array(np.array(_spellings_of_nobody(), object), categorize=False))] = NO_PERSON
+    keys = _keys(distinct)
+    keys[np.isin(keys, _keys(np.array(_spellings_of_nobody(), object)))] = NO_PERSON
     if "E+" in "".join(distinct.tolist()):
         rounded = np.array([bool(_ROUNDED.fullmatch(text)) for text in distinct])
         refuse_rows(column, rounded[codes], "is an id that a spreadsheet has rounded. Export the ids as text.")
     return keys[codes]
+
+
+def _keys(ids: np.ndarray) -> np.ndarray:
+    """A plain number has the same key as text and as an integer, so integer ids never need to become text."""
+    plain = np.array([t.isdecimal() and "1" <= t[0] <= "9" and len(t) <= 18 for t in ids.tolist()], bool)
+    keys = np.empty(len(ids), np.uint64)
+    keys[plain] = pd.util.hash_array(ids[plain].astype(np.int64))
+    keys[~plain] = pd.util.hash_array(ids[~plain], categorize=False)
+    return keys
 
 
 def _spellings_of_nobody() -> list[str]:
