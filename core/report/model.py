@@ -70,6 +70,7 @@ class Report:
     facts: Sequence[Fact] = ()
     sections: Sequence[Section] = ()
     public: ClassVar[bool] = False
+    banner: ClassVar[str] = "Release statement: publish it beside the data"  # shown where it is public
 
     @property
     def publishable(self) -> bool:

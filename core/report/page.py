@@ -14,7 +14,7 @@ _MOST_ROWS = 200
 
 def render(report: Report) -> str:
     if report.publishable:
-        kind, banner = "public", "Release statement: publish it beside the data"
+        kind, banner = "public", report.banner
     elif report.public:
         kind, banner = "private", "Do not publish: made with a fixed seed, so its noise can be removed"
     else:
