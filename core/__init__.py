@@ -16,6 +16,7 @@ _HOMES = {
     "as_table": "reading.table",
     "cloaking_window_band": "cloaking.band",
     "manage_ledger": "privacy.ledger.manage",
+    "choose_epsilon": "planning.choice",
     "privatize_trips": "trips.release",
     "privatize_stop_counts": "stops.release",
     "create_sample_data": "sample.city",

@@ -12,6 +12,8 @@ from .resources import RESOURCES, icon, tr
 # Each is a module of `algorithms` that has a class named Algorithm.
 _MODULES = (
     "privatize_stop_counts",
+    "privatize_trips",
+    "choose_epsilon",
     "cloaking_window_band",
     "replay_trajectory_stream",
     "manage_ledger",

@@ -1,0 +1,59 @@
+"""The exponential mechanism (McSherry and Talwar, FOCS 2007), sampled exactly."""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from .inversion import exp_bounds
+from .noise import Noise
+
+
+def private_quantile(sizes: np.ndarray, candidates: Sequence[int], rank: int, epsilon: Fraction, noise: Noise) -> int:
+    """The candidate that about `rank` of `sizes` exceed. It is ε-private.
+
+    Preconditions: each person has one entry in `sizes`; `rank` and the rising, positive `candidates` are public.
+    A candidate's miss is how many people would have to come or go to make it right, so one person changes
+    it by at most 1.
+    """
+    above = _above(sizes, candidates)
+    misses = np.maximum(0, np.maximum(above - rank, rank - np.append(len(sizes), above[:-1])))
+    return _leaning_low(candidates, [epsilon * miss / 2 for miss in misses.tolist()], 1, noise)
+
+
+def private_ceiling(sizes: np.ndarray, candidates: Sequence[int], epsilon: Fraction, noise: Noise) -> int:
+    """A low candidate that few of `sizes` exceed: a few times 1 ÷ ε. It is ε-private, with the same preconditions.
+
+    One more person raises no candidate's weight, so ε need not be halved.
+    """
+    return _leaning_low(candidates, [epsilon * above for above in _above(sizes, candidates).tolist()], 2, noise)
+
+
+def _above(sizes: np.ndarray, candidates: Sequence[int]) -> np.ndarray:
+    return len(sizes) - np.cumsum(np.bincount(np.searchsorted(candidates, sizes), minlength=len(candidates) + 1))[:-1]
+
+
+def _leaning_low(candidates: Sequence[int], costs: Sequence[Fraction], power: int, noise: Noise) -> int:
+    """The public weight 1 ÷ candidate^power decides where the people are too few to tell."""
+    leans = [Fraction(round(16 * power * math.log(candidate)), 16) for candidate in candidates]
+    return candidates[choose([cost + lean for cost, lean in zip(costs, leans, strict=True)], noise)]
+
+
+def choose(costs: Sequence[Fraction], noise: Noise) -> int:
+    """An index, with P(i) ∝ exp(−costs[i]), by rejection."""
+    least = min(costs)
+    while True:
+        index = noise.below(len(costs))
+        if _happens(costs[index] - least, noise):
+            return index
+
+
+def _happens(rate: Fraction, noise: Noise) -> bool:
+    """True with probability exp(−rate). Bits of a uniform number are read until the comparison is settled."""
+    uniform = bits = 0
+    while True:
+        uniform, bits = uniform << 64 | noise.below(1 << 64), bits + 64
+        low, high = exp_bounds(rate, bits)
+        if not low <= uniform < high:
+            return uniform < low

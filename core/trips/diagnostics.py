@@ -1,0 +1,69 @@
+"""A release of trips beside the truth. Private."""
+
+import numpy as np
+import pandas as pd
+
+from ..report import phrases
+from ..report.model import Chart, Diagnostics, Fact, Section, Series
+from ..stops.reports import accuracy_facts, accuracy_sections
+from .capping import SHARES, allowances
+from .consistency import Counts
+from .mechanism import Measured, tally_pairs
+from .plan import Plan
+from .publication import Publication
+from .records import Trips
+from .reports import table_names
+
+
+def diagnostics(plan: Plan, trips: Trips, measured: Measured, public: Publication) -> Diagnostics:
+    compared = {}
+    for name, layout, counts in zip(
+        table_names(plan), plan.main + plan.by_stop, public.main + public.by_stop, strict=True
+    ):
+        true = sum(layout.tally(batch)[:-1].ravel() for batch in trips.batches)
+        compared[name] = true, Counts(counts.values[:-1].ravel(), counts.margins[:-1].ravel()), public.threshold
+    if measured.flows and public.flows and public.flows.values.size:
+        ends = measured.flows.origins, measured.flows.destinations
+        true = sum(tally_pairs(plan.places, b, np.ones(b.sizes.sum()))[ends].A1 for b in trips.batches)
+        compared["flows that passed the threshold"] = true, public.flows, public.flow_threshold
+
+    true, counts, threshold = next(iter(compared.values()))
+    main, target = (true, counts.values, counts.values < threshold), float(plan.target_error or 0)
+    sizes, bounds = trips.sizes, measured.bounds
+    total = max(1, sizes.sum())
+    shares = {
+        ("riders_capped", "Riders above the cap"): np.sum(sizes > bounds.cap) / max(1, len(sizes)),
+        ("trips_corrected", "Trips left to the correction"): allowances(sizes, bounds)[1].sum() / SHARES / total,
+        ("trips_lost", "Trips not counted at all"): np.maximum(sizes - bounds.reach, 0).sum() / total,
+    }
+    return Diagnostics(
+        title="Diagnostics: trip counts",
+        summary=phrases.DO_NOT_CHOOSE,
+        facts=[
+            *accuracy_facts(*main, counts.margins, target),
+            *(Fact(key, label, float(share), f"{share:.1%}") for (key, label), share in shares.items()),
+        ],
+        sections=[
+            Section("Each table", table=pd.DataFrame([_summary(name, *parts) for name, parts in compared.items()])),
+            *accuracy_sections(*main, target),
+            Section("Trips per rider", f"The cap was {bounds.cap:,}.", chart=_sizes_chart(sizes)),
+            Section("Input", items=trips.log),
+        ],
+    )
+
+
+def _summary(name: str, true: np.ndarray, counts: Counts, threshold: int) -> dict[str, object]:
+    error, shown = np.abs(counts.values - true), counts.values >= threshold
+    return {
+        "Table": name,
+        "Counts": len(true),
+        "Published": int(shown.sum()),
+        "RMSE of all": float(np.sqrt(np.mean(error**2.0))),
+        "Published and within their margin": f"{np.mean((error <= counts.margins)[shown]):.1%}" if shown.any() else "–",
+    }
+
+
+def _sizes_chart(sizes: np.ndarray) -> Chart | None:
+    trips, riders = np.unique(sizes, return_counts=True)
+    line = Series("riders with this many trips or more", trips, np.cumsum(riders[::-1])[::-1])
+    return Chart("Trips", "Riders", [line], log_x=True, log_y=True) if sizes.size else None

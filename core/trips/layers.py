@@ -1,0 +1,46 @@
+"""The published layers."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..geo.flows import flow_lines
+from ..result import Layer
+from ..stops.listing import count_columns, joined
+from .bands import Bands
+from .consistency import Counts
+from .mechanism import NoisyFlows
+from .places import Places
+
+SIDES = {"origin": "boardings", "destination": "alightings"}
+
+
+def count_layer(places: Places, bands: Bands | None, sides: list[Counts], threshold: int) -> Layer:
+    """A row for every place and band, so that which rows exist says nothing."""
+    place, band = np.divmod(np.arange(sides[0].values[:-1].size), len(bands) if bands else 1)
+    layer = places.layer.take(place)
+    times = bands.columns().iloc[band].reset_index(drop=True) if bands else {}
+    columns: dict[str, object] = {}
+    for name, counts in zip(SIDES.values(), sides, strict=False):
+        values, margins = counts.values[:-1].ravel(), counts.margins[:-1].ravel()
+        columns |= count_columns(name if len(sides) > 1 else None, values, values < threshold, margins)
+    return replace(layer, table=joined(dict(layer.table), dict(times), columns))
+
+
+def flow_layer(places: Places, flows: NoisyFlows, counts: Counts, threshold: int) -> Layer:
+    """Withheld pairs get no row. Trips that end where they began get a row without a line."""
+    shown = counts.values >= threshold
+    origins, destinations = flows.origins[shown], flows.destinations[shown]
+    table = pd.DataFrame(
+        {
+            "origin": places.ids.iloc[origins].reset_index(drop=True),
+            "destination": places.ids.iloc[destinations].reset_index(drop=True),
+            "noisy_count": counts.values[shown],
+            "margin95": counts.margins[shown],
+        }
+    )
+    if places.layer.geometry is None:
+        return Layer(table)
+    lines = flow_lines(places.xy[origins], places.xy[destinations], places.layer.crs)
+    return Layer(table, np.where(origins == destinations, None, lines), places.layer.crs, dimensions=1)

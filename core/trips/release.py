@@ -1,0 +1,146 @@
+"""Privatize trip records."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from .. import limits
+from ..checks import Number, positive, whole
+from ..errors import InputError
+from ..privacy.digest import Digest
+from ..privacy.ledger import Charge, Ledger, books_for
+from ..privacy.noise import Noise
+from ..progress import SILENT, Progress
+from ..reading.clock import Clock, Moment
+from ..reading.table import Source, as_table
+from ..reading.times import TimeReader
+from ..result import Layer, Private, Result
+from ..stops.tracking import refuse_tracking
+from . import reports
+from .bands import time_bands
+from .capping import LARGEST_CAP
+from .diagnostics import diagnostics
+from .layers import count_layer, flow_layer
+from .mechanism import Layout, Measured, measure
+from .places import Places, read_stops, read_zones
+from .plan import UNIT, Plan
+from .publication import Publication, publish
+from .records import Fields, Trips, read_trips
+
+
+def privatize_trips(
+    taps: Source,
+    person_field: str,
+    origin_field: str,
+    stops: Source,
+    stop_id_field: str,
+    *,
+    time_field: str | None = None,
+    time_band: Number | None = None,
+    by_date: bool = False,
+    destination_field: str | None = None,
+    zones: Source | None = None,
+    zone_id_field: str | None = None,
+    keep_fields: Sequence[str] = (),
+    flows: bool = False,
+    stop_totals: bool = False,
+    max_trips: Number | None = None,
+    epsilon: Number = 1,
+    target_error: Number | None = 0.1,
+    start: Moment | None = None,
+    end: Moment | None = None,
+    clock: Clock | None = None,
+    ledger: Ledger | None = None,
+    seed: int | None = None,
+    progress: Progress = SILENT,
+) -> Result:
+    """Counts of trips that hide any one rider, however many trips they made. All tables share `epsilon`.
+
+    The layer "output" has a row for each stop, or each of `zones`, and for each band of `time_band` minutes:
+    of the day or, with `by_date`, of each date from `start` to `end`. Its fields are the id, the kept fields,
+    `start_time` and `end_time` for bands, and `noisy_count`, `suppress` and `margin95`. With a
+    `destination_field` there are two such sets: `boardings_noisy_count`, `alightings_noisy_count` and so on.
+
+    `stop_totals` adds the layer "stops", by stop alone. `flows` adds the layer "od": `origin`, `destination`,
+    `noisy_count` and `margin95`. A `target_error` of None withholds no stop or zone.
+    """
+    table, noise = as_table(taps), Noise(seed)
+    loss = positive("EPSILON", epsilon)
+    cap = None if max_trips is None else int(positive("MAX_TRIPS", whole("MAX_TRIPS", max_trips), at_most=LARGEST_CAP))
+    positive("1 ÷ EPSILON", float(1 / loss), at_most=10**4)
+    if target_error is not None:
+        positive("TARGET_ERROR", target_error, at_most=1)
+    clock, period = (clock or Clock()).period(start, end)
+    bands = time_bands(time_band, by_date, clock, period)
+    if bands and not time_field:
+        raise InputError("Counts by time band or date need TIME_FIELD.")
+    if flows and not destination_field:
+        raise InputError("Flows (OUTPUT_OD) need DESTINATION_FIELD.")
+    times = None
+    if time_field:
+        times = TimeReader(table, time_field, clock, dates_suffice=not bands or bands.whole_days)
+    fields = Fields(
+        table.field(person_field),
+        table.field(origin_field),
+        table.field(destination_field) if destination_field else None,
+        times if bands or start or end else None,
+    )
+    if fields.person in (fields.origin, fields.destination, times and times.field):
+        raise InputError(f"PERSON_FIELD must be the card or the rider, not the stop or the time ({fields.person!r}).")
+
+    listed = read_stops(as_table(stops), stop_id_field, keep_fields, noise)
+    places = listed if zones is None else read_zones(as_table(zones), zone_id_field, listed, noise)
+    plan = Plan(listed, places, bands, bool(fields.destination), stop_totals, flows, loss, target_error, period)
+    limits.TRIP_CELLS.check(len(places) * plan.main[0].bands)
+    books, charge = books_for(ledger, listed.layer), Charge("privatizetrips", "person", UNIT, loss, period)
+    books.check(charge)
+
+    trips = read_trips(table, fields, listed, bands, period, progress.part(0, 0.85))
+    boardings = _true_boardings(trips, listed)
+    _refuse_giveaways(plan, boardings)
+    measured = measure(
+        trips,
+        [*plan.main, *plan.by_stop],
+        places if flows else None,
+        epsilon=loss,
+        max_trips=cap,
+        target_error=target_error,
+        noise=noise,
+        progress=progress.part(0.85, 0.95),
+    )
+    public = publish(measured, plan, progress.part(0.95, 1))
+    layers, advice = _layers(plan, measured, public), reports.advice(plan, public)
+    progress(1)
+    digest = Digest((len(listed), period)).add(np.flatnonzero(boardings), boardings[boardings > 0])
+    receipt = books.record(replace(charge, digests=(bytes(digest),)))
+
+    statement = reports.statement(plan, measured, public, advice, receipt.facts, noise, automatic=cap is None)
+    private = Private(
+        lambda: diagnostics(plan, trips, measured, public),
+        [*trips.log, *reports.log(plan, measured, public)],
+        [*receipt.warnings, *trips.warnings, *advice],
+    )
+    return Result(layers, statement, reports.figures(plan, measured, public), private)
+
+
+def _true_boardings(trips: Trips, stops: Places) -> np.ndarray:
+    return np.sum([Layout(stops, 1, "origin").tally(batch)[:-1, 0] for batch in trips.batches], axis=0)
+
+
+def _refuse_giveaways(plan: Plan, boardings: np.ndarray) -> None:
+    """A stop's id is in the taps themselves, so it cannot have been made from them. Other fields can."""
+    for name in plan.stops.kept_fields:
+        refuse_tracking(plan.stops.layer.table[name], "kept field", {"boardings": boardings})
+    if plan.places is not plan.stops:
+        by_zone = np.bincount(plan.places.of_stop[:-1], boardings, len(plan.places) + 1)[:-1]
+        refuse_tracking(plan.places.ids, "zone id", {"boardings": by_zone}, strict=False)
+
+
+def _layers(plan: Plan, measured: Measured, public: Publication) -> dict[str, Layer]:
+    layers = {"output": count_layer(plan.places, plan.bands, public.main, public.threshold)}
+    if plan.stop_totals:
+        layers["stops"] = count_layer(plan.stops, None, public.by_stop or public.main, public.threshold)
+    if measured.flows and public.flows:
+        layers["od"] = flow_layer(plan.places, measured.flows, public.flows, public.flow_threshold)
+    return layers

@@ -1,0 +1,146 @@
+"""The statement of a release of trips, and what the log says of it. All of it is public."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from ..privacy.noise import Noise
+from ..report import phrases
+from ..report.model import Fact, Section, Statement, words
+from .advice import flow_advice, published_share, table_advice, table_name
+from .layers import SIDES
+from .mechanism import Measured
+from .plan import UNIT, Plan
+from .publication import Publication
+
+_MEAN_ERROR_PER_MARGIN = 1 / 3  # for Laplace noise
+
+
+def figures(plan: Plan, measured: Measured, public: Publication) -> dict[str, Any]:
+    withheld = np.all([side.values[:-1] < public.threshold for side in public.main], axis=0)
+    return {
+        "threshold": public.threshold,
+        "rows_withheld": int(withheld.sum()),
+        "epsilon_spent": float(plan.epsilon),
+        "cap": measured.bounds.cap,
+        "correction": public.correction,
+        "share_published": published_share(public.main[0].values[:-1], public.threshold),
+        "flows_published": int(np.sum(public.flows.values >= public.flow_threshold)) if public.flows else 0,
+    }
+
+
+def advice(plan: Plan, public: Publication) -> list[str]:
+    counts, margins = public.main[0].values[:-1], public.main[0].margins[:-1]
+    found = [table_advice(counts, plan.places, plan.bands, public.threshold)]
+    if public.flows:
+        ends = (side.values[:-1].sum(axis=1) for side in public.main)
+        found.append(flow_advice(public.flows.values, next(ends), next(ends), plan.places, public.flow_threshold))
+    shown = counts >= max(1, public.threshold)
+    if plan.target_error and shown.any():
+        typical = float(np.median(margins[shown] / counts[shown]))
+        if typical * _MEAN_ERROR_PER_MARGIN > plan.target_error:
+            found.append(
+                f"The correction for the cap is large, so published counts may miss the target error: a typical "
+                f"margin is ±{typical:.0%}. A higher MAX_TRIPS makes it smaller, and withholds more counts."
+            )
+    return [text for text in found if text]
+
+
+def log(plan: Plan, measured: Measured, public: Publication) -> list[str]:
+    lines = [f"The cap is {measured.bounds.cap:,} trips a rider, and the correction for it ×{public.correction:.2f}."]
+    if outside := np.count_nonzero(plan.places.of_stop[:-1] == len(plan.places)):
+        lines.append(f"{outside:,} stops lie in no zone. Trips there are in no zone's count.")
+    return lines
+
+
+def statement(
+    plan: Plan,
+    measured: Measured,
+    public: Publication,
+    notes: list[str],
+    ledger: list[Fact],
+    noise: Noise,
+    *,
+    automatic: bool,
+) -> Statement:
+    bounds, key, budget = measured.bounds, figures(plan, measured, public), _budget(plan, measured)
+    method = "A cap on each rider's trips, discrete Laplace noise, shrinkage, and a correction for the cap"
+    target = plan.target_error and float(plan.target_error)
+    flow_facts = [
+        Fact("flow_threshold", "Threshold for flows", public.flow_threshold),
+        Fact("flows_published", "Flows published", key["flows_published"]),
+    ]
+    reading = [
+        "A margin covers the noise and the correction for the cap. It is an estimate, not a guarantee.",
+        f"A rider's trips beyond {bounds.reach:,} are not counted, nor are records without a rider or a listed stop.",
+        "The tables agree with one another before withholding, so published parts add up to less than their total.",
+    ]
+    if plan.bands and plan.alightings:
+        reading.append("An alighting is counted in the band in which its trip began.")
+    if plan.bands and not plan.bands.dated:
+        reading.append("A band of the day sums all the days. The date in start_time and end_time is nominal.")
+    if plan.flows:
+        reading.append("A pair with no row is withheld, not zero. On average, under one published flow is pure noise.")
+    kept = plan.stops.kept_fields
+    return Statement(
+        title="Trip counts with privacy noise",
+        summary=f"{phrases.guarantee('any one rider', plan.epsilon)} Each count carries its own 95% margin. "
+        f"Where the noisy count is under {public.threshold:,}, it is withheld; that is not a zero.",
+        facts=[
+            *phrases.privacy_facts(method, UNIT, plan.epsilon, bounds.cap),
+            Fact("tables", "Tables that share this ε", list(budget)[1:]),
+            Fact("period", "Period", str(plan.period)),
+            *([Fact("time_zone", "Time zone", plan.bands.clock.zone or "as in the records")] if plan.bands else []),
+            Fact("cap", "Cap on a rider's trips", bounds.cap, f"{bounds.cap:,}" + ", chosen privately" * automatic),
+            Fact("reach", "Trips of a rider that the correction counts", bounds.reach, f"up to {bounds.reach:,}"),
+            Fact("correction", "Correction for the cap", public.correction, f"× {public.correction:.2f} on average"),
+            Fact("target_error", "Target mean error from noise", target, f"{target:.1%}" if target else "none"),
+            Fact("threshold", "Threshold", public.threshold),
+            Fact("margin95", "95% margin, the median of published counts", _median_margin(public)),
+            Fact("rows", "Rows", public.main[0].values[:-1].size),
+            Fact("rows_withheld", "Rows withheld", key["rows_withheld"]),
+            Fact("share_published", "Trips in published counts", key["share_published"], _about(key)),
+            *(flow_facts if plan.flows else []),
+            *ledger,
+        ],
+        not_protected=[
+            "A person with several cards, or a household that travels together. Each card adds its own ε.",
+            "Linkage with a timetable or other records is limited only as far as ε limits it.",
+            phrases.OTHER_RELEASES,
+            phrases.GROUP_PATTERNS,
+        ],
+        assumed_public=[
+            "The list of stops, with their ids and positions, including stops that nobody used.",
+            *(["The zones, with their ids and outlines."] if plan.places is not plan.stops else []),
+            *([f"The kept fields, published as they are: {words(kept)}."] if kept else []),
+            "The period, the time bands and the parameters.",
+        ],
+        sections=[
+            Section("Reading the counts", items=[*notes, *reading]),
+            Section("How ε was spent", table=pd.DataFrame({"Step": list(budget), "ε": list(budget.values())})),
+        ],
+        seeded=not noise.publishable,
+    )
+
+
+def _about(key: dict[str, Any]) -> str:
+    return f"about {key['share_published']:.0%}"
+
+
+def _median_margin(public: Publication) -> float | None:
+    margins = public.main[0].margins[:-1][public.main[0].values[:-1] >= public.threshold]
+    return float(np.median(margins)) if margins.size else None
+
+
+def table_names(plan: Plan) -> list[str]:
+    """Of the main tables, then those by stop."""
+    return [
+        *(f"{SIDES[layout.side]} by {table_name(plan.places, plan.bands)}" for layout in plan.main),
+        *(f"{SIDES[layout.side]} by stop" for layout in plan.by_stop),
+    ]
+
+
+def _budget(plan: Plan, measured: Measured) -> dict[str, float]:
+    names = table_names(plan) + [f"flows between {plan.places.noun}s"] * plan.flows
+    return {"choosing the bounds": float(measured.bounds.epsilon)} | dict.fromkeys(names, float(measured.part))

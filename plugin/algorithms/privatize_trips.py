@@ -1,0 +1,157 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import common_parameters as common
+from .. import parameters as p
+from ..algorithm import TransitAlgorithm
+from ..resources import tr
+
+if TYPE_CHECKING:
+    from ..algorithm import Canvas, Inputs, Progress, Result
+
+
+class Algorithm(TransitAlgorithm):
+    ID = "privatizetrips"
+    TAGS = "taps fare card rider origin destination flows differential noise"
+
+    def displayName(self) -> str:
+        return tr("Privatize trip records")
+
+    def declare(self) -> list[p.Parameter]:
+        return [
+            p.source("INPUT", tr("Taps"), tr("A row for each trip. A CSV file or TIDES fare_transactions works too.")),
+            common.person_field(),
+            p.field("ORIGIN_FIELD", tr("Boarding stop"), tr("The id of the stop."), likely=common.LIKELY_STOP),
+            p.source(
+                "STOPS",
+                tr("Public stop list"),
+                tr("Every stop, including those that nobody used. Never make this list from the taps."),
+            ),
+            p.field(
+                "STOP_ID_FIELD",
+                tr("Stop id in that list"),
+                tr("The taps are matched to it, and it is published."),
+                of="STOPS",
+                likely=common.LIKELY_STOP_ID,
+            ),
+            common.time_field(optional=True),
+            p.number(
+                "TIME_BAND",
+                tr("Time band (minutes)"),
+                tr("60 gives each hour of the day, all days together. Left empty, the whole period is one count."),
+                None,
+                decimals=0,
+            ),
+            p.field(
+                "DESTINATION_FIELD",
+                tr("Alighting stop"),
+                tr("Adds alightings, and allows flows. They share ε with the boardings, so each gets more noise."),
+                optional=True,
+            ),
+            p.source(
+                "ZONES",
+                tr("Zones"),
+                tr("Public polygons. Counts and flows are then by zone, so fewer are withheld."),
+                [p.POLYGONS],
+                optional=True,
+            ),
+            common.epsilon(),
+            *self._advanced(),
+            p.layer_output(
+                "OUTPUT",
+                tr("Trip counts (safe to publish)"),
+                tr("A row for each stop or zone, and for each time band."),
+            ),
+            p.layer_output(
+                "OUTPUT_OD",
+                tr("Flows (safe to publish)"),
+                tr("Trips between stops or zones. Needs the alighting stop, and takes a share of ε."),
+                optional=True,
+                by_default=False,
+            ),
+            p.layer_output(
+                "OUTPUT_STOPS",
+                tr("Stop totals (safe to publish)"),
+                tr("A row for each stop, beside counts by zone or time band. Takes a share of ε."),
+                optional=True,
+                by_default=False,
+            ),
+            *common.reports(),
+        ]
+
+    def _advanced(self) -> list[p.Parameter]:
+        return p.advanced(
+            p.flag(
+                "BY_DATE",
+                tr("Keep dates apart"),
+                tr("Counts for each date, or each time band of each date. Needs the start and end of the period."),
+            ),
+            *common.period(),
+            common.time_zone(),
+            p.number(
+                "MAX_TRIPS",
+                tr("Cap on each rider's trips"),
+                tr("Left empty, it is chosen privately. A higher cap means more noise and a smaller correction."),
+                None,
+                decimals=0,
+            ),
+            common.target_error(),
+            p.field(
+                "KEEP_FIELDS",
+                tr("Public fields of the stops to keep"),
+                tr("Published as they are, such as the stop's name. Never keep a field made from ridership."),
+                of="STOPS",
+                optional=True,
+                several=True,
+            ),
+            p.field(
+                "ZONE_ID_FIELD",
+                tr("Zone id"),
+                tr("Published as it is. Left empty, it is zone_id, or else the zones are numbered from the west."),
+                of="ZONES",
+                likely=r"(zone|district|taz)_?(id|code|name)?",
+                optional=True,
+            ),
+            *common.time_format(),
+            *common.coordinates(of="STOPS"),
+            *common.ledger(),
+        )
+
+    def figures(self) -> dict[str, str]:
+        return {
+            "THRESHOLD": tr("Threshold"),
+            "ROWS_WITHHELD": tr("Rows withheld"),
+            "EPSILON_SPENT": tr("ε spent"),
+            "CAP": tr("Cap on each rider's trips"),
+            "CORRECTION": tr("Correction for the cap"),
+            "SHARE_PUBLISHED": tr("Share of trips in published counts"),
+            "FLOWS_PUBLISHED": tr("Flows published"),
+        }
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result:
+        from ...core import privatize_trips
+
+        return privatize_trips(
+            inputs["INPUT"],
+            **inputs.options(),
+            flows=inputs.wants("OUTPUT_OD"),
+            stop_totals=inputs.wants("OUTPUT_STOPS"),
+            clock=inputs.clock(),
+            ledger=inputs.ledger(),
+            progress=progress,
+        )
+
+    def style(self, canvas: Canvas) -> None:
+        from ..styles.counts import style_stop_counts
+        from ..styles.flows import style_flows
+
+        if canvas.key == "od":
+            canvas.alias({"origin": tr("From"), "destination": tr("To")})
+            canvas.alias({"noisy_count": tr("Trips (with noise)"), "margin95": tr("95% margin (±)")})
+            style_flows(canvas, "noisy_count", unit=tr("trips"))
+            return
+        style_stop_counts(canvas, tr("Withheld (under about {})").format(f"{canvas.result.figures['threshold']:,}"))
+        if {"start_time", "end_time"} <= canvas.names.keys():
+            canvas.alias({"band": tr("Time of day"), "start_time": tr("From"), "end_time": tr("Until")})
+            canvas.animate()
