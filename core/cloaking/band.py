@@ -1,0 +1,112 @@
+"""Cloaking window band."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..checks import Number, positive
+from ..errors import InputError
+from ..gtfs.feed import FeedSource
+from ..progress import SILENT, Progress
+from ..reading.clock import Clock, Moment
+from ..reading.faults import refuse_rows
+from ..reading.numbers import numbers
+from ..reading.places import read_layer
+from ..reading.table import Source, Table, as_table, fold
+from ..report.model import Chart, Diagnostics, Fact, Section, Series
+from ..result import Layer, Private, Result
+from .bounds import NO_WINDOW, REMEDIES, VERDICTS, WEAK, Bounds
+from .timetable_band import Band, read_service, simulate
+
+
+def cloaking_window_band(
+    headways: Source | None = None,
+    headway_field: str | None = None,
+    *,
+    gtfs: FeedSource | None = None,
+    date: Moment | None = None,
+    cycle: Number | str | Sequence[Number] = 120,
+    resolution: Number = 4,
+    min_candidates: Number = 2,
+    alone_target: Number = 0.05,
+    times_of_day: str | None = None,
+    offset: Number | None = None,
+    observed: Source | None = None,
+    stop_field: str | None = None,
+    route_field: str | None = None,
+    time_field: str | None = None,
+    trips: Source | None = None,
+    clock: Clock | None = None,
+    with_stops: bool = True,
+    progress: Progress = SILENT,
+) -> Result:
+    """The window for each row of `headways`, or for each route and direction of `gtfs` or `observed`.
+
+    The output has `headway_min`, `floor_min`, `ceiling_min`, `feasible`, `chosen_window_min`,
+    `timetable_candidates`, `guaranteed_candidates`, `timetable_bits`, `verdict`, `two_feeds` and `advice`.
+    From departures it also has `route_id`, `direction_id`, `trips`, `alone_share`, `first_last`, `offset_min`
+    and `offset_version`, and the layer "stops" has the same for each stop of each route.
+    """
+    bounds = Bounds.of(cycle, resolution, min_candidates)
+    log: list[str] = []
+    if (headways is None) == (gtfs is None and observed is None):
+        raise InputError("Give either a headway table (INPUT and HEADWAY_FIELD), or departures (GTFS or OBSERVED).")
+    if headways is not None:
+        band = Band({"output": _from_headways(as_table(headways), headway_field, bounds, log, progress)})
+    else:
+        target = float(positive("ALONE_TARGET", alone_target, at_most=1))
+        fields = (stop_field, route_field, time_field)
+        service = read_service(gtfs, date, observed, fields, trips, clock or Clock(), log, progress.part(0, 0.7))
+        band = simulate(service, bounds, target, times_of_day, offset, with_stops, log, progress.part(0.7, 1))
+
+    rows = band.layers["output"].table
+    counts = {verdict: int((rows["verdict"] == verdict).sum()) for verdict in VERDICTS}
+    summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
+    summary = f"Windows of up to {bounds.ceiling:g} minutes: {summary}."
+    figures = {verdict.replace(" ", "_"): count for verdict, count in counts.items()} | band.figures
+    figures |= {"ceiling": bounds.ceiling, "window": float(rows["chosen_window_min"].max())}
+    figures = {name: None if pd.isna(value) else value for name, value in figures.items()}
+    private = Private(lambda: _report(band, summary, log), [*log, summary], _warnings(rows, counts))
+    return Result(band.layers, None, figures, private)
+
+
+def _from_headways(table: Table, field: str | None, bounds: Bounds, log: list[str], progress: Progress) -> Layer:
+    if not field:
+        raise InputError("Pick HEADWAY_FIELD: the field that holds the minutes between departures.")
+    field = table.field(field)
+    layer = read_layer(table, table.columns, progress)
+    headway = numbers(layer.table[field], european=table.european)
+    refuse_rows(layer.table[field], ~(headway > 0), "is not a headway. Give the minutes between departures, above 0.")
+    columns = bounds.columns(headway, headway, bounds.by_formula(headway))
+    replaced = [name for name in layer.table if fold(name) in columns]
+    if others := [name for name in replaced if name != field]:
+        log.append(f"These fields of the input were replaced by the results: {', '.join(others)}.")
+    return replace(layer, table=layer.table.drop(columns=replaced).reset_index(drop=True).assign(**columns))
+
+
+def _warnings(rows: pd.DataFrame, counts: dict[str, int]) -> list[str]:
+    found = {
+        f"have no window: their headway is over the ceiling. For each, {REMEDIES}.": counts[NO_WINDOW],
+        "are weak: a window within the band can still point to one departure.": counts[WEAK],
+        "would be protected under a longer cycle: two feeds would serve better than one.": rows["two_feeds"].sum(),
+    }
+    return [f"{count:,} of {len(rows):,} rows {text}" for text, count in found.items() if count]
+
+
+def _report(band: Band, summary: str, log: list[str]) -> Diagnostics:
+    rows = band.layers["output"].table
+    shown = [rows.columns[0], "direction_id", "time_of_day", "floor_min", "alone_share", "verdict", "advice"]
+    troubled = rows.loc[rows["advice"].notna(), [name for name in dict.fromkeys(shown) if name in rows]]
+    sections = [Section("Rows that are not protected", table=troubled)] if len(troubled) else []
+    if band.alone:
+        line = Series("all routes", list(band.alone), 100 * np.array(list(band.alone.values())))
+        chart = Chart("Window, minutes", "Departures alone, %", [line])
+        sections.insert(0, Section("One window for the whole network", chart=chart))
+    return Diagnostics(
+        title="Cloaking window band",
+        summary=summary,
+        facts=[Fact(verdict, verdict.capitalize(), int((rows["verdict"] == verdict).sum())) for verdict in VERDICTS],
+        sections=[*sections, Section("Input", items=log or ["Every row was used as it is."])],
+    )

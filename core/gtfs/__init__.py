@@ -1,0 +1,1 @@
+"""Timetables: the departures that a GTFS feed plans, or that were observed."""

@@ -1,0 +1,162 @@
+"""stop_times.txt and frequencies.txt: each call of a trip at a stop, with its time."""
+
+import re
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..progress import Progress
+from ..reading.faults import refuse_rows
+from ..reading.ids import IdIndex, as_text, text_codes
+from ..reading.numbers import numbers
+from ..reading.table import Table
+from .feed import Feed, read_texts
+
+BLANK = -1
+_DAY = 86_400
+_TIME = re.compile(r"(\d{1,3}):([0-5]?\d)(?::([0-5]?\d)(?:\.0*)?)?")
+
+
+class Calls(NamedTuple):
+    """In order of trip, then of call. `time` is in seconds; `boards` is false where nobody can get on."""
+
+    trip: np.ndarray
+    stop: np.ndarray
+    time: np.ndarray
+    boards: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Calls":
+        return Calls(*(column[rows] for column in self))
+
+
+def changes(values: np.ndarray) -> np.ndarray:
+    """Whether each value starts a new run of equal ones."""
+    starts = np.ones(len(values), bool)
+    np.not_equal(values[1:], values[:-1], out=starts[1:])
+    return starts
+
+
+def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """start, start + 1, … for each start, joined."""
+    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
+
+
+def seconds(column: pd.Series) -> np.ndarray:
+    """GTFS times, whose hours may pass 24; BLANK for none."""
+    codes, distinct = pd.factorize(column)
+    distinct = np.asarray(distinct, object)
+    characters = distinct.astype("U9").view(np.int32).reshape(-1, 9)
+    short = characters[:, 1] == ord(":")
+    characters[short] = np.insert(characters[short, :-1], 0, ord("0"), axis=1)
+    digits = characters[:, [0, 1, 3, 4, 6, 7]] - ord("0")
+    usual = ((digits >= 0) & (digits <= (9, 9, 5, 9, 5, 9))).all(axis=1)
+    usual &= (characters[:, 2::3] == (ord(":"), ord(":"), 0)).all(axis=1)
+    values = np.append(digits @ (36_000, 3600, 600, 60, 10, 1), BLANK).astype(np.int32)
+    values[:-1][~usual] = [_unusual_time(as_text(value)) for value in distinct[~usual]]
+    refuse_rows(column, values[codes] < BLANK, "is not a time. Write it as HH:MM:SS, with 25:10:00 for 01:10 next day.")
+    return values[codes]
+
+
+def _unusual_time(text: str) -> int:
+    if match := _TIME.fullmatch(text):
+        return int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0)
+    return BLANK - 1 if text else BLANK
+
+
+def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex, progress: Progress) -> Calls:
+    """The calls of the `wanted` trips, with blank times filled in."""
+    trip_id, stop_id, sequence = map(table.field, ("trip_id", "stop_id", "stop_sequence"))
+    leaves = table.find("departure_time") or table.field("arrival_time")
+    arrives = table.find("arrival_time") or leaves
+    pickup, along = table.find("pickup_type"), table.find("shape_dist_traveled")
+    wanted, parts = np.append(wanted, False), []
+    fields = [trip_id, stop_id, sequence, leaves, arrives, pickup, along]
+    for chunk in table.chunks(fields, progress.part(0, 0.9), numeric=[sequence, along or sequence]):
+        trip = trips.positions(chunk[trip_id])
+        chunk, trip = (chunk, trip) if wanted[trip].all() else (chunk[wanted[trip]], trip[wanted[trip]])
+        order = numbers(chunk[sequence])
+        refuse_rows(chunk[sequence], ~((order >= 0) & (order < 2**32)), "is not a stop's number in its trip.")
+        stop, departure = stops.positions(chunk[stop_id]), seconds(chunk[leaves])
+        boards = stop >= 0
+        if pickup:
+            codes, kinds = text_codes(chunk[pickup])
+            boards &= (kinds != "1")[codes]
+        arrival = seconds(chunk[arrives])
+        distance = numbers(chunk[along], grouped=False) if along else np.full(len(chunk), np.nan)
+        key = trip.astype(np.int64) << 32 | order.astype(np.int64)
+        parts.append((key, stop, departure, arrival, boards, distance.astype(np.float32)))
+        limits.STOP_TIMES.check(sum(len(part[0]) for part in parts))
+    key, *columns = map(np.concatenate, zip(*parts, strict=True))
+    del parts
+    if (np.diff(key) <= 0).any():
+        rows = np.argsort(key)
+        progress(0.95)
+        rows = rows[changes(key[rows])]
+        key, columns = key[rows], [column[rows] for column in columns]
+    progress(1)
+    stop, departure, arrival, boards, distance = columns
+    trip = (key >> 32).astype(np.int32)
+    return Calls(trip, stop, _filled(trip, departure, arrival, distance), boards)
+
+
+def _filled(trip: np.ndarray, departure: np.ndarray, arrival: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Blank times lie between their neighbours: by distance where the feed gives it, else evenly."""
+    time = np.where(departure == BLANK, arrival, departure)
+    timed, blank = np.flatnonzero(time != BLANK), np.flatnonzero(time == BLANK)
+    if not timed.size:
+        return time
+    dwell = np.where(arrival == BLANK, 0, (time - arrival) % _DAY)
+    time[timed] += _DAY * _midnights_passed(trip[timed], time[timed])
+    following = np.cumsum(time != BLANK)[blank]
+    before, after = timed[np.maximum(following - 1, 0)], timed[np.minimum(following, len(timed) - 1)]
+    between = (before < blank) & (blank < after) & (trip[before] == trip[after])
+    blank, before, after = blank[between], before[between], after[between]
+    with np.errstate(invalid="ignore", divide="ignore"):
+        share = (distance[blank] - distance[before]) / (distance[after] - distance[before])
+    share = np.where((share >= 0) & (share <= 1), share, (blank - before) / (after - before))
+    time[blank] = time[before] + np.rint(share * np.maximum(time[after] - dwell[after] - time[before], 0))
+    return time
+
+
+def _midnights_passed(trip: np.ndarray, time: np.ndarray) -> np.ndarray:
+    """Some feeds follow 23:50 with 00:10, where the reference has 24:10."""
+    first = changes(trip)
+    passed = np.cumsum((np.diff(time, prepend=0) < -_DAY // 2) & ~first, dtype=np.int32)
+    return passed - np.maximum.accumulate(np.where(first, passed, 0))
+
+
+def read_frequencies(feed: Feed, trips: IdIndex) -> pd.DataFrame:
+    """`trip`, `start`, `headway` and `runs` for each row of frequencies.txt. A trip at end_time does not run."""
+    if "frequencies" not in feed:
+        return pd.DataFrame(np.zeros((0, 4), np.int64), columns=["trip", "start", "headway", "runs"])
+    with feed.table("frequencies") as table:
+        rows = read_texts(table, ["trip_id", "start_time", "end_time", "headway_secs"])
+        start, end, headway = seconds(rows["start_time"]), seconds(rows["end_time"]), numbers(rows["headway_secs"])
+        refuse_rows(rows["headway_secs"], ~(headway >= 1), "must be 1 second or more. Correct or remove the row.")
+        refuse_rows(rows["start_time"], start == BLANK, "is empty.")
+        refuse_rows(rows["end_time"], end < start, "is before start_time. Write 25:10:00 for 01:10 next day.")
+    runs = np.ceil((end - start) / headway).astype(np.int64)
+    table = pd.DataFrame({"trip": trips.positions(rows["trip_id"]), "start": start, "headway": headway, "runs": runs})
+    return table[table["trip"] >= 0]
+
+
+def expand(calls: Calls, frequencies: pd.DataFrame, trips: int) -> tuple[Calls, np.ndarray]:
+    """Replaces each template trip by its runs. Also returns, for every trip number, the trip that it copies."""
+    if frequencies.empty:
+        return calls, np.arange(trips)
+    runs = frequencies["runs"].to_numpy()
+    template, start, headway = (np.repeat(frequencies[f].to_numpy(), runs) for f in ("trip", "start", "headway"))
+    start = start + np.rint(headway * ranges(np.zeros_like(runs), runs)).astype(np.int32)
+    first = np.searchsorted(calls.trip, template)
+    sizes = np.searchsorted(calls.trip, template, "right") - first
+    limits.STOP_TIMES.check(len(calls.trip) + sizes.sum())
+    copies = calls.take(ranges(first, sizes))
+    shift = np.repeat(start[sizes > 0] - calls.time[first[sizes > 0]], sizes[sizes > 0])
+    copies = copies._replace(
+        trip=np.repeat(np.arange(trips, trips + len(template), dtype=np.int32), sizes),
+        time=np.where(copies.time == BLANK, BLANK, copies.time + shift).astype(np.int32),
+    )
+    plain = calls.take(~np.isin(calls.trip, frequencies["trip"].to_numpy()))
+    return Calls(*map(np.concatenate, zip(plain, copies, strict=True))), np.append(np.arange(trips), template)

@@ -1,0 +1,130 @@
+"""Observed departures: a table of stop, route and time, or TIDES stop_visits."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..errors import InputError
+from ..progress import Progress
+from ..reading.clock import NO_TIME, Clock
+from ..reading.table import Table
+from ..reading.times import TimeReader
+from ..reading.timestamps import DAY
+from .calls import Calls, changes
+from .feed import read_texts
+from .labels import ROUTE_FIELDS, Labels
+from .stops import STOP_FIELDS, Stops
+from .timetable import Timetable, assemble
+
+_TIME_FIELDS = ("actual_departure_time", "departure_time", "departure", "time", "timestamp", "actual_arrival_time")
+_LONGEST_SPAN = 3660 * DAY
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Fields that are not named are found by their usual names."""
+
+    table: Table
+    stop_field: str | None = None
+    route_field: str | None = None
+    time_field: str | None = None
+    trips: Table | None = None  # TIDES trips_performed or GTFS trips, for visits that name no route
+
+    def timetable(
+        self, stops: Stops | None, clock: Clock, day: int | None, log: list[str], progress: Progress
+    ) -> tuple[Timetable, int]:
+        """The departures, on `day` if it is given, and the instant that their seconds count from."""
+        rows, labels = self._read(clock, progress.part(0, 0.7))
+        listed = stops or Stops.named(labels["stop"].texts)
+        index = listed.index()
+        stop = np.where(rows["stop"] > 0, labels["stop"].positions(index)[rows["stop"]], -1)
+        index.refuse_if_mostly_unknown(labels["stop"].field)
+        usable = (stop >= 0) & (rows["time"] != NO_TIME)
+        if not usable.all():
+            log.append(f"{np.count_nonzero(~usable):,} observed departures have no time or no known stop.")
+        rows = rows.assign(stop=stop)[usable]
+        if day is not None:
+            rows = rows[clock.to_local(rows["time"].to_numpy()) // DAY == day]
+            if rows.empty:
+                raise InputError(f"{self.table.name} has no departure on DATE.")
+        origin = int(rows["time"].min()) // DAY * DAY if len(rows) else 0
+        if len(rows) and rows["time"].max() - origin > _LONGEST_SPAN:
+            raise InputError(f"The times in {self.table.name} span over ten years. Remove the strays, or set DATE.")
+        trips, calls = self._calls(rows.assign(time=(rows["time"] - origin) // 1000), labels, listed)
+        return assemble(listed, trips, calls, log, progress.part(0.7, 1)), origin
+
+    def _field(self, parameter: str, given: str | None, usual: tuple[str, ...]) -> str:
+        if found := given or self.table.find(*usual):
+            return self.table.field(found)
+        raise InputError(f"Set {parameter}: {self.table.name} has no field named like {usual[0]!r}.")
+
+    def _read(self, clock: Clock, progress: Progress) -> tuple[pd.DataFrame, dict[str, Labels]]:
+        table = self.table
+        trip = table.find("trip_id_performed", "trip_id")
+        fields = {
+            "stop": self._field("STOP_FIELD", self.stop_field, STOP_FIELDS[:-1]),
+            "route_id": table.find(*ROUTE_FIELDS)
+            if trip and not self.route_field
+            else self._field("ROUTE_FIELD", self.route_field, ROUTE_FIELDS),
+            "direction_id": table.find("direction_id", "direction"),
+            "trip": trip,
+            "date": trip and table.find("service_date"),
+            "pattern": table.find("pattern_id"),
+            "status": table.find("schedule_relationship"),
+        }
+        labels = {name: Labels(field) for name, field in fields.items() if field}
+        main = self._field("TIME_FIELD", self.time_field, _TIME_FIELDS)
+        readers = [TimeReader(table, f, clock) for f in dict.fromkeys([main, table.find("actual_arrival_time")]) if f]
+        parts = []
+        for chunk in table.chunks([*fields.values(), *(f for reader in readers for f in reader.fields)], progress):
+            time = readers[0](chunk)
+            for reader in readers[1:]:
+                time = np.where(time == NO_TIME, reader(chunk), time)
+            parts.append(pd.DataFrame({"time": time, **{name: read(chunk) for name, read in labels.items()}}))
+            limits.STOP_TIMES.check(sum(map(len, parts)))
+        rows = pd.concat(parts, ignore_index=True)
+        if "status" in labels:
+            missed = np.array([text.lower() in ("skipped", "canceled") for text in labels["status"].texts])
+            rows = rows[~missed[rows["status"]]]
+        return rows, labels
+
+    def _calls(self, rows: pd.DataFrame, labels: dict[str, Labels], stops: Stops) -> tuple[pd.DataFrame, Calls]:
+        """Rows that name no trip are each a trip of one call."""
+        trip = np.arange(len(rows))
+        if "trip" in labels:
+            # Where no service date is given, the same trip id comes round again the next day.
+            rows = rows.iloc[np.lexsort((rows["time"], rows.get("date", rows["trip"]), rows["trip"]))]
+            new = changes(rows["trip"].to_numpy()) | (rows["trip"] == 0) | (rows["time"].diff() > 6 * 3600)
+            trip = np.cumsum(new.to_numpy() | changes(rows.get("date", rows["trip"]).to_numpy())) - 1
+        starts = changes(trip)
+        ends = np.roll(starts, -1)
+        stop = rows["stop"].to_numpy(np.int32)
+        first = rows[starts]
+        trips = pd.DataFrame(
+            {
+                name: labels[name].texts[first[name]] if name in labels else np.full(len(first), "", object)
+                for name in ("route_id", "direction_id", "trip", "date", "pattern")
+            },
+            dtype=object,
+        )
+        if "route_id" not in labels:
+            trips = self._with_routes(trips, stops.ids[stop[starts]] + " to " + stops.ids[stop[ends]])
+        return trips, Calls(trip, stop, rows["time"].to_numpy(np.int32), starts | ~ends)
+
+    def _with_routes(self, trips: pd.DataFrame, termini: np.ndarray) -> pd.DataFrame:
+        """Routes from the table of trips. Failing that, a trip's pattern or its two ends stand for its route."""
+        if self.trips is not None:
+            trip_id = self.trips.find("trip_id_performed") or "trip_id"
+            known = read_texts(self.trips, [trip_id, "route_id"], ["direction_id", "service_date"])
+            known = known.rename(columns={trip_id: "trip", "service_date": "date"})
+            keys = (
+                ["trip", "date"]
+                if known.drop(columns="date").drop_duplicates()["trip"].duplicated().any()
+                else ["trip"]
+            )
+            found = trips[keys].merge(known.drop_duplicates(keys), "left", keys).fillna("")
+            trips = trips.assign(route_id=found["route_id"], direction_id=found["direction_id"])
+        stand_in = np.where(trips["pattern"] == "", termini, trips["pattern"])
+        return trips.assign(route_id=np.where(trips["route_id"] == "", stand_in, trips["route_id"]))

@@ -1,0 +1,71 @@
+"""A GTFS feed's trips and calendar, and from them the timetable of any days."""
+
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from .. import limits
+from ..errors import InputError
+from ..progress import Progress
+from ..reading.ids import IdIndex, unique_ids
+from .calendar import Calendar, date_text
+from .calls import BLANK, changes, expand, read_calls, read_frequencies
+from .feed import Feed, FeedSource, read_texts
+from .stops import Stops
+from .timetable import Timetable, assemble
+
+
+class Schedule:
+    """Reads the small files at once. stop_times.txt waits until the days are known."""
+
+    def __init__(self, source: FeedSource) -> None:
+        self.feed = feed = Feed(source)
+        self.clock, self.stops = feed.clock(), Stops.of_feed(feed)
+        with feed.table("trips") as table:
+            self.trips = read_texts(table, ["trip_id", "route_id", "service_id"], ["direction_id", "shape_id"])
+            self._trip_ids = unique_ids(self.trips["trip_id"])
+        self.trips["service"], services = pd.factorize(self.trips["service_id"])
+        self.calendar = Calendar(feed, pd.Index(services, object))
+        self._frequencies = read_frequencies(feed, IdIndex(self._trip_ids))
+
+    def service_day(self, day: int | None) -> int | None:
+        """`day` if it has service, or by default the busiest. None for a feed with no trips."""
+        if self.trips.empty:
+            return None
+        runs = np.ones(len(self.trips))
+        templates = self._frequencies.groupby("trip")["runs"].sum()
+        runs[templates.index] = templates
+        chosen = self.calendar.busiest(np.bincount(self.trips["service"], runs)) if day is None else day
+        if chosen is None or not self.calendar.running(chosen).any():
+            when = "any date" if day is None else f"DATE {date_text(day)}"
+            raise InputError(f"The GTFS feed has no service on {when}. Its calendar runs {self.calendar.span()}.")
+        return chosen
+
+    def timetable(self, days: Iterable[int], log: list[str], progress: Progress) -> Timetable:
+        """The departures of every trip that runs on any of these days."""
+        wanted = np.zeros(len(self.trips), bool)
+        for day in days:
+            wanted |= self.calendar.running(day)[self.trips["service"]]
+        frequencies = self._frequencies[wanted[self._frequencies["trip"]]]
+        limits.FREQUENCY_TRIPS.check(frequencies["runs"].sum())
+        trips, stops = IdIndex(self._trip_ids), self.stops.index()
+        with self.feed.table("stop_times") as table:
+            calls = read_calls(table, trips, wanted, stops, progress.part(0, 0.8))
+            stops.refuse_if_mostly_unknown("stop_id")
+            if trips.unknown > trips.seen / 2:
+                raise InputError("most values of 'trip_id' are not in trips.txt. Check for lost leading zeros.")
+        usable = (calls.stop >= 0) & (calls.time != BLANK)
+        calls = calls._replace(boards=calls.boards & ~np.roll(changes(calls.trip), -1))  # nobody boards at the end
+        if left_out := trips.unknown + np.count_nonzero(~usable):
+            log.append(f"{left_out:,} stop times were left out: they have no known trip, stop or time.")
+            calls = calls.take(usable)
+        calls, copied = expand(calls, frequencies, len(self.trips))
+        return assemble(self.stops, self.trips.iloc[copied], calls, log, progress.part(0.8, 1))
+
+    def route_names(self) -> dict[str, str]:
+        if "routes" not in self.feed:
+            return {}
+        with self.feed.table("routes") as table:
+            routes = read_texts(table, ["route_id"], ["route_short_name", "route_long_name"])
+        return {route: short or long for route, short, long in routes.to_numpy()}

@@ -1,0 +1,111 @@
+"""Departures, sorted into the series that a waiting rider sees."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..progress import Progress
+from .calls import Calls, changes, ranges
+from .stops import Stops
+
+
+@dataclass(frozen=True)
+class Timetable:
+    """A line is a route in one direction. A series is a line at one station, and on a loop, one pass of it."""
+
+    stops: Stops
+    lines: pd.DataFrame  # route_id, direction_id
+    trips: pd.DataFrame  # line, path, and the columns that were given
+    paths: list[np.ndarray]  # the stops along each path
+    series_line: np.ndarray
+    # One value for each departure, in order of series and time:
+    series: np.ndarray
+    time: np.ndarray  # seconds
+    stop: np.ndarray
+    trip: np.ndarray
+
+
+def assemble(stops: Stops, trips: pd.DataFrame, calls: Calls, log: list[str], progress: Progress) -> Timetable:
+    """`trips` has `route_id` and `direction_id` ("" if unknown), and a row for each trip number in `calls`."""
+    first = np.flatnonzero(changes(calls.trip))
+    sizes = np.diff(first, append=len(calls.trip))
+    trips = trips.iloc[calls.trip[first]].reset_index(drop=True)
+    position = ranges(np.zeros_like(sizes), sizes)
+    kind = trips.groupby(["route_id", "direction_id"], sort=False).ngroup().to_numpy()
+    mixed = pd.util.hash_array(position << 32 | calls.stop, categorize=False)
+    path = pd.factorize(np.add.reduceat(mixed, first) + kind.astype(np.uint64))[0]
+    del mixed
+    progress(0.2)
+
+    # The few distinct paths settle lines and series for all the trips that follow them.
+    example = np.unique(path, return_index=True)[1]
+    path_sizes = sizes[example]
+    path_first = np.cumsum(path_sizes) - path_sizes
+    path_stops = calls.stop[ranges(first[example], path_sizes)]
+    paths = np.split(path_stops, path_first[1:]) if len(example) else []
+    named = trips.iloc[example][["route_id", "direction_id"]].reset_index(drop=True)
+    _infer_directions(named, paths, np.bincount(path), stops, log)
+    grouped = named.groupby(["route_id", "direction_id"])
+    line = grouped.ngroup().to_numpy()
+    path_series, series_line = _series(line, path_sizes, stops.stations()[path_stops])
+    progress(0.4)
+
+    trip = np.repeat(np.arange(len(first), dtype=np.int32), sizes)
+    series = path_series[path_first[path][trip] + position]
+    rows = np.flatnonzero(calls.boards)
+    key = series[rows].astype(np.int64) << 32 | calls.time[rows]
+    progress(0.5)
+    rows = rows[np.argsort(key)]
+    progress(0.9)
+    return Timetable(
+        stops,
+        grouped.size().index.to_frame(index=False).astype(object),
+        trips.assign(line=line[path], path=path),
+        paths,
+        series_line,
+        *(column[rows] for column in (series, calls.time, calls.stop, trip)),
+    )
+
+
+def _series(line: np.ndarray, sizes: np.ndarray, station: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The series of each call of each path, and the line of each series."""
+    path = np.repeat(np.arange(len(sizes)), sizes)
+    following = np.where(np.roll(changes(path), -1), -1, np.roll(station, -1))
+    calls = pd.DataFrame({"path": path, "line": line[path], "station": station})
+    again = calls.duplicated() & (following >= 0)
+    # Where a trip leaves a station twice, its passes are told apart by where they go next.
+    calls["towards"] = np.where(again.groupby([calls["line"], calls["station"]]).transform("any"), following, -1)
+    series = calls.groupby(["line", "station", "towards"]).ngroup().to_numpy(np.int32)
+    return series, line[path][np.unique(series, return_index=True)[1]]
+
+
+def _infer_directions(
+    named: pd.DataFrame, paths: list[np.ndarray], trips: np.ndarray, stops: Stops, log: list[str]
+) -> None:
+    """Fills empty directions: a path runs with its route's main path, or against it."""
+    direction = named["direction_id"].to_numpy(object, copy=True)
+    lengths = np.array([len(path) for path in paths])
+    unknown = (direction == "") & (lengths > 1)
+    if not unknown.any():
+        return
+    stations, degrees = stops.stations(), stops.degrees()
+    for members in named.groupby("route_id").indices.values():
+        known = members[direction[members] != ""]
+        main = max(known if len(known) else members, key=lambda path: trips[path] * lengths[path])
+        along, against = ("1", "0") if direction[main] == "1" else ("0", "1")
+        for path in members[unknown[members]]:
+            direction[path] = against if _opposed(paths[main], paths[path], stations, degrees) else along
+    named["direction_id"] = direction
+    routes = named["route_id"][unknown].nunique()
+    log.append(f"{routes:,} routes have trips with no direction_id. Their directions come from the order of stops.")
+
+
+def _opposed(main: np.ndarray, other: np.ndarray, stations: np.ndarray, degrees: np.ndarray) -> bool:
+    if np.array_equal(main, other):
+        return False
+    _, on_main, on_other = np.intersect1d(stations[main], stations[other], return_indices=True)
+    if len(on_main) > 1:
+        return bool(np.sign(np.diff(on_other[np.argsort(on_main)])).sum() < 0)
+    # Stops on opposite kerbs have ids of their own, so only the heading is left.
+    return bool(np.dot(degrees[main[-1]] - degrees[main[0]], degrees[other[-1]] - degrees[other[0]]) < 0)

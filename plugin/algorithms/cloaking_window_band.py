@@ -1,0 +1,149 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import common_parameters as common
+from .. import parameters as p
+from ..algorithm import TransitAlgorithm
+from ..resources import tr
+
+if TYPE_CHECKING:
+    from ..algorithm import Canvas, Inputs, Progress, Result
+
+
+def gtfs(tooltip: str) -> p.Parameter:
+    tooltip += " " + tr("A zip, or a folder: type its path, or pick any .txt file in it.")
+    return p.file("GTFS", tr("GTFS timetable"), tooltip, tr("GTFS (*.zip *.txt);;All files (*.*)"))
+
+
+def offset(tooltip: str) -> p.Parameter:
+    return p.number("OFFSET", tr("Offset of the windows from midnight (minutes)"), tooltip, None)
+
+
+class Algorithm(TransitAlgorithm):
+    ID = "cloakingwindowband"
+    GROUP = "plan"
+    TAGS = "gtfs headway timetable window temporal cloaking"
+
+    def displayName(self) -> str:
+        return tr("Cloaking window band")
+
+    def declare(self) -> list[p.Parameter]:
+        by_name = tr("Left empty, it is found by its usual names.")
+        return [
+            gtfs(tr("Windows are tried against its departures.")),
+            p.moment(
+                "DATE",
+                tr("Service date"),
+                tr("Left empty, the feed's busiest day is used. Weekends usually need wider windows."),
+                optional=True,
+                date_only=True,
+            ),
+            p.source(
+                "INPUT",
+                tr("Or: routes or stops with headways"),
+                tr("A layer or table, for when there is no timetable. All its fields are kept."),
+                optional=True,
+            ),
+            p.field(
+                "HEADWAY_FIELD",
+                tr("Headway (minutes)"),
+                tr("The minutes between departures. Where it varies, give the long gaps, not the mean."),
+                likely=r"headway.*|interval.*",
+                optional=True,
+            ),
+            p.text(
+                "CYCLE",
+                tr("Cycles that must stay visible (minutes)"),
+                tr("The length of a pattern that users need, such as a 120-minute peak. List several as 120, 1440."),
+                "120",
+            ),
+            *p.advanced(
+                p.number(
+                    "RESOLUTION",
+                    tr("Windows in a cycle"),
+                    tr("The ceiling is the shortest cycle divided by this. 2 is the least that shows a cycle at all."),
+                    4,
+                ),
+                p.number(
+                    "MIN_CANDIDATES",
+                    tr("Departures wanted in a window"),
+                    tr("How many departures a record should be hidden among. One hides nothing."),
+                    2,
+                    decimals=0,
+                ),
+                p.number(
+                    "ALONE_TARGET",
+                    tr("Share of departures that may be alone (0.05 = 5%)"),
+                    tr("With a timetable, the narrowest window that meets this is chosen. If none does, it is weak."),
+                    0.05,
+                ),
+                p.text(
+                    "TIMES_OF_DAY",
+                    tr("Split the day at"),
+                    tr("Times such as 06:00, 09:00, 16:00, 19:00. Each period then gets a row and a window."),
+                ),
+                offset(
+                    tr("Left empty, it is chosen to keep departures off the edges. Give an earlier one to keep it.")
+                ),
+                p.source(
+                    "OBSERVED",
+                    tr("Observed departures"),
+                    tr("Stop, route and time, or TIDES stop_visits. They replace the timetable: real buses bunch."),
+                    optional=True,
+                ),
+                p.field("STOP_FIELD", tr("Observed stop"), by_name, of="OBSERVED", optional=True),
+                p.field("ROUTE_FIELD", tr("Observed route"), by_name, of="OBSERVED", optional=True),
+                p.field("TIME_FIELD", tr("Observed time"), by_name, of="OBSERVED", optional=True),
+                p.source(
+                    "TRIPS",
+                    tr("Routes of the observed trips"),
+                    tr("TIDES trips_performed, for stop_visits. Left empty, the trips are looked up in the GTFS feed."),
+                    optional=True,
+                ),
+                common.time_zone(),
+            ),
+            *common.time_format("OBSERVED"),
+            *common.coordinates(),
+            p.layer_output("OUTPUT", tr("Window band"), tr("A window and a verdict for each route or input row.")),
+            p.layer_output(
+                "OUTPUT_STOPS",
+                tr("Window band at stops"),
+                tr("From departures only: the same for each stop of each route."),
+                optional=True,
+                by_default=False,
+            ),
+            p.page_output(
+                "DIAGNOSTICS",
+                tr("Report (working paper, do not publish)"),
+                tr("What each window leaves alone, and the advice for routes that are not protected."),
+                by_default=False,
+            ),
+        ]
+
+    def figures(self) -> dict[str, str]:
+        return {
+            "PROTECTED": tr("Rows protected"),
+            "WEAK": tr("Rows weak"),
+            "NO_WINDOW": tr("Rows with no window"),
+            "WINDOW": tr("Widest chosen window (minutes)"),
+            "CEILING": tr("Ceiling (minutes)"),
+            "OFFSET": tr("Offset (minutes)"),
+            "ALONE_SHARE": tr("Share of departures alone in their window"),
+        }
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result:
+        from ...core import cloaking_window_band
+
+        return cloaking_window_band(
+            inputs["INPUT"],
+            **inputs.options(),
+            clock=inputs.clock(),
+            with_stops=inputs.wants("OUTPUT_STOPS"),
+            progress=progress,
+        )
+
+    def style(self, canvas: Canvas) -> None:
+        from ..styles.verdicts import style_verdicts
+
+        style_verdicts(canvas)
