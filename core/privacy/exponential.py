@@ -44,16 +44,18 @@ def choose(costs: Sequence[Fraction], noise: Noise) -> int:
     """An index, with P(i) ∝ exp(−costs[i]), by rejection."""
     least = min(costs)
     while True:
-        index = noise.below(len(costs))
-        if _happens(costs[index] - least, noise):
+        uniform, index = divmod(noise.below(len(costs) << 64), len(costs))
+        if _is_under(costs[index] - least, uniform, noise):
             return index
 
 
-def _happens(rate: Fraction, noise: Noise) -> bool:
-    """True with probability exp(−rate). Bits of a uniform number are read until the comparison is settled."""
-    uniform = bits = 0
+def _is_under(rate: Fraction, uniform: int, noise: Noise) -> bool:
+    """Whether a uniform number that starts with these 64 bits is under exp(−rate). A tie reads more bits."""
+    if uniform >> max(0, 64 - int(rate)):
+        return False  # it is not even under 2^−rate
+    bits = 64
     while True:
-        uniform, bits = uniform << 64 | noise.below(1 << 64), bits + 64
         low, high = exp_bounds(rate, bits)
         if not low <= uniform < high:
             return uniform < low
+        uniform, bits = uniform << 64 | noise.below(1 << 64), bits + 64

@@ -16,6 +16,7 @@ _GROUP_SIZE, _MOST_GROUPS = 400, 12
 # so that a margin takes in the whole correction.
 _UNEVENNESS = 0.5
 _TRUSTED_SDS = 3.0  # a block further than this from what was expected is believed
+_LUCK = 4 / 3  # flows that pass a threshold have had more than their share of noise
 _TINY = 1e-9
 
 
@@ -51,7 +52,7 @@ def estimate_flows(flows: NoisyFlows, boardings: Estimate, alightings: Estimate,
     usual = boardings.mean.sum() / boardings.kept.sum()
     lump = _lump(boardings.mean.sum() - boardings.kept.sum(), measured.bounds)
     unsure = _uneven(flows.kept * (np.maximum(factor, usual) - 1), lump)
-    return Estimate(flows.kept * factor, 2 * (measured.scale * factor) ** 2 + unsure, flows.kept)
+    return Estimate(flows.kept * factor, 2 * (_LUCK * measured.scale * factor) ** 2 + unsure, flows.kept)
 
 
 def _shrunk(noisy: np.ndarray, scale: float, places: Places, progress: Progress) -> Posterior:

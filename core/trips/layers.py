@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from ..geo.flows import flow_lines
 from ..result import Layer
@@ -14,6 +15,8 @@ from .mechanism import NoisyFlows
 from .places import Places
 
 SIDES = {"origin": "boardings", "destination": "alightings"}
+_TURN = np.linspace(0, 2 * np.pi, 17)
+_LOOP = 0.15 * np.column_stack([-np.sin(_TURN), 1 - np.cos(_TURN)])  # in distances between places
 
 
 def count_layer(places: Places, bands: Bands | None, sides: list[Counts], threshold: int) -> Layer:
@@ -29,7 +32,7 @@ def count_layer(places: Places, bands: Bands | None, sides: list[Counts], thresh
 
 
 def flow_layer(places: Places, flows: NoisyFlows, counts: Counts, threshold: int) -> Layer:
-    """Withheld pairs get no row. Trips that end where they began get a row without a line."""
+    """Withheld pairs get no row. Trips that end where they began are drawn as a loop."""
     shown = counts.values >= threshold
     origins, destinations = flows.origins[shown], flows.destinations[shown]
     table = pd.DataFrame(
@@ -43,4 +46,8 @@ def flow_layer(places: Places, flows: NoisyFlows, counts: Counts, threshold: int
     if places.layer.geometry is None:
         return Layer(table)
     lines = flow_lines(places.xy[origins], places.xy[destinations], places.layer.crs)
-    return Layer(table, np.where(origins == destinations, None, lines), places.layer.crs, dimensions=1)
+    local = (origins == destinations) & ~shapely.is_missing(lines)
+    if local.any():
+        spacing = np.subtract(*np.nanquantile(places.xy, [0.9, 0.1], axis=0)).max() / np.sqrt(len(places))
+        lines[local] = shapely.linestrings(places.xy[origins[local], None] + spacing * _LOOP)
+    return Layer(table, lines, places.layer.crs, dimensions=1)

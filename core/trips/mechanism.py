@@ -109,10 +109,10 @@ def measure(
             sums[layout][1] += layout.tally(batch, overflow)
         if flow_places:
             pairs = pairs + tally_pairs(flow_places, batch, kept)
-    tables = {}
+    tables: dict[Layout, NoisyTable] = {}
     for layout in layouts:
         progress(0.7 + 0.2 * len(tables) / len(layouts))
-        tables[layout] = _noisy_table(*sums.pop(layout), layout.places.tour, bounds, part, noise)
+        tables[layout] = _noisy_table(sums.pop(layout), layout.places.tour, bounds, part, noise)
     flows = _noisy_flows(pairs, bounds, part, target_error, noise, progress.part(0.9, 1)) if flow_places else None
     return Measured(bounds, part, tables, flows)
 
@@ -126,9 +126,8 @@ def tally_pairs(places: Places, batch: Batch, weights: np.ndarray) -> Any:
     return csr_matrix((weights[known], (origins[known], destinations[known])), (len(places), len(places)))
 
 
-def _noisy_table(
-    kept: np.ndarray, overflow: np.ndarray, tour: np.ndarray, bounds: Bounds, part: Fraction, noise: Noise
-) -> NoisyTable:
+def _noisy_table(sums: np.ndarray, tour: np.ndarray, bounds: Bounds, part: Fraction, noise: Noise) -> NoisyTable:
+    kept, overflow = sums
     noisy = kept + noise.laplace(SHARES * bounds.cap / part, kept.shape)
     cells = np.arange(kept.size, dtype=np.int32).reshape(kept.shape)[tour]
     orders = [cells.ravel(), cells.T.ravel()] if kept.shape[1] > 1 else [cells.ravel()]
@@ -162,4 +161,4 @@ def _noisy_flows(
         least = max(least, threshold(SHARES * bounds.cap, part, target_error))
     cells = pairs.row.astype(np.int64) * places + pairs.col
     cells, kept = passing_cells(cells, pairs.data, places**2, scale, least, noise, progress)
-    return NoisyFlows(*np.divmod(cells, places), kept / SHARES, least / SHARES)
+    return NoisyFlows(cells // places, cells % places, kept / SHARES, least / SHARES)

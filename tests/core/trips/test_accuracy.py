@@ -1,0 +1,76 @@
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.statistics import share_bounds
+from support.taps import counts, release, stop_list, taps_at, town, true_counts
+
+
+def rmse(taps, stops, runs=3, **options):
+    found = [counts(release(taps, stops, target_error=None, seed=seed, **options)) for seed in range(runs)]
+    return np.sqrt(np.mean((found - true_counts(taps, stops)) ** 2))
+
+
+def best_plain_cap(taps, stops):
+    """The error of a plain cap with Laplace noise at ε = 1, tuned on the truth. Its sampling error is left out."""
+    sizes = taps.groupby("card")["card"].transform("size")
+    lost = (((1 - cap / sizes).clip(0).groupby(taps["stop"]).sum(), cap) for cap in range(1, 41))
+    return min(np.sqrt((bias**2).sum() / len(stops) + 2 * cap**2) for bias, cap in lost)
+
+
+def commuters_and_visitors(commuters):
+    """Commuters make 40 trips at two stops. Visitors make one, half of them from ten sights."""
+    rng = np.random.default_rng(0)
+    visits = np.where(rng.random(20_000) < 0.5, rng.integers(0, 10, 20_000), rng.integers(0, 800, 20_000))
+    homes = (800 * rng.random(2 * commuters) ** 2).astype(int)
+    cards = np.append(np.repeat(np.arange(commuters), 40), commuters + np.arange(20_000))
+    return taps_at(cards, np.append(np.repeat(homes, 20), visits)), stop_list(800)
+
+
+def test_singapore_beats_the_best_plain_cap(shared):
+    folder = shared / "data" / "taps"
+    taps = pd.read_csv(folder / "singapore_trips.csv", dtype=str).rename(
+        columns={"card_id": "card", "tap_on_stop": "stop"}
+    )
+    stops = geopandas.read_file(folder / "singapore_stops.gpkg").sort_values("stop_id")
+    assert rmse(taps, stops) < 0.9 * best_plain_cap(taps, stops)
+
+
+def test_a_town_beats_the_best_plain_cap():
+    taps, stops = town(15_000, 1000)
+    assert rmse(taps, stops) < 0.85 * best_plain_cap(taps, stops)
+
+
+def test_the_correction_restores_what_a_low_cap_removes():
+    taps, stops = town()
+    result = release(taps, stops, max_trips=2, target_error=None, seed=0)
+    assert result.figures["correction"] > 2
+    assert counts(result).sum() == pytest.approx(len(taps), rel=0.1)
+
+
+def test_the_correction_does_not_inflate_stops_that_only_visitors_use():
+    taps, stops = commuters_and_visitors(600)
+    result = release(taps, stops, max_trips=1, seed=0)
+    assert result.figures["correction"] > 1.8
+    sights = slice(3, 10)
+    assert counts(result)[sights].sum() == pytest.approx(true_counts(taps, stops)[sights].sum(), rel=0.25)
+
+
+@pytest.mark.parametrize("max_trips", [None, 2])
+@pytest.mark.parametrize("city", [lambda: town(15_000, 600), lambda: commuters_and_visitors(3000)])
+def test_margins_hold(city, max_trips):
+    taps, stops = city()
+    results = [release(taps, stops, max_trips=max_trips, target_error=0.3, seed=seed) for seed in range(5)]
+    spare = np.array([counts(r, "margin95") - np.abs(counts(r) - true_counts(taps, stops)) for r in results])
+    spare = spare[~np.isnan(spare)]
+    assert len(spare) > 500
+    assert share_bounds(np.sum(spare >= 0), len(spare))[1] >= 0.95
+
+
+def test_an_empty_city_is_not_a_map_of_noise():
+    taps, stops = town(10, 1000)
+    options = {"destination_field": "to", "time_field": "time", "time_band": 120, "flows": True}
+    results = [release(taps[:0], stops, seed=seed, **options) for seed in range(10)]
+    assert sum(np.isfinite(counts(result, "boardings_noisy_count")).sum() for result in results) <= 3
+    assert not any(len(result.layers["od"].table) for result in results)
