@@ -14,6 +14,8 @@ _HOMES = {
     "Ledger": "privacy.ledger",
     "Result": "result",
     "as_table": "reading.table",
+    "assess_risk": "risk.assess",
+    "cloak_timestamps": "cloaking.release",
     "cloaking_window_band": "cloaking.band",
     "manage_ledger": "privacy.ledger.manage",
     "choose_epsilon": "planning.choice",

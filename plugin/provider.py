@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from importlib import import_module
 
-from qgis.core import QgsProcessingModelAlgorithm, QgsProcessingProvider
+from qgis.core import QgsApplication, QgsProcessingModelAlgorithm, QgsProcessingProvider
 from qgis.PyQt.QtGui import QIcon
 
 from .resources import RESOURCES, icon, tr
@@ -15,6 +15,8 @@ _MODULES = (
     "privatize_trips",
     "choose_epsilon",
     "cloaking_window_band",
+    "cloak_timestamps",
+    "assess_risk",
     "replay_trajectory_stream",
     "manage_ledger",
     "create_sample_data",
@@ -37,7 +39,13 @@ class TransitPrivacyProvider(QgsProcessingProvider):
     def loadAlgorithms(self) -> None:
         for module in _MODULES:
             self.addAlgorithm(import_module(f".algorithms.{module}", __package__).Algorithm())
+        if QgsApplication.processingRegistry().providerById(self.id()):
+            self.load_models()
+
+    def load_models(self) -> None:
+        """The example models. They find their steps only once this provider is in the registry."""
         for path in sorted((RESOURCES / "models").glob("*.model3")):
             model = QgsProcessingModelAlgorithm()
             if model.fromFile(str(path)):
                 self.addAlgorithm(model)
+        self.algorithmsLoaded.emit()

@@ -154,7 +154,7 @@ def simulate(
             results.iloc[group].reset_index(drop=True),
         ]
         layers["stops"] = replace(stops, table=pd.concat(parts, axis=1))
-    overall = float(lines.alone @ lines.departures) / max(1, lines.departures.sum())
+    overall = float(lines.alone @ lines.departures / max(1, lines.departures.sum()))
     return Band(layers, {"offset": origin, "alone_share": overall}, alone)
 
 

@@ -7,7 +7,6 @@ too short to be a window (at the end of a period, or when the clocks change) joi
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 
 import numpy as np
 import pandas as pd
@@ -39,7 +38,7 @@ class Layout:
             count = max(1, (end - start) * MINUTE // step)
             marks.append(round((start + self.offset) * MINUTE) + step * np.arange(count))
             shortest.append(np.full(count, min(step, (end - start) * MINUTE, 23 * HOUR)))
-        around = np.unique(days[:, None] + np.arange(-2, 3))
+        around = np.unique(days[:, None] + np.arange(-3, 4))
         local = (around[:, None] * DAY + np.concatenate(marks)).ravel()
         both_passes = np.concatenate([clock.from_local(local), clock.from_local(local, first=False)])
         edges, first = np.unique(both_passes, return_index=True)
@@ -70,7 +69,7 @@ def width_in_minutes(name: str, value: Number) -> float:
 
 
 def zero_or_more(name: str, value: Number | None, at_most: Number) -> float:
-    return float(positive(name, value, at_most=at_most) if value else Fraction(0))
+    return float(positive(name, value, at_most=at_most)) if value else 0.0
 
 
 def offset_in_minutes(value: Number) -> float:

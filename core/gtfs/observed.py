@@ -9,14 +9,14 @@ from .. import limits
 from ..errors import InputError
 from ..progress import Progress
 from ..reading.clock import NO_TIME, Clock
+from ..reading.labels import Labels
 from ..reading.table import Table
 from ..reading.times import TimeReader
 from ..reading.timestamps import DAY
 from .calls import Calls, changes
 from .feed import read_texts
-from .labels import ROUTE_FIELDS, Labels
 from .stops import STOP_FIELDS, Stops
-from .timetable import Timetable, assemble
+from .timetable import ROUTE_FIELDS, Timetable, assemble
 
 _TIME_FIELDS = ("actual_departure_time", "departure_time", "departure", "time", "timestamp", "actual_arrival_time")
 _LONGEST_SPAN = 3660 * DAY
@@ -37,10 +37,8 @@ class Observed:
     ) -> tuple[Timetable, int]:
         """The departures, on `day` if it is given, and the instant that their seconds count from."""
         rows, labels = self._read(clock, progress.part(0, 0.7))
-        listed = stops or Stops.named(labels["stop"].texts)
-        index = listed.index()
-        stop = np.where(rows["stop"] > 0, labels["stop"].positions(index)[rows["stop"]], -1)
-        index.refuse_if_mostly_unknown(labels["stop"].field)
+        listed = stops or Stops.named(labels["stop"])
+        stop = labels["stop"].positions(listed.index(), "the stop list")[rows["stop"]]
         usable = (stop >= 0) & (rows["time"] != NO_TIME)
         if not usable.all():
             log.append(f"{np.count_nonzero(~usable):,} observed departures have no time or no known stop.")

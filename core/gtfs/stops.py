@@ -7,6 +7,7 @@ import pandas as pd
 
 from ..geo.projection import WGS84, centres, transform
 from ..reading.ids import IdIndex, is_numeric, texts, unique_ids
+from ..reading.labels import Labels
 from ..reading.places import read_layer
 from ..reading.table import Table
 from ..result import Layer
@@ -26,8 +27,8 @@ class Stops:
             return cls.of_table(table, "stop_id")
 
     @classmethod
-    def of_table(cls, table: Table, id_field: str | None) -> "Stops":
-        id_field = table.field(id_field or table.find(*STOP_FIELDS) or STOP_FIELDS[0])
+    def of_table(cls, table: Table, id_field: str | None, likely: str = "") -> "Stops":
+        id_field = table.field(id_field or table.find(likely, *STOP_FIELDS) or STOP_FIELDS[0])
         others = {"stop_name": table.find("stop_name", "name"), "parent_station": table.find("parent_station")}
         layer = read_layer(table, [id_field, *others.values()])
         rows = layer.table
@@ -39,9 +40,10 @@ class Stops:
         return cls(replace(layer, table=clean).take(distinct), is_numeric(rows[id_field]))
 
     @classmethod
-    def named(cls, ids: np.ndarray) -> "Stops":
-        """Stops of which nothing but the ids is known."""
-        return cls(Layer(pd.DataFrame({"stop_id": ids, "stop_name": "", "parent_station": ""}, dtype=object)))
+    def named(cls, labels: Labels, geometry: np.ndarray | None = None, crs: str | None = None) -> "Stops":
+        """The stops that some records name, with a geometry for each label if any is known."""
+        table = pd.DataFrame({"stop_id": labels.texts, "stop_name": "", "parent_station": ""}, dtype=object)
+        return cls(Layer(table, geometry, crs).take(np.arange(1, len(labels))), is_numeric(labels.values()))
 
     def __len__(self) -> int:
         return len(self.layer.table)
@@ -63,3 +65,7 @@ class Stops:
         if self.layer.geometry is None or self.layer.crs is None:
             return np.full((len(self), 2), np.nan)
         return transform(centres(self.layer.geometry), self.layer.crs, WGS84)
+
+    def positions(self, index: IdIndex) -> np.ndarray:
+        """Each stop's position in another list, or −1."""
+        return index.positions(pd.Series(pd.to_numeric(self.ids) if self.numeric else self.ids))

@@ -9,6 +9,8 @@ from ..progress import Progress
 from .calls import Calls, changes, ranges
 from .stops import Stops
 
+ROUTE_FIELDS = ("route_id", "route", "line_id", "line")
+
 
 @dataclass(frozen=True)
 class Timetable:

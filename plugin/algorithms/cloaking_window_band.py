@@ -2,6 +2,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from .. import cloaking_parameters as cloaking
 from .. import common_parameters as common
 from .. import parameters as p
 from ..algorithm import TransitAlgorithm
@@ -9,15 +10,6 @@ from ..resources import tr
 
 if TYPE_CHECKING:
     from ..algorithm import Canvas, Inputs, Progress, Result
-
-
-def gtfs(tooltip: str) -> p.Parameter:
-    tooltip += " " + tr("A zip, or a folder: type its path, or pick any .txt file in it.")
-    return p.file("GTFS", tr("GTFS timetable"), tooltip, tr("GTFS (*.zip *.txt);;All files (*.*)"))
-
-
-def offset(tooltip: str) -> p.Parameter:
-    return p.number("OFFSET", tr("Offset of the windows from midnight (minutes)"), tooltip, None)
 
 
 class Algorithm(TransitAlgorithm):
@@ -31,7 +23,7 @@ class Algorithm(TransitAlgorithm):
     def declare(self) -> list[p.Parameter]:
         by_name = tr("Left empty, it is found by its usual names.")
         return [
-            gtfs(tr("Windows are tried against its departures.")),
+            cloaking.gtfs(tr("Windows are tried against its departures.")),
             p.moment(
                 "DATE",
                 tr("Service date"),
@@ -83,7 +75,7 @@ class Algorithm(TransitAlgorithm):
                     tr("Split the day at"),
                     tr("Times such as 06:00, 09:00, 16:00, 19:00. Each period then gets a row and a window."),
                 ),
-                offset(
+                cloaking.offset(
                     tr("Left empty, it is chosen to keep departures off the edges. Give an earlier one to keep it.")
                 ),
                 p.source(

@@ -1,0 +1,148 @@
+"""The statement and the diagnostics of a cloaked feed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from ..report import phrases
+from ..report.model import Chart, Diagnostics, Fact, Section, Series, Statement, words
+from .cells import Plan
+from .fidelity import TRANSFER_MINUTES, Profile
+from .windows import MINUTE, OFFSET_VERSION
+
+
+def statement(plan: Plan, cells: pd.DataFrame, ledger: list[Fact], *, seeded: bool) -> Statement:
+    """It never says how much was withheld: beside the released rows, that number could count one rider."""
+    people = plan.min_people
+    place = f"grid cell of {plan.cell_size:,g} m" if plan.cell_size else "stop"
+    lengths = ((cells["end"] - cells["start"]) / MINUTE).value_counts()
+    windows = sorted(lengths.index) if len(lengths) else sorted(set(plan.rules.widths[plan.rules.widths > 0]))
+    span = words(windows) if len(windows) < 4 else f"{words(windows[0])} to {words(windows[-1])}"
+    knows_ends = plan.has_timetable or len(plan.rules.ends) > 0
+    exposed = f"widened to {plan.widen_to:g} minutes or withheld" if plan.widen_to else "withheld"
+    return Statement(
+        title="Taps with cloaked times",
+        summary=f"Each row is one person at one {place} in one time window. Ids and exact times are gone, and "
+        + (f"at least {people} different people share each row's values. " if people > 1 else "no row is hidden. ")
+        + "Cloaking is not differential privacy: it has no ε, and no guarantee against an onlooker who knows more.",
+        facts=[
+            Fact("method", "Method", "Time windows, with small cells withheld"),
+            Fact("epsilon", "Privacy loss ε", None, "none: this is not differential privacy"),
+            Fact("min_people", "Fewest people in a cell", people),
+            Fact("place", "Place", place),
+            Fact("windows_min", "Windows, minutes", [float(width) for width in windows], span),
+            Fact("offset_min", "Offset from local midnight, minutes", plan.rules.offset),
+            Fact("offset_version", "Offset version", OFFSET_VERSION),
+            Fact("time_zone", "Time zone", plan.clock.zone, plan.clock.zone or "as written in the records"),
+            Fact("jitter_min", "Jitter before the window, ± minutes", plan.jitter),
+            Fact("exposed_services", "First and last services", exposed if knows_ends else "not known"),
+            Fact("kept_fields", "Kept fields, each part of the cell", plan.kept),
+            Fact("period", "Period", str(plan.period)),
+            Fact("rows", "Rows", int(cells["people"].sum())),
+            *ledger,
+        ],
+        not_protected=[
+            "Linkage with a timetable. A window that holds one departure shows which vehicle its riders took."
+            + ("" if knows_ends else " No timetable was used, so first and last services were not withheld."),
+            "Counts. They are exact, so someone who knows of all but one of a cell's riders learns of the last. "
+            f"A cell that is missing may have had up to {people - 1} people; it is not a zero.",
+            "Groups. People who travel together fill a cell by themselves, and a person with several cards "
+            "counts as several people.",
+            "Other releases. The same taps cloaked with another window, offset or grid, or their exact totals, "
+            "can be set against these rows to narrow the windows or recover withheld cells.",
+            phrases.GROUP_PATTERNS,
+        ],
+        assumed_public=["The stops and their positions, the timetable, the period and the parameters above."],
+        seeded=seeded,
+    )
+
+
+@dataclass(frozen=True)
+class Checks:
+    """Private. `profiles` is empty where nothing was released."""
+
+    records: int
+    released: int  # taps, before each person's taps in one cell became one row
+    matches: np.ndarray | None  # the shares of rows whose window has 0, 1, and more departures
+    profiles: dict[str, Profile]
+    transfers: int
+    transfers_lost: int
+
+    def facts(self) -> list[Fact]:
+        share = self.released / max(1, self.records)
+        one = None if self.matches is None else float(self.matches[1])
+        facts = [
+            Fact("share_released", "Records released", share, f"{self.released:,} of {self.records:,} ({share:.1%})"),
+            Fact(
+                "one_departure_share",
+                "Released records that match exactly one departure",
+                one,
+                "not known: it needs GTFS" if one is None else f"{one:.1%}",
+            ),
+            Fact(
+                "transfers_unordered",
+                f"Transfers (taps within {TRANSFER_MINUTES} minutes) that lose their order",
+                self.transfers_lost,
+                f"{self.transfers_lost:,} of {self.transfers:,} released",
+            ),
+        ]
+        for prefix, profile in self.profiles.items():
+            bins, kept = _bins(profile), profile.peak_preserved
+            peaks = f"{words(kept)}: {profile.peak_text(profile.true)} became {profile.peak_text(profile.released)}"
+            facts += [
+                Fact(f"{prefix}peak_preserved", f"Peak hour preserved, {bins}", int(kept), peaks),
+                Fact(f"{prefix}correlation", f"Profile correlation, {bins}", profile.correlation),
+                Fact(f"{prefix}amplitude_ratio", f"Peak amplitude ratio, {bins}", profile.amplitude),
+            ]
+        return facts
+
+
+def warnings(plan: Plan, checks: Checks) -> list[str]:
+    share, found = checks.released / max(1, checks.records), []
+    if checks.records and share < 0.5:
+        found.append(
+            f"Only {share:.1%} of the records are released; the log says why. The diagnostics show what a wider "
+            "window or a CELL_SIZE would keep."
+        )
+    if checks.matches is not None and checks.matches[1] > 0.1:
+        found.append(
+            f"{checks.matches[1]:.0%} of the released records match exactly one departure. Use a BAND, or a "
+            "wider window."
+        )
+    if plan.min_people == 1:
+        found.append("With MIN_PEOPLE at 1, people who are alone in a cell are published.")
+    return found
+
+
+def diagnostics(checks: Checks, survival: pd.DataFrame | None, log: list[str]) -> Diagnostics:
+    sections = []
+    if checks.matches is not None:
+        bars = Series("released records", ["none", "exactly one", "two or more"], 100 * checks.matches, "bars")
+        sections.append(Section("Departures that a record could belong to", chart=Chart("Departures", "%", [bars])))
+    for profile in checks.profiles.values():
+        hours = np.arange(len(profile.true) + 1) * profile.step / 3600
+        lines = [
+            Series(label, hours, 100 * np.append(shares, shares[-1]), "steps")
+            for label, shares in (("all taps", profile.true), ("released", profile.released))
+        ]
+        note = "Hourly bins cannot see a window that divides the hour. These can." * (profile.step < 3600)
+        chart = Chart("Hour of the day", "% of records", lines)
+        sections.append(Section(f"The day's profile, {_bins(profile)}", note, chart=chart))
+    if survival is not None:
+        survival = survival.rename(index=lambda size: f"{size:,} m cells" if size else "stops")
+        lines = [Series(place, survival.columns, 100 * shares) for place, shares in survival.iterrows()]
+        table = (100 * survival).round().rename(columns="{} min".format).rename_axis("% surviving").reset_index()
+        note = "With one window for all records, and before any service is withheld."
+        chart = Chart("Window, minutes", "% of records", lines)
+        sections.append(Section("Records that survive, by window and cell size", note, chart=chart, table=table))
+    return Diagnostics(
+        title="Diagnostics: cloaked feed",
+        summary="The cloaked feed beside the true taps. Publish one cloaking of these taps only.",
+        facts=checks.facts(),
+        sections=[*sections, Section("Input", items=log or ["Every record was released."])],
+    )
+
+
+def _bins(profile: Profile) -> str:
+    return {3600: "by the hour", 10: "in 10-second bins"}.get(profile.step, f"in {profile.step // 60}-minute bins")

@@ -1,0 +1,123 @@
+"""Which window a record gets: one for all, or its route's or stop's from a band."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from ..errors import InputError
+from ..gtfs.timetable import ROUTE_FIELDS
+from ..reading.faults import refuse_rows
+from ..reading.ids import IdIndex, is_numeric, texts
+from ..reading.numbers import numbers
+from ..reading.table import Table
+from .bounds import NARROWEST
+from .departures import Departures
+from .taps import Taps
+from .windows import DAY_MINUTES, OFFSET_VERSION, clock_minutes
+
+_WEEK = 7 * DAY_MINUTES  # keeps the minutes of different keys apart
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Everything here is public. A key is a route's label, a stop's position, or 0 for all."""
+
+    by: Literal["all", "route", "stop"]
+    widths: np.ndarray  # [key, period], in minutes; NaN for no window
+    offset: float = 0
+    starts: tuple[int, ...] = (0,)
+    floors: np.ndarray | None = None  # [key]
+    ends: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["key", "start", "end"], dtype=int))
+
+    def near_an_end(self, key: np.ndarray, minute: np.ndarray, length: np.ndarray) -> np.ndarray:
+        """Whether windows that start at these minutes of the day come near a first or last service."""
+        days = self.ends["key"].to_numpy()[:, None] * _WEEK + np.arange(-1, 3) * DAY_MINUTES
+        opens = np.sort(days + self.ends[["start"]].to_numpy() - NARROWEST, axis=None)
+        closes = np.sort(days + self.ends[["end"]].to_numpy() + NARROWEST, axis=None)
+        start = key.astype(np.int64) * _WEEK + minute
+        return np.searchsorted(opens, start + length) > np.searchsorted(closes, start, "right")
+
+
+class BandTable:
+    """The output of Cloaking window band, in any format. A shapefile cuts names to ten letters."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+        names = ("chosen_window_min", "floor_min", "offset_min", "offset_version", "time_of_day", "first_last")
+        fields = {name: found for name in names if (found := table.find(name, name[:10]))}
+        if "chosen_window_min" not in fields:
+            raise InputError(f"BAND ({table.name}) has no chosen_window_min. Use an output of Cloaking window band.")
+        raw = table.read(fields.values())
+        self._rows = rows = pd.DataFrame(
+            {n: numbers(raw[fields[n]], european=table.european) if n in fields else np.nan for n in names[:4]},
+            pd.RangeIndex(len(raw)),
+        ).set_axis(["width", "floor", "offset", "version"], axis=1)
+        bad = ((rows["width"] < 1) | (rows["width"] > DAY_MINUTES)).to_numpy()
+        refuse_rows(raw[fields["chosen_window_min"]], bad, "is not a window from 1 to 1,440 minutes.")
+        if (rows["version"].dropna() != OFFSET_VERSION).any() or rows["offset"].nunique() > 1:
+            raise InputError(
+                f"BAND must have one offset_min, of offset_version {OFFSET_VERSION}. Make it again with this "
+                "version of Cloaking window band."
+            )
+        self.offset = float(rows["offset"].max()) if rows["offset"].notna().any() else 0.0
+        simulated = "offset_version" in fields  # otherwise these two names may be the user's own
+        periods, ends = (texts(raw[fields[n]]) if simulated and n in fields else [""] * len(raw) for n in names[4:])
+        spans = [clock_minutes("BAND's time_of_day", text) or [0] for text in periods]
+        self._starts = tuple(sorted({minute % DAY_MINUTES for span in spans for minute in span})) or (0,)
+        rows["period"] = np.searchsorted(self._starts, [span[0] for span in spans])
+        rows["ends"] = pd.Series([[part for part in text.split(",") if part] for text in ends], dtype=object)
+
+    def rules(
+        self, taps: Taps, stop_field: str, route_field: str | None, timetable: Departures | None, offset: float
+    ) -> Rules:
+        table, rows = self._table, self._rows
+        band_route, band_stop = table.find(route_field or "", *ROUTE_FIELDS), table.find(stop_field, "stop_id")
+        if route_field and band_route:
+            index, listed = self._ids(band_route)
+            found = taps.labels[route_field].positions(index, "BAND")
+            return self._rules("route", listed, np.arange(len(found)), found, len(found), offset)
+        stops = len(taps.stops)
+        if band_stop:
+            index, listed = self._ids(band_stop)
+            return self._rules("stop", listed, np.arange(stops), taps.stops.positions(index), stops, offset)
+        if band_route and timetable:
+            index, listed = self._ids(band_route)
+            stop, route = timetable.routes_at_stops()
+            return self._rules("stop", listed, stop, index.positions(route), stops, offset)
+        if rows["width"].isna().any():
+            raise InputError(
+                "Some rows of BAND have no window, and the records cannot be matched to its rows. Set ROUTE_FIELD "
+                "(BAND needs route_id), give GTFS too, or use the band's OUTPUT_STOPS as BAND."
+            )
+        return self._rules("all", np.zeros(len(rows), int), np.zeros(1, int), np.zeros(1, int), 1, offset)
+
+    def _ids(self, name: str) -> tuple[IdIndex, np.ndarray]:
+        """The band's distinct ids, and each row's position among them."""
+        column = self._table.read([name])[name]
+        listed, ids = pd.factorize(texts(column))
+        return IdIndex(np.asarray(ids, object), numeric=is_numeric(column)), listed
+
+    def _rules(
+        self,
+        by: Literal["all", "route", "stop"],
+        listed: np.ndarray,
+        key: np.ndarray,
+        found: np.ndarray,
+        keys: int,
+        offset: float,
+    ) -> Rules:
+        """Each `key` takes the band's rows whose `listed` id is the one it `found`. The widest window holds."""
+        rows = pd.DataFrame({"key": key, "id": found}).merge(self._rows.assign(id=listed), on="id")
+        widths, floors = np.full((keys, len(self._starts)), np.nan), np.zeros(keys)
+        np.fmax.at(widths, (rows["key"], rows["period"]), rows["width"])
+        np.fmax.at(floors, rows["key"], rows["floor"].fillna(np.inf))
+        if by == "route":  # taps do not tell the direction, so a route has a window only if both have
+            none = rows[rows["width"].isna()]
+            widths[none["key"], none["period"]] = np.nan
+        spans = rows[["key", "ends"]].explode("ends").dropna()
+        codes, distinct = pd.factorize(spans["ends"])
+        minutes = np.array([(m := clock_minutes("BAND's first_last", text))[:1] + m[-1:] for text in distinct], int)
+        ends = pd.DataFrame(minutes.reshape(-1, 2)[codes], columns=["start", "end"]).assign(key=spans["key"].to_numpy())
+        return Rules(by, widths, offset, self._starts, floors, ends)

@@ -1,0 +1,1 @@
+"""How easily people in a set of records are singled out."""

@@ -1,0 +1,126 @@
+"""Assess re-identification risk. Nothing that it returns is for publication."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from ..checks import Number
+from ..cloaking.grouping import batches, group, place_batches
+from ..cloaking.places import Places, cell_size_in_metres, places_for
+from ..cloaking.taps import Taps, read_taps
+from ..cloaking.windows import Layout, local_days, offset_in_minutes, width_in_minutes, window_of
+from ..gtfs.feed import Feed, FeedSource
+from ..gtfs.stops import Stops
+from ..period import Period
+from ..progress import SILENT, Progress
+from ..reading.clock import Clock
+from ..reading.table import Source, as_table
+from ..report.model import Chart, Diagnostics, Fact, Section, Series
+from ..result import Private, Result
+from .unicity import singled_out
+
+
+def assess_risk(
+    records: Source,
+    person_field: str | None,
+    time_field: str,
+    stop_field: str,
+    *,
+    window: Number = 30,
+    offset: Number | None = None,
+    cell_size: Number = 0,
+    stops: Source | None = None,
+    stop_id_field: str | None = None,
+    gtfs: FeedSource | None = None,
+    clock: Clock | None = None,
+    progress: Progress = SILENT,
+) -> Result:
+    """The share of people whom 1 to 4 known taps single out, as the figures `singled_out_1` and so on.
+
+    The onlooker knows a tap's place, and its time to within `window` minutes; 0 takes the times as they are.
+    With no `person_field`, as in a cloaked feed, each row is a person. The output has a row for each place,
+    with `visits` (a person in a window), `alone` (the visits that nobody shares) and `alone_share`.
+    """
+    table, clock = as_table(records), clock or Clock()
+    stop_field, size = table.field(stop_field), cell_size_in_metres(cell_size)
+    layout = Layout((width_in_minutes("WINDOW", window),), offset_in_minutes(offset or 0)) if window else None
+    listed = None if stops is None else Stops.of_table(as_table(stops), stop_id_field, stop_field)
+    if gtfs is not None:
+        feed = Feed(gtfs)
+        listed = Stops.of_feed(feed) if listed is None else listed
+        clock = replace(clock, zone=clock.zone or feed.clock().zone)
+    log: list[str] = []
+    fields = (person_field and table.field(person_field), time_field, stop_field, ())
+    taps = read_taps(table, *fields, listed, clock, Period(), log, progress.part(0, 0.6))
+    places = places_for(taps.stops, stop_field, size)
+    person, point, crowd, per_place = _visits(taps, places, layout, clock, progress.part(0.6, 0.75))
+    del taps
+    counts = singled_out(person, point, crowd, progress.part(0.75, 1))
+    counts["share"] = counts["alone"] / counts["tested"].where(counts["tested"] > 0)
+
+    per_place["alone_share"] = per_place["alone"] / per_place["visits"].clip(lower=1)
+    output = replace(places.layer, table=pd.concat([places.layer.table, per_place], axis=1))
+    output = output.take(np.flatnonzero(per_place["visits"]))
+    when = f"to within {window:g} minutes" if window else "exactly as it is recorded"
+    summary = f"An onlooker knows the {f'{size:,g} m cell' if size else 'stop'} of some taps, and their time {when}."
+    facts = _facts(counts, per_place)
+    figures = {f"singled_out_{known}": None for known in counts.index} | {fact.key: fact.value for fact in facts}
+    warnings = [] if person_field else ["With no PERSON_FIELD, each row counts as a person with one tap."]
+    private = Private(
+        lambda: _report(summary, facts, counts, output.table, log + warnings),
+        [*log, *(f"{fact.label}: {fact}" for fact in facts)],
+        warnings,
+    )
+    return Result({"output": output}, None, figures, private)
+
+
+def _visits(
+    taps: Taps, places: Places, layout: Layout | None, clock: Clock, progress: Progress
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, pd.DataFrame]:
+    """The distinct pairs of person and point, the crowd at each, and each place's totals."""
+    edges = layout.edges(local_days(taps.instant, clock), clock) if layout else None
+    place, count = places.of_stop[taps.stop], len(places)
+    person, point, crowd = np.empty(len(taps), np.uint64), np.empty(len(taps), np.int64), np.empty(len(taps), np.int32)
+    totals, done = np.zeros((2, count), np.int64), 0
+    for rows in batches(place_batches(np.bincount(place, minlength=count))[place], progress):
+        when = taps.instant[rows] if edges is None else edges[window_of(edges, taps.instant[rows])]
+        cell = group(place[rows], when)[0]
+        first = group(cell, taps.person[rows])[1]
+        rows, cell, part = rows[first], cell[first], slice(done, done + len(first))
+        # 63 bits of a hash name a point, whatever the order of the records.
+        hashed = pd.util.hash_array(pd.util.hash_array(when[first]) ^ place[rows].astype(np.uint64)) >> np.uint64(1)
+        person[part], point[part], crowd[part] = taps.person[rows], hashed, np.bincount(cell)[cell]
+        totals += [np.bincount(at, minlength=count) for at in (place[rows], place[rows[crowd[part] == 1]])]
+        done = part.stop
+    return person[:done], point[:done], crowd[:done], pd.DataFrame(totals.T, columns=["visits", "alone"])
+
+
+def _facts(counts: pd.DataFrame, per_place: pd.DataFrame) -> list[Fact]:
+    facts = [
+        Fact(
+            f"singled_out_{known}",
+            f"Singled out by {known} known tap{'s' * (known > 1)}",
+            float(share),
+            f"{share:.1%} of {tested:,} people tested" + f", who have {known} or more" * (known > 1),
+        )
+        for known, tested, _, share in counts.dropna().itertuples()
+    ]
+    share = float(per_place["alone"].sum() / max(1, per_place["visits"].sum()))
+    return [*facts, Fact("alone_share", "Taps with nobody else at that place and time", share, f"{share:.1%}")]
+
+
+def _report(summary: str, facts: list[Fact], counts: pd.DataFrame, places: pd.DataFrame, log: list[str]) -> Diagnostics:
+    bars = Series("people with at least that many taps", counts.index, 100 * counts["share"].fillna(0), "bars")
+    worst = places.nlargest(15, "alone").set_axis([places.columns[0], "Taps", "Alone", "Share alone"], axis=1)
+    return Diagnostics(
+        title="Re-identification risk",
+        summary=f"{summary} A person is singled out if nobody else has all those taps: all their other records "
+        "can then be read, whatever replaces their id.",
+        facts=facts,
+        sections=[
+            Section("People singled out", chart=Chart("Taps that the onlooker knows", "% singled out", [bars])),
+            Section("Where people are most often alone", table=worst),
+            Section("Input", items=log or ["Every record was used as it is."]),
+        ],
+    )

@@ -1,0 +1,118 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .. import cloaking_parameters as cloaking
+from .. import common_parameters as common
+from .. import parameters as p
+from ..algorithm import TransitAlgorithm
+from ..resources import tr
+
+if TYPE_CHECKING:
+    from ..algorithm import Canvas, Inputs, Progress, Result
+
+
+class Algorithm(TransitAlgorithm):
+    ID = "cloaktimestamps"
+    TAGS = "taps window temporal cloaking k-anonymity gtfs"
+
+    def displayName(self) -> str:
+        return tr("Cloak timestamps")
+
+    def declare(self) -> list[p.Parameter]:
+        return [
+            p.source("INPUT", tr("Taps"), tr("A row for each tap: a layer, a CSV file or TIDES fare_transactions.")),
+            common.person_field(),
+            common.time_field(),
+            cloaking.stop_field(),
+            p.number("WINDOW", tr("Window (minutes)"), tr("One window for all records. A band replaces it."), 30),
+            p.source(
+                "BAND",
+                tr("Or: window band"),
+                tr("An output of Cloaking window band. Each route or stop then gets its own window."),
+                optional=True,
+            ),
+            p.number(
+                "MIN_PEOPLE",
+                tr("Fewest people in a place and window"),
+                tr("A cell with fewer different people is withheld."),
+                5,
+                decimals=0,
+            ),
+            cloaking.gtfs(tr("It gives each day's first and last services, the checks, the map and the time zone.")),
+            *cloaking.places(),
+            common.time_zone(),
+            *p.advanced(
+                p.field(
+                    "ROUTE_FIELD",
+                    tr("Route"),
+                    tr("Matched to the band and the timetable, and not published. A usual name is found without it."),
+                    optional=True,
+                ),
+                p.field(
+                    "KEEP_FIELDS",
+                    tr("Fields to keep"),
+                    tr("Such as the route or fare type. Each value needs enough people, so fewer records survive."),
+                    optional=True,
+                    several=True,
+                ),
+                p.choice(
+                    "EXPOSED",
+                    tr("First and last services, and routes with no window"),
+                    tr("A widened window is still withheld unless it is known to hold two departures."),
+                    {"withhold": tr("Withhold"), "widen": tr("Widen")},
+                ),
+                p.number("WIDE_WINDOW", tr("Widen to (minutes)"), tr("Rounded up to a whole number of windows."), 120),
+                cloaking.offset(tr("Left empty, the band's, else 0. Keep it the same from release to release.")),
+                p.number(
+                    "JITTER",
+                    tr("Jitter (± minutes)"),
+                    tr("Moves each tap at random before it is put in its window. It never replaces the window."),
+                    0,
+                ),
+                p.flag(
+                    "ACCEPT_MOVED_PEAK",
+                    tr("Accept a moved peak hour"),
+                    tr("Otherwise the run stops if the cloaked feed peaks at another time than the true taps."),
+                ),
+                *common.period(),
+            ),
+            *common.time_format(),
+            *common.coordinates("STOPS"),
+            *common.ledger(repeats=False),
+            p.layer_output("OUTPUT", tr("Cloaked taps (to publish)"), tr("A row for each person in each cell.")),
+            p.layer_output(
+                "OUTPUT_CELLS",
+                tr("Cloaked taps, counted (to publish)"),
+                tr("The same release with each cell once, and its number of records. It is the better map."),
+                optional=True,
+            ),
+            *common.reports(),
+        ]
+
+    def figures(self) -> dict[str, str]:
+        return {
+            "ROWS_RELEASED": tr("Rows released"),
+            "ROWS_WITHHELD": tr("Records withheld (private)"),
+            "SHARE_RELEASED": tr("Share of records released (private)"),
+            "ONE_DEPARTURE_SHARE": tr("Share of released records that match exactly one departure"),
+            "PEAK_PRESERVED": tr("Peak hour preserved (1 or 0)"),
+            "CORRELATION": tr("Profile correlation, by the hour"),
+            "AMPLITUDE_RATIO": tr("Peak amplitude ratio, by the hour"),
+            "FINE_PEAK_PRESERVED": tr("Peak hour preserved, in fine bins (1 or 0)"),
+            "FINE_CORRELATION": tr("Profile correlation, in fine bins"),
+            "FINE_AMPLITUDE_RATIO": tr("Peak amplitude ratio, in fine bins"),
+            "TRANSFERS_UNORDERED": tr("Transfers that lose their order"),
+        }
+
+    def compute(self, inputs: Inputs, progress: Progress) -> Result:
+        from ...core import cloak_timestamps
+
+        return cloak_timestamps(
+            inputs["INPUT"], **inputs.options(), clock=inputs.clock(), ledger=inputs.ledger(), progress=progress
+        )
+
+    def style(self, canvas: Canvas) -> None:
+        from ..styles.cloaked import style_cloaked
+
+        style_cloaked(canvas)
