@@ -16,9 +16,9 @@ class Progress:
     end: float = 1.0
 
     def __call__(self, share: float) -> None:
+        self.report(self._at(share))
         if self.cancelled():
             raise CancelledError("Cancelled. Nothing was written.")
-        self.report(self._at(share))
 
     def part(self, start: float, end: float) -> "Progress":
         """The progress of a step that takes this job from `start` to `end`."""

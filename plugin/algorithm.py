@@ -74,6 +74,13 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
     def createInstance(self) -> TransitAlgorithm:
         return type(self)()
 
+    def createCustomParametersWidget(self, parent: Any = None) -> Any:
+        try:
+            from .dialog import PreselectingDialog
+        except ImportError:  # the dialog that it extends is not part of QGIS's stable API
+            return None
+        return PreselectingDialog(self, parent)
+
     def canExecute(self) -> tuple[bool, str]:
         missing = ", ".join(name for name in _LIBRARIES if find_spec(name) is None)
         advice = tr("This QGIS lacks Python packages that Transit Privacy needs: {}. Use a QGIS build that has them.")
@@ -110,7 +117,7 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         progress = Progress(lambda share: feedback.setProgress(100 * share), feedback.isCanceled)
         try:
             inputs = Inputs(self, parameters, context)
-            with Delivery(inputs) as delivery:
+            with Delivery(inputs, self.style) as delivery:
                 result = self.compute(inputs, progress.part(0, 0.8))
                 for line in result.private.log:
                     feedback.pushInfo(line)
@@ -123,8 +130,8 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         return outputs | {name: result.figures.get(name.lower()) for name in self.figures()}
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
-        """Layer post-processors fail silently inside models, so styles are applied and saved here."""
+        """Layer post-processors fail silently inside models, so styles are applied here."""
         delivery, self._delivery = self._delivery, None
         if delivery:
-            delivery.dress(context, self.style)
+            delivery.dress_loaded_layers(context)
         return {}

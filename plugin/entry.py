@@ -15,6 +15,7 @@ class TransitPrivacyPlugin:
         if self._provider is None:
             self._provider = TransitPrivacyProvider()
             QgsApplication.processingRegistry().addProvider(self._provider)
+            self._provider.load_models()
 
     def initGui(self) -> None:
         self.initProcessing()

@@ -39,14 +39,19 @@ install_once() {
     shift
     cmp -s "$list" "$stamp" && return
     echo "Installing $(basename "$list") into $PREFIX" >&2
-    "$@" "$list" >&2 && cp "$list" "$stamp"
+    mkdir -p "$CACHE"
+    if ! "$@" "$list" >"$CACHE/install.log" 2>&1; then
+        tail -n 40 "$CACHE/install.log" >&2
+        exit 1
+    fi
+    cp "$list" "$stamp"
 }
 
 conda_install() {
     local client action=create
     client=$(conda_client) || return 1
     [ -d "$PREFIX/conda-meta" ] && action=install
-    "$client" $action --yes --quiet --prefix "$PREFIX" --override-channels --channel conda-forge \
+    "$client" $action --yes --prefix "$PREFIX" --override-channels --channel conda-forge \
         "qgis=${QGIS_VERSION:-3.44}" $(grep -v '^#' "$1")
 }
 
@@ -72,7 +77,7 @@ use_qgis() {
     [ "$1" = test ] && install_once test.txt conda_install
     activate_prefix
     if [ "$1" = test ]; then
-        install_once test-pip.txt "$PYTHON" -m pip install --quiet --root-user-action=ignore -r
+        install_once test-pip.txt "$PYTHON" -m pip install -r
     fi
 }
 

@@ -22,18 +22,22 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QDateTime, QSize, Qt
 from qgis.PyQt.QtGui import QColor, QImage, QPainter
 
-_MAP, _LEGEND_WIDTH = QSize(900, 720), 330
+_MAP, _LEGEND_WIDTH = QSize(820, 720), 440
 
 
 def save_map(sources: Sequence[str | Path], image: str | Path, at: str | None = None) -> None:
     """Reopens the layers, top one first, as a user would. `at` is an ISO time for animated layers."""
     layers = [QgsVectorLayer(str(source), Path(source).stem) for source in sources]
+    for layer in layers:
+        layer.loadDefaultStyle()  # as QGIS does when it opens one
     settings = QgsMapSettings()
     settings.setLayers(layers)
     settings.setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
     settings.setOutputSize(_MAP)
     settings.setOutputDpi(96)
-    settings.setExtent(settings.fullExtent())
+    extent = settings.fullExtent()
+    extent.scale(1.04)
+    settings.setExtent(extent)
     if at:
         moment = QDateTime.fromString(at, Qt.DateFormat.ISODate)
         settings.setIsTemporal(True)

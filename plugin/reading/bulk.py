@@ -12,8 +12,8 @@ from osgeo import gdal
 from qgis.core import QgsVectorLayer, QgsWkbTypes
 from qgis.PyQt.QtCore import QMetaType
 
-from ...core.errors import InputError
 from ...core.reading.table import CHUNK_ROWS, GEOMETRY, Table, numbered
+from ..gdal_errors import raising
 from .features import FeatureTable
 from .values import crs_text
 
@@ -60,18 +60,20 @@ class BulkTable(Table):
             yield from self._fallback._chunks(fields, numeric)
 
     def _batches(self, fields: list[str]) -> Iterator[dict[str, np.ndarray]]:
-        try:
-            with gdal.ExceptionMgr():
-                dataset = gdal.OpenEx(str(self._path), gdal.OF_VECTOR)
-                layer = dataset.GetLayer(self._key)
-                unused = [field.name for field in layer.schema if field.name not in fields]
-                layer.SetIgnoredFields(unused + ([] if GEOMETRY in fields else ["OGR_GEOMETRY"]))
-                stream = layer.GetArrowStreamAsNumPy([f"MAX_FEATURES_IN_BATCH={CHUNK_ROWS}", "DATETIME_AS_STRING=YES"])
-            with stream:
-                while (batch := stream.GetNextRecordBatch()) is not None:
-                    yield {**batch, GEOMETRY: batch.get(layer.GetGeometryColumn() or "wkb_geometry")}
-        except RuntimeError as error:
-            raise InputError(f"{self.name} cannot be read: {error}") from None
+        problem = f"{self.name} cannot be read"
+        with raising(problem):
+            dataset = gdal.OpenEx(str(self._path), gdal.OF_VECTOR)
+            layer = dataset.GetLayer(self._key)
+            unused = [field.name for field in layer.schema if field.name not in fields]
+            layer.SetIgnoredFields(unused + ([] if GEOMETRY in fields else ["OGR_GEOMETRY"]))
+            stream = layer.GetArrowStreamAsNumPy([f"MAX_FEATURES_IN_BATCH={CHUNK_ROWS}", "DATETIME_AS_STRING=YES"])
+        with stream:
+            while True:
+                with raising(problem):
+                    batch = stream.GetNextRecordBatch()
+                if batch is None:
+                    return
+                yield {**batch, GEOMETRY: batch.get(layer.GetGeometryColumn() or "wkb_geometry")}
 
 
 def _column(array: np.ndarray, name: str) -> Any:

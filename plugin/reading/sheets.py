@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 from osgeo import gdal
 
-from ...core.errors import InputError
 from ...core.reading.header import ROWS_TO_SEE, field_names, find_header
 from ...core.reading.table import FrameTable, Table
+from ..gdal_errors import raising
 
 SHEET_SUFFIXES = (".xlsx", ".xlsm", ".ods")
 _AS_GRID = {
@@ -20,12 +20,9 @@ _AS_GRID = {
 
 
 def read_sheet(path: Path, sheet: str | int) -> Table:
-    try:
-        with gdal.ExceptionMgr(), gdal.config_options(_AS_GRID):
-            book = gdal.OpenEx(str(path), gdal.OF_VECTOR)
-            rows = [[row.GetFieldAsString(i) for i in range(row.GetFieldCount())] for row in book.GetLayer(sheet)]
-    except RuntimeError as error:
-        raise InputError(f"{path.name} cannot be read: {error}") from None
+    with raising(f"{path.name} cannot be read", **_AS_GRID):
+        book = gdal.OpenEx(str(path), gdal.OF_VECTOR)
+        rows = [[row.GetFieldAsString(i) for i in range(row.GetFieldCount())] for row in book.GetLayer(sheet)]
     header = find_header(rows[:ROWS_TO_SEE], path.name)
     body = [row for row in rows[header + 1 :] if any(row)]
     return FrameTable(pd.DataFrame(body, columns=field_names(rows[header]), dtype=object), path.name)

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-import pandas as pd
 from qgis.core import Qgis, QgsExpression, QgsVectorLayer
 
-from ...core.result import Result
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ...core.result import Result
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from qgis.core import Qgis, QgsSingleSymbolRenderer
 from .canvas import Canvas
 from .symbols import GOOD, symbol
 
+PERIOD_PROPERTY = "transit_privacy/period"  # the dialog takes START and END from it
 _LOOKS = {
     "output": ("#333333", 0.05),
     "routes": (GOOD, 0.1),
@@ -23,6 +24,7 @@ def style_sample(canvas: Canvas) -> None:
     if canvas.key == "positions":
         canvas.layer.setScaleBasedVisibility(True)  # they would bury the map
         canvas.layer.setMinimumScale(5000)
+        canvas.layer.setCustomProperty(PERIOD_PROPERTY, ["2026-03-02T06:00:00", "2026-03-02T10:00:00"])
         temporal = canvas.layer.temporalProperties()
         temporal.setMode(Qgis.VectorTemporalMode.FeatureDateTimeInstantFromField)
         temporal.setStartField(canvas.names["timestamp"])

@@ -59,7 +59,7 @@ def copy_to_file(staged: QgsVectorLayer, path: Path, progress: Progress) -> list
         options.layerOptions = [f"GEOMETRY={geometry}", "CREATE_CSVT=YES", "WRITE_BOM=YES"]
         fields = _renamed(fields, [_inert(name) for name in fields.names()])
     elif driver == "ESRI Shapefile":
-        fields = _renamed(fields, short_names(fields.names()), times_as_text=True)
+        fields = _renamed(fields, short_names(fields.names()), shapefile=True)
     writer = QgsVectorFileWriter.create(
         str(path), fields, staged.wkbType(), staged.crs(), QgsCoordinateTransformContext(), options
     )
@@ -104,9 +104,13 @@ def _inert(text: str) -> str:
     return "'" + text if _FORMULA.match(text) else text
 
 
-def _renamed(fields: QgsFields, names: Sequence[str], *, times_as_text: bool = False) -> QgsFields:
+def _renamed(fields: QgsFields, names: Sequence[str], *, shapefile: bool = False) -> QgsFields:
+    """A shapefile has no type for times, and holds 254 bytes of text."""
     renamed = QgsFields()
     for field, name in zip(fields, names, strict=True):
-        as_text = times_as_text and field.isDateOrTime()
-        renamed.append(QgsField(name, QMetaType.Type.QString if as_text else field.type()))
+        as_text = shapefile and field.isDateOrTime()
+        kind = QMetaType.Type.QString if as_text else field.type()
+        renamed.append(
+            QgsField(name, kind, len=25 if as_text else 254 * (kind == QMetaType.Type.QString and shapefile))
+        )
     return renamed

@@ -22,17 +22,18 @@ from ..inputs import Inputs
 from ..styles.canvas import Canvas
 from .copying import copy_to_file, copy_to_sink, data_fields
 from .destinations import destinations, key_of
-from .dressing import dress
+from .dressing import dress, save
 from .geopackage import write_geopackage
 
 # What an earlier output may have left beside its file, and would now describe the wrong data.
 _STALE = {".gpkg": (".gpkg-wal", ".gpkg-shm"), ".shp": (".qix", ".sbn", ".sbx", ".prj")}
+_DRAFT = "draft/rows.gpkg"
 
 
 class Delivery(ExitStack):
-    def __init__(self, inputs: Inputs) -> None:
+    def __init__(self, inputs: Inputs, style: Callable[[Canvas], None]) -> None:
         super().__init__()
-        self._inputs = inputs
+        self._inputs, self._style = inputs, style
         self._destinations = destinations(inputs)
         self._stages: dict[str, Path] = {}
         self._field_names: dict[str, list[str]] = {}
@@ -42,6 +43,8 @@ class Delivery(ExitStack):
                 folder = destination.path and destination.path.parent
                 if folder:
                     folder.mkdir(parents=True, exist_ok=True)
+                if destination.path and destination.path.exists():
+                    destination.path.replace(destination.path)  # fails on Windows if the file is open
                 self._stages[name] = Path(tempfile.mkdtemp(dir=folder, prefix=".transit-privacy-"))
                 stack.callback(shutil.rmtree, self._stages[name], ignore_errors=True)
             self.enter_context(stack.pop_all())
@@ -58,14 +61,22 @@ class Delivery(ExitStack):
             self._outputs[name] = self._move(name, path) if path else self._copy_to_layer(name)
         return dict(self._outputs)
 
-    def dress(self, context: QgsProcessingContext, style: Callable[[Canvas], None]) -> None:
-        for name, field_names in self._field_names.items():
+    def dress_loaded_layers(self, context: QgsProcessingContext) -> None:
+        """Styles the very layers that QGIS goes on to load or pass along, which ignore a saved style."""
+        for name in self._field_names:
             layer = QgsProcessingUtils.mapLayerFromString(self._outputs[name], context)
             if isinstance(layer, QgsVectorLayer):
-                table = self._result.layers[key_of(name)].table
-                names = dict(zip(table.columns, field_names, strict=True))
-                title = self._inputs.algorithm.parameterDefinition(name).description()
-                dress(Canvas(key_of(name), layer, table, names, self._result), title, style)
+                if layer.project():
+                    layer.reload()  # it showed an earlier output of this name
+                self._dress(name, layer)
+                if not self._destinations[name].path and layer.providerType() != "memory":
+                    save(layer)
+
+    def _dress(self, name: str, layer: QgsVectorLayer) -> None:
+        table = self._result.layers[key_of(name)].table
+        names = dict(zip(table.columns, self._field_names[name], strict=True))
+        title = self._inputs.algorithm.parameterDefinition(name).description()
+        dress(Canvas(key_of(name), layer, table, names, self._result), title, self._style)
 
     def _stage_layer(self, name: str, progress: Progress) -> None:
         content = self._result.layers[key_of(name)]
@@ -74,15 +85,17 @@ class Delivery(ExitStack):
         if path and path.suffix.lower() == ".gpkg":
             table = f"layer_{path.stem}" if path.stem.lower().startswith(("gpkg", "sqlite_")) else path.stem
             write_geopackage(content, stage / path.name, table, progress)
-            return
-        (stage / "draft").mkdir()
-        write_geopackage(content, stage / "draft" / "rows.gpkg", "rows", progress.part(0, 0.2))
-        if path:
-            self._field_names[name] = copy_to_file(self._draft(name), stage / path.name, progress.part(0.2, 1))
-
-    def _draft(self, name: str) -> QgsVectorLayer:
-        options = QgsVectorLayer.LayerOptions(loadDefaultStyle=False)
-        return QgsVectorLayer(str(self._stages[name] / "draft" / "rows.gpkg"), name, "ogr", options)
+            written = _open(f"{stage / path.name}|layername={table}")
+        else:
+            (stage / _DRAFT).parent.mkdir()
+            write_geopackage(content, stage / _DRAFT, "rows", progress.part(0, 0.2))
+            if not path:
+                return
+            self._field_names[name] = copy_to_file(_open(stage / _DRAFT), stage / path.name, progress.part(0.2, 1))
+            written = _open(stage / path.name)
+        if written.isValid():
+            self._dress(name, written)
+            save(written)
 
     def _stage_file(self, name: str) -> bool:
         """False where this run has nothing to put in it."""
@@ -119,10 +132,14 @@ class Delivery(ExitStack):
         return str(path)
 
     def _copy_to_layer(self, name: str) -> str:
-        inputs, draft = self._inputs, self._draft(name)
+        inputs, draft = self._inputs, _open(self._stages[name] / _DRAFT)
         fields = data_fields(draft)
         sink, identifier = inputs.algorithm.parameterAsSink(
             inputs.parameters, name, inputs.context, fields, draft.wkbType(), draft.crs()
         )
         copy_to_sink(draft, sink, fields)
         return identifier
+
+
+def _open(source: str | Path) -> QgsVectorLayer:
+    return QgsVectorLayer(str(source), "", "ogr", QgsVectorLayer.LayerOptions(loadDefaultStyle=False))

@@ -12,13 +12,8 @@ from ..styles.canvas import Canvas
 
 
 def dress(canvas: Canvas, title: str, style: Callable[[Canvas], None]) -> None:
-    layer = canvas.layer
-    if layer.providerType() != "memory":
-        layer.dataProvider().reloadData()  # the project may still hold an earlier output of this name
     style(canvas)
-    layer.setMetadata(_metadata(title, canvas.result.statement))
-    if layer.providerType() != "memory":
-        _save(layer)
+    canvas.layer.setMetadata(_metadata(title, canvas.result.statement))
 
 
 def _metadata(title: str, statement: Statement | None) -> QgsLayerMetadata:
@@ -36,18 +31,11 @@ def _metadata(title: str, statement: Statement | None) -> QgsLayerMetadata:
     return metadata
 
 
-def _save(layer: QgsVectorLayer) -> None:
-    storage = layer.dataProvider().storageType()
-    if storage != "GPKG" and layer.providerType() == "ogr":
+def save(layer: QgsVectorLayer) -> None:
+    """Into a GeoPackage or a database, else as .qml and .qmd files. A GeoPackage's URI must name its layer."""
+    if layer.providerType() == "ogr" and layer.dataProvider().storageType() != "GPKG":
         layer.saveDefaultStyle(layer.StyleCategory.AllStyleCategories)
-        layer.saveDefaultMetadata()
-        return
-    stored = layer
-    if storage == "GPKG" and "|layername=" not in layer.source():
-        # Metadata is stored only through a URI that names the table.
-        table = layer.dataProvider().subLayers()[0].split(layer.dataProvider().sublayerSeparator())[1]
-        stored = QgsVectorLayer(f"{layer.source()}|layername={table}", layer.name(), "ogr")
-        stored.setMetadata(layer.metadata())
-    save_style = getattr(layer, "saveStyleToDatabaseV2", None) or layer.saveStyleToDatabase  # V2 is new in 3.44
-    save_style("Transit Privacy", "", True, "")
-    stored.saveDefaultMetadata()
+    else:
+        save_style = getattr(layer, "saveStyleToDatabaseV2", None) or layer.saveStyleToDatabase  # V2 is new in 3.44
+        save_style("Transit Privacy", "", True, "")
+    layer.saveDefaultMetadata()

@@ -18,6 +18,7 @@ from osgeo import gdal, ogr, osr
 
 from ...core.progress import Progress
 from ...core.result import Layer
+from ..gdal_errors import raising
 
 _CELLS_AT_ONCE = 500_000
 _SINGLE = {0: ogr.wkbPoint, 1: ogr.wkbLineString, 3: ogr.wkbPolygon}  # by shapely's type id
@@ -32,51 +33,59 @@ def write_geopackage(layer: Layer, path: Path, name: str, progress: Progress) ->
     table = layer.table
     kind, shapes = (ogr.wkbNone, None) if layer.geometry is None else _one_kind(layer.geometry, layer.dimensions)
     key, column = (_unused(base, table) for base in ("fid", "geom"))
-    try:
+    with raising(f"{path.name} cannot be written", OGR_SQLITE_SYNCHRONOUS="OFF"):
         _lay_out(path, name, layer, kind, [f"FID={key}", f"GEOMETRY_NAME={column}", "SPATIAL_INDEX=NO"])
-        with closing(sqlite3.connect(path)) as database:
-            database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
-            (srs_id,) = database.execute("SELECT coalesce(max(srs_id), 0) FROM gpkg_geometry_columns").fetchone()
-            names = [*table.columns, *([] if shapes is None else [column])]
-            columns, marks = ", ".join(map(_quoted, names)), ", ".join("?" * len(names))
-            insert = f"INSERT INTO {_quoted(name)} ({columns}) VALUES ({marks})"  # noqa: S608  # nosec B608
-            size = _CELLS_AT_ONCE // (len(names) + 2)
-            for start in range(0, len(table), size):
-                progress(start / len(table))
-                values = [_values(part) for _, part in table.iloc[start : start + size].items()]
-                if shapes is not None:
-                    values.append(_blobs(shapes[start : start + size], srs_id))
-                database.executemany(insert, zip(*values, strict=True))
-            if shapes is not None and not shapely.is_missing(shapes).all():
-                extent = "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?"
-                database.execute(extent, shapely.total_bounds(shapes).tolist())
-            database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", (len(table),))
-            database.commit()
+        try:
+            with closing(sqlite3.connect(path)) as database:
+                _insert(database, name, table, column, shapes, progress)
+        except sqlite3.Error as error:
+            raise RuntimeError(error) from None
         if shapes is not None:
             _index(path, name, column)
-    except (RuntimeError, sqlite3.Error) as error:
-        raise OSError(f"{path.name} cannot be written: {error}") from None
 
 
 def _lay_out(path: Path, name: str, layer: Layer, kind: int, options: list[str]) -> None:
-    with gdal.ExceptionMgr(), gdal.config_option("OGR_SQLITE_SYNCHRONOUS", "OFF"):
-        reference = None
-        if layer.crs and kind != ogr.wkbNone:
-            reference = osr.SpatialReference()
-            reference.SetFromUserInput(layer.crs)
-        dataset = gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown)
+    reference = None
+    if layer.crs and kind != ogr.wkbNone:
+        reference = osr.SpatialReference()
+        reference.SetFromUserInput(layer.crs)
+    with gdal.GetDriverByName("GPKG").Create(str(path), 0, 0, 0, gdal.GDT_Unknown) as dataset:
         target = dataset.CreateLayer(name, reference, kind, options)
         for field, values in layer.table.items():
             target.CreateField(_definition(field, values))
-        dataset.Close()
+
+
+def _insert(
+    database: sqlite3.Connection,
+    name: str,
+    table: pd.DataFrame,
+    column: str,
+    shapes: np.ndarray | None,
+    progress: Progress,
+) -> None:
+    database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
+    (srs_id,) = database.execute("SELECT coalesce(max(srs_id), 0) FROM gpkg_geometry_columns").fetchone()
+    names = [*table.columns, *([] if shapes is None else [column])]
+    columns, marks = ", ".join(map(_quoted, names)), ", ".join("?" * len(names))
+    insert = f"INSERT INTO {_quoted(name)} ({columns}) VALUES ({marks})"  # noqa: S608  # nosec B608
+    size = _CELLS_AT_ONCE // (len(names) + 2)
+    for start in range(0, len(table), size):
+        progress(start / len(table))
+        values = [_values(part) for _, part in table.iloc[start : start + size].items()]
+        if shapes is not None:
+            values.append(_blobs(shapes[start : start + size], srs_id))
+        database.executemany(insert, zip(*values, strict=True))
+    if shapes is not None and not shapely.is_missing(shapes).all():
+        extent = "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?"
+        database.execute(extent, shapely.total_bounds(shapes).tolist())
+    database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", (len(table),))
+    database.commit()
 
 
 def _index(path: Path, name: str, column: str) -> None:
-    with gdal.ExceptionMgr(), gdal.config_option("OGR_SQLITE_SYNCHRONOUS", "OFF"):
-        dataset = gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE)
-        arguments = ", ".join("'" + text.replace("'", "''") + "'" for text in (name, column))
+    arguments = ", ".join("'" + text.replace("'", "''") + "'" for text in (name, column))
+    with gdal.OpenEx(str(path), gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
         dataset.ReleaseResultSet(dataset.ExecuteSQL(f"SELECT CreateSpatialIndex({arguments})"))
-        dataset.Close()
 
 
 def _definition(name: str, values: pd.Series) -> ogr.FieldDefn:

@@ -2,6 +2,7 @@ import pytest
 from qgis.core import QgsProject
 
 import transit_privacy
+from support.qgis import run
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -12,3 +13,9 @@ def provider(qgis_app, qgis_processing):
     yield qgis_app.processingRegistry().providerById("transitprivacy")
     QgsProject.instance().clear()
     plugin.unload()
+
+
+@pytest.fixture(scope="session")
+def city(provider, tmp_path_factory):
+    """The files of a small sample city, by output name."""
+    return run("createsampledata", SCALE=0.3, OUTPUT=tmp_path_factory.mktemp("city") / "city.gpkg")

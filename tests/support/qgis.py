@@ -30,8 +30,12 @@ def run(algorithm, log=None, **parameters):
 
 def reopen(output):
     """An output as a layer, with whatever style was saved with it."""
-    layer = output if isinstance(output, QgsVectorLayer) else QgsVectorLayer(str(output), "output")
+    if isinstance(output, QgsVectorLayer):
+        return output
+    layer = QgsVectorLayer(str(output), "output")
     assert layer.isValid()
+    layer.loadDefaultStyle()
+    layer.loadDefaultMetadata()
     return layer
 
 
@@ -43,4 +47,5 @@ def rows(output):
 
 
 def legend(output):
-    return [item.label() for item in reopen(output).renderer().legendSymbolItems()]
+    layer = reopen(output)  # its renderer dies with it
+    return [item.label() for item in layer.renderer().legendSymbolItems()]

@@ -1,0 +1,62 @@
+"""QGIS's own algorithm dialog, with likely layers and fields already picked."""
+
+from __future__ import annotations
+
+import re
+from functools import partial
+from typing import Any
+
+from processing.gui.AlgorithmDialog import AlgorithmDialog
+from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingUtils, QgsProject, QgsVectorLayer
+from qgis.PyQt.QtWidgets import QWidget
+
+from .styles.sample import PERIOD_PROPERTY
+
+
+class PreselectingDialog(AlgorithmDialog):
+    def __init__(self, algorithm: QgsProcessingAlgorithm, parent: QWidget | None) -> None:
+        super().__init__(algorithm, parent=parent)
+        self._wrappers = self.mainWidget().wrappers
+        self._lookup = QgsProcessingContext()
+        self._lookup.setProject(QgsProject.instance())
+        definitions = self.algorithm().parameterDefinitions()
+        for source in (d for d in definitions if d.type() == "source" and d.name() in self._wrappers):
+            fields = [d for d in definitions if d.type() == "field" and d.parentLayerParameterName() == source.name()]
+            fields = [field for field in fields if field.metadata().get("likely")]
+            if source.name() == "INPUT" or not source.flags() & source.Flag.FlagOptional:
+                self._pick_layer(source, fields)
+            pick_fields = partial(self._pick_fields, source.name(), fields)
+            self._wrappers[source.name()].widgetValueHasChanged.connect(pick_fields)
+            pick_fields()
+
+    def _layer(self, name: str) -> QgsVectorLayer | None:
+        value = self._wrappers[name].parameterValue()
+        return QgsProcessingUtils.mapLayerFromString(value, self._lookup, False) if isinstance(value, str) else None
+
+    def _pick_layer(self, source: Any, fields: list[Any]) -> None:
+        """Keeps the layer that QGIS offers unless another has more of the likely fields."""
+        layers = QgsProcessingUtils.compatibleVectorLayers(QgsProject.instance(), source.dataTypes())
+        offered = self._layer(source.name())
+        layers = sorted(layers, key=lambda layer: layer is not offered)
+        if layers:
+            best = max(layers, key=lambda layer: sum(bool(likely_field(layer, field)) for field in fields))
+            self._set(source.name(), best.id())
+
+    def _pick_fields(self, source: str, fields: list[Any], *_: object) -> None:
+        layer = self._layer(source)
+        if layer is None:
+            return
+        for field in fields:
+            if name := likely_field(layer, field):
+                self._set(field.name(), [name] if field.allowMultiple() else name)
+        for name, moment in zip(("START", "END"), layer.customProperty(PERIOD_PROPERTY) or ()):  # noqa: B905
+            self._set(name, moment)
+
+    def _set(self, name: str, value: object) -> None:
+        if name in self._wrappers:
+            self._wrappers[name].setParameterValue(value, self._lookup)
+
+
+def likely_field(layer: QgsVectorLayer, parameter: Any) -> str | None:
+    pattern = re.compile(parameter.metadata()["likely"], re.IGNORECASE)
+    return next((name for name in layer.fields().names() if pattern.fullmatch(name.strip().replace(" ", "_"))), None)

@@ -1,0 +1,16 @@
+"""GDAL reports failure by return value unless told otherwise, and its global setting belongs to QGIS."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from osgeo import gdal, ogr, osr
+
+
+@contextmanager
+def raising(problem: str, **options: str) -> Iterator[None]:
+    """Within the block GDAL has these configuration `options`, and a failure is an OSError about `problem`."""
+    try:
+        with gdal.ExceptionMgr(), ogr.ExceptionMgr(), osr.ExceptionMgr(), gdal.config_options(options):
+            yield
+    except RuntimeError as error:
+        raise OSError(f"{problem}: {error}") from None

@@ -1,0 +1,152 @@
+"""A new user's first minutes, inside the QGIS desktop: `qgis --code` runs it, from test_packages.py.
+
+It installs PLUGIN_ZIP, and leaves outcome.txt and screenshots in the working folder.
+"""
+
+import os
+import time
+import traceback
+from pathlib import Path
+
+from qgis.core import QgsApplication, QgsDateTimeRange, QgsProject
+from qgis.PyQt.QtCore import QDateTime, Qt, QTimer
+from qgis.utils import iface
+
+PROJECT = QgsProject.instance()
+
+
+def wait(done=lambda: True):
+    deadline = time.monotonic() + 120
+    for _ in range(10):
+        QgsApplication.processEvents()
+    while not done():
+        assert time.monotonic() < deadline, "timed out"
+        QgsApplication.processEvents()
+        time.sleep(0.01)
+
+
+def screenshot(name, widget=None):
+    iface.mapCanvas().refresh()
+    wait(lambda: not iface.mapCanvas().isDrawing())
+    (widget or iface.mainWindow()).grab().save(f"{name}.png")
+
+
+def algorithm(name):
+    return QgsApplication.processingRegistry().createAlgorithmById(f"transitprivacy:{name}")
+
+
+def run_from_dialog(name, **typed):
+    """Presses Run with what the dialog offers and what is `typed`. Returns the results and the new layers."""
+    before = set(PROJECT.mapLayers())
+    dialog = algorithm(name).createCustomParametersWidget(iface.mainWindow())
+    dialog.resize(980, 820)
+    dialog.show()
+    dialog.setParameters(typed)
+    screenshot(f"dialog_{name}", dialog)
+    outcomes = []
+    dialog.algorithmFinished.connect(lambda worked, results: outcomes.append((worked, results)))
+    dialog.runButton().click()
+    wait(lambda: outcomes)
+    assert outcomes[0][0], dialog.feedback.textLog()
+    dialog.close()
+    return outcomes[0][1], [layer for key, layer in PROJECT.mapLayers().items() if key not in before]
+
+
+def show_only(layers):
+    for node in PROJECT.layerTreeRoot().findLayers():
+        node.setItemVisibilityChecked(node.layer() in layers)
+        node.setExpanded(node.layer() in layers)
+
+
+def looks():
+    """Each layer's legend, and whether it is animated."""
+    return {
+        key: ([item.label() for item in layer.renderer().legendSymbolItems()], layer.temporalProperties().isActive())
+        for key, layer in PROJECT.mapLayers().items()
+        if layer.isSpatial()
+    }
+
+
+def play(layer):
+    """The map differs from hour to hour."""
+    canvas, images = iface.mapCanvas(), []
+    for hour in ("06:30", "08:15"):
+        moment = QDateTime.fromString(f"2026-03-02T{hour}:00", Qt.DateFormat.ISODate)
+        canvas.setTemporalRange(QgsDateTimeRange(moment, moment.addSecs(60), True, False))
+        screenshot(f"map_stream_{hour[:2]}")
+        images.append(canvas.grab().toImage())
+    canvas.setTemporalRange(QgsDateTimeRange())
+    assert layer.temporalProperties().isActive()
+    assert images[0] != images[1]
+
+
+def batch_of_twelve_months():
+    """Under a ceiling of 1, which only separate periods can meet."""
+    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
+
+    rows = []
+    for month in range(1, 13):
+        source = Path(f"month_{month}.csv").resolve()
+        source.write_text(f"stop_id,riders,lon,lat\nA,{100 + month},4,45\nB,3,5,45\n")
+        period = {
+            "START": f"2025-{month:02}-01T00:00:00",
+            "END": f"{2025 + month // 12}-{month % 12 + 1:02}-01T00:00:00",
+        }
+        rows.append({"INPUT": str(source), "COUNT_FIELDS": ["riders"], **period, "OUTPUT": f"{source}.gpkg"})
+    dialog = BatchAlgorithmDialog(algorithm("privatizestopcounts"), iface.mainWindow())
+    dialog.execute(rows)
+    wait(lambda: not dialog.cancelButton().isEnabled())
+    assert all(Path(row["OUTPUT"]).exists() for row in rows)
+
+
+def first_minutes():
+    import pyplugin_installer
+
+    iface.mainWindow().resize(1400, 860)
+    pyplugin_installer.instance().installFromZipFile(os.environ["PLUGIN_ZIP"])
+    city, layers = run_from_dialog("createsampledata")
+    screenshot("map_createsampledata")
+    (streets,) = (layer for layer in layers if layer.name() == "Sample streets")
+    gtfs = {"GTFS": city["OUTPUT_GTFS"]}
+    for name, typed in {
+        "privatizestopcounts": {},
+        "chooseepsilon": {},
+        "privatizetrips": {},
+        "cloakingwindowband": gtfs,
+        "cloaktimestamps": gtfs,
+        "assessrisk": gtfs,
+        "replaytrajectorystream": {},
+    }.items():
+        results, layers = run_from_dialog(name, **typed)
+        main = PROJECT.mapLayer(results["OUTPUT"])
+        assert main.featureCount() > 0, name
+        assert main.renderer().type() == "RuleRenderer", name
+        show_only([*layers, streets])
+        screenshot(f"map_{name}")
+    play(main)
+
+    run_from_dialog("manageledger", CEILING=1)
+    batch_of_twelve_months()
+    assert run_from_dialog("manageledger")[0]["TOTAL_PER_BOARDING"] == 1
+
+    run_from_dialog("replaytrajectorystream", OUTPUT=str(Path("traffic.gpkg").resolve()))
+    before = looks()
+    assert PROJECT.write("project.qgz")
+    PROJECT.clear()
+    assert PROJECT.read("project.qgz")
+    assert looks() == before
+    assert PROJECT.mapLayersByName("traffic") + PROJECT.mapLayersByName("Traffic (safe to publish)")
+    screenshot("map_reopened")
+
+
+def main():
+    try:
+        first_minutes()
+        outcome = "done"
+    except BaseException:
+        outcome = traceback.format_exc()
+    Path("outcome.txt").write_text(outcome, encoding="utf-8")
+    os._exit(0)
+
+
+QTimer.singleShot(0, main)
