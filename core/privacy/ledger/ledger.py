@@ -121,9 +121,14 @@ class Ledger:
 
     def _mind_repeats(self, store: Store, charge: Charge) -> list[str]:
         earlier = published(store, store.entries_of_data(charge.digests))
-        if not earlier or charge.epsilon is None:
+        if not earlier:
             return []
         runs = ", ".join(str(entry.id) for entry in earlier)
+        if charge.epsilon is None:
+            return [
+                f"The same data was released before (ledger runs {runs}). Publish one of these results only: "
+                "where their windows or cells differ, one narrows the other."
+            ]
         if self.earlier_unpublished:
             for entry in earlier:
                 store.append("unpublished", entry.population, {"run": entry.id, "reason": UNPUBLISHED_PLEDGE})
