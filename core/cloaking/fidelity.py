@@ -41,10 +41,11 @@ class Profile:
 
     @property
     def peak_preserved(self) -> bool:
-        hours = self._hours(self.true)
-        before, after = self._peak(self.true), self._peak(self.released)
-        shift = min((before - after) % len(hours), (after - before) % len(hours)) * self.step
-        return bool(hours[after] >= _NEAR_TIE * hours[before] or shift <= self.leeway)
+        true, released = self._hours(self.true), self._hours(self.released)
+        before = np.flatnonzero(true >= _NEAR_TIE * true.max())
+        after = _top(released) if self.leeway else np.array([self._peak(self.released)])
+        apart = np.abs(before[:, None] - after[:: len(after) // 300 + 1])
+        return bool(np.minimum(apart, len(true) - apart).min() * self.step <= self.leeway)
 
     def peak_text(self, shares: np.ndarray) -> str:
         minute = self._peak(shares) * self.step / 60
@@ -57,9 +58,12 @@ class Profile:
 
     def _peak(self, shares: np.ndarray) -> int:
         """Where the busiest hour starts. A wide window makes a flat top, and the middle of that counts."""
-        hours = self._hours(shares)
-        top = np.flatnonzero(hours >= hours.max() * (1 - 1e-9))
+        top = _top(self._hours(shares))
         return int(top[(len(top) - 1) // 2])
+
+
+def _top(values: np.ndarray) -> np.ndarray:
+    return np.flatnonzero(values >= values.max() * (1 - 1e-9))
 
 
 def profiles(taps: Taps, cells: Cells, clock: Clock, progress: Progress) -> tuple[Profile, Profile]:

@@ -34,10 +34,10 @@ class Stops:
         rows = layer.table
         place = [] if layer.geometry is None else centres(layer.geometry).T
         distinct = np.flatnonzero(~pd.DataFrame(dict(enumerate([texts(rows[id_field]), *place]))).duplicated())
-        unique_ids(rows[id_field].iloc[distinct])
+        order = distinct[np.argsort(unique_ids(rows[id_field].iloc[distinct]))]
         fields = {"stop_id": id_field, **others}
         clean = pd.DataFrame({name: texts(rows[f]) if f else "" for name, f in fields.items()}, dtype=object)
-        return cls(replace(layer, table=clean).take(distinct), is_numeric(rows[id_field]))
+        return cls(replace(layer, table=clean).take(order), is_numeric(rows[id_field]))
 
     @classmethod
     def named(cls, labels: Labels, geometry: np.ndarray | None = None, crs: str | None = None) -> "Stops":

@@ -1,0 +1,267 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from support.gtfs import MONDAY, WEEK, clock, every, feed, save, taps
+from transit_privacy.core import Clock, InputError, Ledger, cloak_timestamps, cloaking_window_band, sample_city
+from transit_privacy.core.cloaking import grouping
+
+STOPS = pd.DataFrame({"stop_id": list("ABC"), "lon": [10.0001, 10.0002, 10.1], "lat": 50.0})
+
+
+def cloak(records, **options):
+    return cloak_timestamps(records, "card", "time", "stop", **{"accept_moved_peak": True, **options})
+
+
+def cells(result, pattern="%H:%M"):
+    table = result.layers["cells"].table
+    times = [table[name].dt.strftime(pattern) for name in ("start_time", "end_time")]
+    return list(zip(table.iloc[:, 0], *times, table["records"], strict=True))
+
+
+@pytest.fixture
+def gtfs(tmp_path):
+    """R runs every 10 minutes from 06:00 to 21:50, Q every 5, and H hourly."""
+    return save(feed(every(10) + every(5, route="Q") + every(60, route="H", path="AD")), tmp_path / "feed.zip")
+
+
+def on(route):
+    return {"route_id": route}
+
+
+def test_only_place_and_window_are_published_and_only_for_enough_people():
+    result = cloak(taps((5, "08:07", "A", {"tap_off_stop": "B"}), (4, "08:07", "B"), (4, "08:30", "A")))
+    assert list(result.output) == ["stop", "start_time", "end_time"]
+    assert (len(result.output), cells(result)) == (5, [("A", "08:00", "08:30", 5)])
+    assert (result.figures["rows_released"], result.figures["rows_withheld"]) == (5, 8)
+
+
+def test_repeated_taps_and_missing_ids_are_not_more_people():
+    four, five = taps((4, "08:07", "A")), taps((5, "08:07", "A"))
+    assert cloak(pd.concat([four] * 3 + [four.assign(card=blank) for blank in (None, "", "NULL")])).output.empty
+    assert len(cloak(pd.concat([five, five.head(1).assign(time=f"{MONDAY}T08:20")] * 9)).output) == 5
+
+
+def test_a_kept_value_needs_enough_people_of_its_own():
+    records = taps((6, "08:07", "A", {"fare": "adult"}), (1, "08:07", "A", {"fare": "blind"}), (5, "08:07", "A"))
+    assert list(cloak(records, keep_fields=["fare"]).output.fare.fillna("")) == [""] * 5 + ["adult"] * 6
+
+
+@pytest.mark.parametrize(
+    "field", ["card", "time", "stop", "Vehicle ID", "trip_id_performed", "tap_off_stop", "x", "y2"]
+)
+def test_a_field_that_would_undo_the_cloak_cannot_be_kept(field):
+    records = taps(*((5, "08:07", f"s{n}", {"x": "08:07:31", "y2": f"s{19 - n}"}) for n in range(20)))
+    with pytest.raises(InputError, match="cannot be kept"):
+        cloak(records if field in records else records.assign(**{field: "1"}), keep_fields=[field])
+
+
+def test_the_order_of_the_input_and_the_batches_leave_no_trace(monkeypatch):
+    city = sample_city()
+    records = city.taps.table.head(20_000).rename(
+        columns={"card_id": "card", "tap_on_time": "time", "tap_on_stop": "stop"}
+    )
+    options = {"keep_fields": ["route_id"], "gtfs": city.gtfs, "band": cloaking_window_band(gtfs=city.gtfs).output}
+    whole = cloak(records, **options)
+    monkeypatch.setattr(grouping, "BATCH", 9000)
+    shuffled = cloak(records.sample(frac=1, random_state=1), **options)
+    pd.testing.assert_frame_equal(whole.output, shuffled.output)
+    assert whole.figures == shuffled.figures
+    assert whole.output.value_counts(["stop", "start_time", "end_time", "route_id"]).min() == 5
+
+
+def test_withheld_records_leave_no_trace_in_anything_public():
+    public = taps((5, "08:07", "A"))
+    more = pd.concat([taps((1, "2031-01-01T03:00", "0")).assign(card="x"), public])
+    for options in ({}, {"cell_size": 500, "stops": pd.concat([STOPS, STOPS.tail(1).assign(stop_id="0")])}):
+        one, other = cloak(public, **options), cloak(more, **options)
+        pd.testing.assert_frame_equal(one.output, other.output)
+        assert one.statement.to_html() == other.statement.to_html()
+    assert "not differential privacy" in one.statement.summary
+
+
+@pytest.mark.parametrize(
+    ("zone", "times", "expected"),
+    [
+        ("Asia/Kolkata", ["03-02T02:40Z"], [("08:00+0530", "09:00+0530")]),
+        (
+            "Europe/Berlin",
+            ["10-25T02:10+02:00", "10-25T02:10+01:00"],
+            [("02:00+0200", "02:00+0100"), ("02:00+0100", "03:00+0100")],
+        ),
+        ("Europe/Berlin", ["03-29T01:50"], [("01:00+0100", "03:00+0200")]),
+    ],
+)
+def test_windows_follow_local_time(zone, times, expected):
+    result = cloak(taps(*((5, f"2026-{time}", "A") for time in times)), window=60, clock=Clock(zone))
+    assert [cell[1:3] for cell in cells(result, "%H:%M%z")] == expected
+    assert result.statement.to_dict()["time_zone"] == zone
+
+
+def test_no_window_is_cut_short_by_midnight_or_by_the_period():
+    records = taps((5, "23:58", "A"), (5, "08:20", "A"))
+    assert cells(cloak(records, window=25, start=f"{MONDAY}T08:20:00"))[-1] == ("A", "23:20", "00:00", 5)
+    assert cells(cloak(records, start=f"{MONDAY}T08:15")) == [("A", "23:30", "00:00", 5)]
+
+
+def test_jitter_comes_before_the_window_and_the_count():
+    result = cloak(taps((400, "08:29", "A")), jitter=10)
+    assert [cell[1:3] for cell in cells(result)] == [("08:00", "08:30"), ("08:30", "09:00")]
+    assert len(result.output) == 400
+    assert not cloak(taps(), jitter=10, seed=1).statement.publishable
+    with pytest.raises(InputError, match="WINDOW"):
+        cloak(taps(), jitter=10, window=0)
+
+
+def test_a_band_gives_each_route_its_window_and_withholds_the_rest(gtfs):
+    records = taps(*((5, "08:12", "A", on(route)) for route in "RQH"), (1, "08:12", "A", on("new")))
+    headways = pd.DataFrame({"route_id": list("RQH"), "headway": [10, 5, 60]})
+    for band in (cloaking_window_band(gtfs=gtfs, offset=0), cloaking_window_band(headways, "headway")):
+        assert cells(cloak(records, band=band.output)) == [("A", "08:00", "08:15", 5), ("A", "08:00", "08:20", 5)]
+
+
+def test_the_bands_offset_is_used_and_an_unknown_version_is_refused(gtfs):
+    band, records = cloaking_window_band(gtfs=gtfs, offset=2).output, taps((5, "08:12", "A", on("R")))
+    result = cloak(records, band=band)
+    assert (cells(result), result.statement.to_dict()["offset_min"]) == ([("A", "08:02", "08:22", 5)], 2)
+    with pytest.raises(InputError, match="offset_version"):
+        cloak(records, band=band.assign(offset_version=2))
+    with pytest.raises(InputError, match="not in BAND"):
+        cloak(records.assign(route_id="Red line"), band=band)
+
+
+def test_taps_without_a_route_take_their_stops_widest_window(gtfs):
+    band, records = cloaking_window_band(gtfs=gtfs, offset=0), taps((5, "08:12", "A"))
+    for options in ({"band": band.output, "gtfs": gtfs}, {"band": band.layers["stops"].table}):
+        assert cells(cloak(records, **options)) == [("A", "08:00", "08:20", 5)]
+    with pytest.raises(InputError, match="Set ROUTE_FIELD"):
+        cloak(records, band=band.output)
+
+
+def test_a_band_by_time_of_day(tmp_path):
+    gtfs = save(feed(every(5, 6, 10) + every(10, 10, 20) + every(60, 20, 24)), tmp_path / "feed.zip")
+    band = cloaking_window_band(gtfs=gtfs, times_of_day="6, 10, 20", offset=0, alone_target=0.01).output
+    result = cloak(taps(*((5, time, "A", on("R")) for time in ("09:50", "10:01", "21:00"))), band=band, gtfs=gtfs)
+    assert cells(result) == [("A", "09:45", "10:00", 5), ("A", "10:00", "10:20", 5)]
+
+
+@pytest.mark.parametrize("sources", [["gtfs"], ["band"], ["band", "gtfs"]])
+def test_first_and_last_services_are_withheld_with_their_early_and_late_taps(gtfs, sources):
+    known = {"gtfs": gtfs, "band": cloaking_window_band(gtfs=gtfs, offset=0).output}
+    records = taps(*((5, time, "A", on("R")) for time in ("05:58", "06:01", "12:00", "21:50", "22:04")))
+    assert [cell[1] for cell in cells(cloak(records, **{name: known[name] for name in sources}))] == ["12:00"]
+
+
+def test_each_day_has_its_own_first_service_and_night_trips_belong_to_the_day_before(tmp_path):
+    calendar = WEEK + "all,1,1,1,1,1,0,0,20260101,20261231\nsunday,0,0,0,0,0,0,1,20260101,20261231\n"
+    gtfs = save(feed(every(10, 6, 26) + every(10, 9, service="sunday"), calendar=calendar), tmp_path / "feed.zip")
+    records = taps(*((5, f"2026-03-0{time}", "A") for time in ("1T09:05", "2T09:05", "2T00:40", "7T00:40")))
+    assert [cell[1] for cell in cells(cloak(records, gtfs=gtfs), "%a %H:%M")] == ["Mon 09:00", "Sat 00:30"]
+    with pytest.raises(InputError, match="no service on the records' days"):
+        cloak(taps((5, "2020-03-02T08:00", "A")), gtfs=gtfs)
+
+
+def test_widening_takes_the_whole_wide_window_and_needs_two_departures(gtfs):
+    options = {"gtfs": gtfs, "band": cloaking_window_band(gtfs=gtfs, offset=0).output, "exposed": "widen"}
+    records = taps((1, "06:01", "A", on("R")), (5, "07:30", "A", on("R")), (5, "08:05", "A", on("R")))
+    assert cells(cloak(records, **options)) == [("A", "06:00", "08:00", 6), ("A", "08:00", "08:20", 5)]
+    hourly = taps((5, "13:00", "A", on("H")))
+    for timetable in (gtfs, None):
+        assert cells(cloak(hourly, **options | {"gtfs": timetable})) == [("A", "12:00", "14:00", 5)]
+        assert cells(cloak(hourly, **options | {"gtfs": timetable}, wide_window=60)) == []
+
+
+def test_the_share_that_matches_one_departure_depends_on_what_is_published(gtfs):
+    records = taps((5, "12:01", "A", on("H")), (15, "12:01", "A", on("R")))
+    assert cloak(records, gtfs=gtfs).figures["one_departure_share"] == 0
+    assert cloak(records, gtfs=gtfs, keep_fields=["route_id"]).figures["one_departure_share"] == 0.25
+    assert cloak(records).figures["one_departure_share"] is None
+
+
+def test_one_bus_through_a_cell_is_one_departure(tmp_path):
+    gtfs = save(feed(every(30, path="ABCD")), tmp_path / "feed.zip")
+    assert cloak(taps((5, "12:01", "A")), gtfs=gtfs, cell_size=50_000).figures["one_departure_share"] == 1
+
+
+def test_taps_may_name_the_station_of_a_platform(tmp_path):
+    stops = "stop_id,stop_lat,stop_lon,parent_station\nS,50,10,\nA,50,10,S\nB,50,11,\n"
+    gtfs = save(feed(every(10, path="AB"), stops=stops), tmp_path / "feed.zip")
+    assert cells(cloak(taps((5, "12:01", "S")), gtfs=gtfs)) == [("S", "12:00", "12:30", 5)]
+
+
+def test_cells_pool_neighbouring_stops():
+    records = taps((3, "08:07", "A"), (2, "08:07", "B"), (3, "08:07", "C"))
+    rows = cloak(records, stops=STOPS, cell_size=500).output
+    assert (list(rows), len(rows)) == (["cell_id", "start_time", "end_time", "geometry"], 5)
+    assert rows.to_crs(32632).area[0] == pytest.approx(500**2, rel=0.01)
+    with pytest.raises(InputError, match="CELL_SIZE needs"):
+        cloak(records, cell_size=500)
+
+
+def test_the_taps_positions_are_published_only_if_they_are_the_stops():
+    records = taps((5, "08:07", "A")).assign(lon=10.0, lat=50.0)
+    assert set(cloak(records).output.geometry.x) == {10}
+    assert "geometry" not in cloak(records.assign(lon=10 + np.arange(5) / 1e4)).output
+
+
+def test_hourly_bins_miss_what_fine_bins_show():
+    records = taps((5, "07:10", "A"), (20, "08:05", "A"), (5, "09:40", "A"))
+    figures = cloak(records, accept_moved_peak=False).figures
+    assert (figures["correlation"], figures["amplitude_ratio"], figures["peak_preserved"]) == pytest.approx((1, 1, 1))
+    assert figures["fine_amplitude_ratio"] == pytest.approx(1 / 6)
+    assert figures["fine_correlation"] < 0.5
+
+
+@pytest.mark.parametrize(
+    ("records", "window"),
+    [(taps((9, "07:50", "A")), 240), (taps((5, "17:00", "A"), *((4, "08:00", stop) for stop in "ABC")), 30)],
+)
+def test_a_moved_peak_fails_unrecorded_unless_accepted(records, window):
+    with pytest.raises(InputError, match=r"moves the peak hour.*ACCEPT_MOVED_PEAK"):
+        cloak(records, window=window, accept_moved_peak=False, ledger=Ledger())
+    accepted = cloak(records, window=window, ledger=Ledger())
+    assert accepted.figures["peak_preserved"] == 0
+    assert "released before" not in " ".join(accepted.private.warnings)
+
+
+def test_transfers_in_one_window_lose_their_order():
+    first = taps((10, "08:01", "A"))
+    onward = first.assign(stop="B", time=[f"{MONDAY}T{clock(minute)}" for minute in [500] * 5 + [520] * 5])
+    result = cloak(pd.concat([onward, first]))
+    assert result.figures["transfers_unordered"] == 5
+    assert "5 of 10 released" in result.private.diagnostics().to_html()
+
+
+def test_the_sweep_shows_what_survives():
+    report = cloak(taps((3, "08:07", "A"), (2, "08:20", "B"), (5, "09:00", "C")), stops=STOPS).private.diagnostics()
+    table = next(section.table for section in report.sections if section.table is not None).set_index("% surviving")
+    assert table.loc[["stops", "500 m cells"], ["15 min", "30 min"]].to_numpy().tolist() == [[50, 50], [50, 100]]
+
+
+def test_the_ledger_records_no_epsilon_and_knows_the_same_taps_again():
+    first, second = (cloak(taps((5, "08:07", "A")), window=window, ledger=Ledger()) for window in (30, 20))
+    assert "recorded with no ε" in first.statement.to_html()
+    assert not first.private.warnings
+    assert "released before" in second.private.warnings[0]
+
+
+def test_tides_fare_transactions_count_boardings_only():
+    records = taps((5, "08:07Z", "A", {"fare_action": "Enter"}), (5, "08:20Z", "B", {"fare_action": "Exit"}))
+    records = records.set_axis(["token_id", "event_timestamp", "stop_id", "fare_action"], axis=1)
+    records = records.assign(transaction_id=range(10), service_date=MONDAY)
+    result = cloak_timestamps(records, "token_id", "event_timestamp", "stop_id", clock=Clock("America/Denver"))
+    assert cells(result) == [("A", "01:00", "01:30", 5)]
+
+
+def test_numeric_ids_join_to_text_ids():
+    stops = STOPS.assign(stop_id=["01012", "2", "3"])
+    assert cells(cloak(taps((5, "08:07", 1012)), stops=stops))[0][0] == "01012"
+    assert cells(cloak(taps((5, "08:07", 10), (5, "08:07", 9))))[0][0] == 9
+
+
+def test_no_taps_give_an_empty_release(gtfs):
+    band = cloaking_window_band(gtfs=gtfs).output
+    for options in ({}, {"gtfs": gtfs, "band": band, "cell_size": 100, "exposed": "widen"}, {"band": band.head(0)}):
+        result = cloak(taps(), **options)
+        assert result.output.empty
+        assert "<html" in result.statement.to_html() + result.private.diagnostics().to_html()

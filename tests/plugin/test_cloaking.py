@@ -1,0 +1,78 @@
+import pytest
+from qgis.core import QgsProcessingException
+
+from support.gtfs import every, feed, save, taps
+from support.qgis import Log, legend, reopen, rows, run
+
+FIELDS = {"PERSON_FIELD": "card", "TIME_FIELD": "time", "STOP_FIELD": "stop"}
+
+
+@pytest.fixture
+def gtfs(tmp_path):
+    return save(feed(every(10, route="07") + every(60, route="7"), "Europe/Berlin"), tmp_path / "feed.zip")
+
+
+@pytest.fixture
+def records(tmp_path):
+    groups = [(9, "08:12", "A", {"route_id": "07"}), (5, "08:12", "A", {"route_id": "7"})]
+    taps(*groups, (5, "06:01", "A", {"route_id": "07"}), (1, "09:00", "B")).to_csv(tmp_path / "taps.csv", index=False)
+    return tmp_path / "taps.csv"
+
+
+def test_a_band_from_a_headway_table(tmp_path):
+    (tmp_path / "headways.csv").write_text("route,headway\n007,8\n8,20\n9,60\n")
+    log = Log()
+    result = run("cloakingwindowband", log, INPUT=tmp_path / "headways.csv", HEADWAY_FIELD="headway", CYCLE=120)
+    table = rows(result["OUTPUT"])
+    assert (list(table.route), list(table.verdict)) == (["007", "8", "9"], ["protected", "weak", "no window"])
+    assert (result["PROTECTED"], result["NO_WINDOW"], result["WINDOW"]) == (1, 1, 30)
+    assert "relax the cycle" in log
+
+
+def test_a_band_from_gtfs_reopens_styled(gtfs, tmp_path):
+    outputs = {"OUTPUT": tmp_path / "band.gpkg", "OUTPUT_STOPS": tmp_path / "stops.gpkg"}
+    result = run("cloakingwindowband", GTFS=gtfs, DATE="2026-03-02", DIAGNOSTICS=tmp_path / "band.html", **outputs)
+    assert [len(rows(result[name])) for name in outputs] == [2, 4]
+    for name in outputs:
+        assert [label.split(":")[0] for label in legend(result[name])] == ["Protected", "Weak", "No window"]
+    assert "suppress the route" in (tmp_path / "band.html").read_text()
+
+
+def test_a_band_needs_one_source(tmp_path):
+    with pytest.raises(QgsProcessingException, match="Give either"):
+        run("cloakingwindowband", OUTPUT=tmp_path / "band.gpkg")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["", "band.gpkg", "band.shp", "band.csv"])
+def test_a_band_in_any_format_cloaks_the_taps(gtfs, records, tmp_path, name):
+    band = run("cloakingwindowband", GTFS=gtfs, OFFSET=2, OUTPUT=tmp_path / name if name else "TEMPORARY_OUTPUT")
+    table = rows(run("cloaktimestamps", INPUT=records, **FIELDS, BAND=band["OUTPUT"])["OUTPUT"])
+    assert list(table) == ["stop", "start_time", "end_time"]
+    assert [(stop, start[11:16], end[11:16]) for stop, start, end in table.to_numpy()] == [("A", "08:02", "08:22")] * 9
+
+
+def test_a_cloaked_feed_plays_in_time_and_has_its_reports(gtfs, records, tmp_path):
+    outputs = {"OUTPUT": tmp_path / "feed.gpkg", "OUTPUT_CELLS": tmp_path / "cells.gpkg"}
+    result = run("cloaktimestamps", INPUT=records, **FIELDS, GTFS=gtfs, DIAGNOSTICS=tmp_path / "checks.html", **outputs)
+    assert (result["ROWS_RELEASED"], result["ROWS_WITHHELD"], result["ONE_DEPARTURE_SHARE"]) == (14, 6, 0)
+    for name in outputs:
+        layer = reopen(result[name])
+        layer.loadDefaultStyle()
+        assert layer.temporalProperties().isActive()
+        assert "not differential privacy" in layer.metadata().abstract()
+    assert legend(result["OUTPUT_CELLS"]) == ["14 or more people"]
+    assert (tmp_path / "checks.html").read_text().count("<img") == 4
+
+
+def test_a_moved_peak_leaves_no_output(records, tmp_path):
+    with pytest.raises(QgsProcessingException, match="moves the peak"):
+        run("cloaktimestamps", INPUT=records, **FIELDS, WINDOW=720, OUTPUT=tmp_path / "out" / "feed.gpkg")
+    assert not list(tmp_path.glob("out/*"))
+
+
+def test_the_risk_map_is_private_and_styled(gtfs, records, tmp_path):
+    result = run("assessrisk", INPUT=records, **FIELDS, GTFS=gtfs, OUTPUT=tmp_path / "risk.gpkg")
+    assert (result["SINGLED_OUT_1"], list(rows(result["OUTPUT"]).alone)) == (0.05, [0, 1])
+    assert legend(result["OUTPUT"])[-1] == "Nobody is alone"
+    assert "do not publish" in reopen(result["OUTPUT"]).metadata().title()
