@@ -55,6 +55,7 @@ class CsvTable(Table):
         spare = len(self.columns)  # a value here means that a row has shifted
         # Unwanted columns are kept to one byte: enough to tell an empty row, at almost no cost.
         types = {i: object if i in wanted else "S1" for i in range(spare + 1)}
+        types |= {self.columns.index(field): f"S{width}" for field, width in self.byte_widths.items()}
         if not self.european:
             types = {i: kind for i, kind in types.items() if wanted.get(i) not in numeric}
         with self._open() as stream:

@@ -4,7 +4,7 @@ import os
 import re
 import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -38,6 +38,7 @@ class Table(ABC):
     has_geometry = False
     crs: str | None = None
     coordinates = Coordinates()
+    byte_widths: Mapping[str, int] = {}  # a hint for speed: these fields may come as UTF-8, cut to so many bytes
     european = False  # saved by a program set to decimal commas, where 1.234 may be a thousand and more
 
     @abstractmethod
