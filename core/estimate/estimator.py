@@ -55,8 +55,9 @@ class Estimator:
                 self._check_pattern(level, noisy, noise)
             tracker.update(reading, noisy, draws, self.shares[level], total, max(self.total.peak, total))
             standard = tracker.filters.share / np.sqrt(tracker.tail_noise)
-            self.clear[level] = stands_out(standard, tracker.laplace_share, self.clear[level])
-            self._evidence[level] = None
+            groups = self._groups(level)
+            self.clear[level] = stands_out(standard, tracker.laplace_share, self.clear[level], groups)
+            self._evidence[level] = self._shrunk(level, groups)
         if reading.level < hierarchy.top:
             self.refresh()
 
@@ -65,9 +66,11 @@ class Estimator:
         hierarchy = self.hierarchy
         for level, tracker in enumerate(self.trackers):
             if tracker.readings and self._evidence[level] is None:
-                self._evidence[level] = self._shrunk(level)
+                self._evidence[level] = self._shrunk(level, self._groups(level))
         self.shares, self.variances = reconcile(hierarchy, self._evidence, self._blank[0])
-        self.outlook, self._even, self._pattern = [np.ones(1)], [], []
+        self.outlook = [np.ones(1)]
+        self._even: list[np.ndarray] = []
+        self._pattern: list[np.ndarray] = []
         for level in reversed(range(hierarchy.top)):
             parents, above = hierarchy.parents[level], self.outlook[0]
             even = (above / self._blank[level + 1])[parents] * self._blank[level]
@@ -77,10 +80,13 @@ class Estimator:
             self._even.insert(0, even)
             self._pattern.insert(0, pattern)
 
-    def _shrunk(self, level: int) -> Evidence:
+    def _groups(self, level: int) -> np.ndarray | None:
+        sizes = None if level else self._sizes
+        return likeness(self.hierarchy, level, self.trackers[level].filters.share, sizes)
+
+    def _shrunk(self, level: int, groups: np.ndarray | None) -> Evidence:
         tracker = self.trackers[level]
         filters = tracker.filters
-        groups = likeness(self.hierarchy, level, filters.share, None if level else self._sizes)
         scale = np.sqrt(tracker.tail_noise / 2)
         posterior = shrink(filters.share, scale, groups=groups, laplace_share=tracker.laplace_share)
         stray = filters.stray * (posterior.mean + 0.1 / scale.size)

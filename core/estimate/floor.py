@@ -4,20 +4,33 @@ import numpy as np
 
 from .shrinkage import noise_tail
 
-FALSE_DISCOVERIES = 0.01  # the expected share, among the values that come on show, of those that are truly empty
-_STAYING = 2.5  # standard deviations that keep a value on show, so that it does not flicker at the floor
+FALSE_SHARE = 0.05  # of the values that pass, those expected to be truly empty
+FALSE_ALARM = 0.005  # the chance that anything passes when all are empty
+_FLOORS = np.arange(2.5, 30, 0.125)  # in standard deviations
+_STAYING = 0.75  # of the floor, keeps a value on show, so that it does not flicker
 
 
-def stands_out(standard: np.ndarray, laplace_share: float = 1.0, before: np.ndarray | None = None) -> np.ndarray:
-    """Benjamini and Hochberg's test of noisy values, in standard deviations, against the noise of an empty cell.
+def stands_out(
+    standard: np.ndarray,
+    laplace_share: float = 1.0,
+    before: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
+) -> np.ndarray:
+    """Benjamini and Hochberg's test of noisy values, in standard deviations, against an empty unit's noise.
 
-    The floor rises with the number of cells and falls with the number that pass: where every cell is empty,
-    one call in a hundred shows anything. Cells that were shown `before` face a somewhat lower floor.
+    The floor rises with the number of units and falls with the number that pass. It is stricter than theirs
+    for a lone value, and lower for the units that were shown `before`. Each of the `groups` has its own.
     """
-    steps = np.arange(_STAYING, 20, 0.125)
-    passing = np.bincount(np.searchsorted(steps, standard[standard >= _STAYING], "right"), minlength=steps.size + 1)
-    passing = np.cumsum(passing[::-1])[::-1][1:]
-    safe = noise_tail(steps, laplace_share) * standard.size <= FALSE_DISCOVERIES * np.maximum(passing, 1)
-    floor = steps[safe][0]
-    shown = standard >= floor
-    return shown if before is None else shown | (before & (standard >= max(0.75 * floor, _STAYING)))
+    high = np.flatnonzero(standard >= _STAYING * _FLOORS[0])
+    values = standard[high]
+    labels = np.zeros(high.size, np.intp) if groups is None else groups[high]
+    sizes = np.array([standard.size]) if groups is None else np.bincount(groups)
+    width = _FLOORS.size + 1
+    bins = labels * width + np.searchsorted(_FLOORS, values, "right")
+    histogram = np.bincount(bins, minlength=sizes.size * width).reshape(-1, width)
+    passing = histogram[:, :0:-1].cumsum(1)[:, ::-1]
+    allowed = FALSE_ALARM * sizes[:, None] / standard.size + FALSE_SHARE * np.maximum(passing - 2, 0)
+    floors = _FLOORS[(noise_tail(_FLOORS, laplace_share) * sizes[:, None] <= allowed).argmax(1)][labels]
+    shown = np.zeros(standard.size, bool)
+    shown[high] = values >= (floors if before is None else np.where(before[high], _STAYING, 1) * floors)
+    return shown

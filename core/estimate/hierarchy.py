@@ -4,7 +4,7 @@ import numpy as np
 
 _KILOMETRE = 1000.0
 _SMALLEST_SIDE = _KILOMETRE / 64
-_LEAST_MERGE = 2  # a level has at most half the units of the one below
+_LEAST_MERGE = 2.5  # the mean number of units of the level below that a unit must hold
 
 
 class Hierarchy:

@@ -68,9 +68,11 @@ def _merge(summed: np.ndarray, variance: np.ndarray, own: Evidence) -> tuple[np.
 def _share_out(sums: np.ndarray, parents: np.ndarray, mean: np.ndarray, doubt: np.ndarray) -> np.ndarray:
     """Moves each group of children to its parent's sum. The doubtful ones move most, and none below zero."""
     mean, doubt = mean + _TINY, doubt + _TINY
-    moved = mean + doubt * ((sums - np.bincount(parents, mean)) / np.bincount(parents, doubt))[parents]
-    moved = np.maximum(moved, 0.1 * mean)
-    # What the limit held back is taken from the values that may well be zero, and only then from all alike.
-    soft = moved * (doubt / (doubt + mean**2))
-    moved -= soft * np.minimum((np.bincount(parents, moved) - sums) / np.bincount(parents, soft), 0.999)[parents]
+    have = np.bincount(parents, mean)
+    # Values that may well be zero err together, so they take most of any gap that the doubts cannot explain.
+    soft = mean * (doubt / (doubt + mean**2))
+    unexplained = np.maximum((sums - have) ** 2 - np.bincount(parents, doubt), 0)
+    doubt += soft * (unexplained / have)[parents]
+    moved = mean + doubt * ((sums - have) / np.bincount(parents, doubt))[parents]
+    moved = np.maximum(moved, 0.01 * mean)
     return moved * (sums / np.bincount(parents, moved))[parents]

@@ -17,6 +17,8 @@ _NOISY = np.arange(_LOWEST, _HIGHEST + _STEP / 2, _STEP)
 _TRUE = np.arange(0, _HIGHEST + 8, _STEP)
 _BUMPS = 0.125 * 1.6 ** np.arange(13)
 _BUMP_WIDTH = 0.3  # on the log scale
+# Data can hardly tell the smallest bumps from the spike. The benefit of that doubt goes to zero.
+_FIRST_GUESS = np.array([[0.5, *np.full(len(_BUMPS), 0.5 / len(_BUMPS))]])
 _ROUNDS = 40
 _PSEUDO_VALUES = 2.0  # spread over the mixture, so that a handful of values cannot rule a size out
 _BORROWED_VALUES = 20.0  # how much of the common prior each group takes over
@@ -63,8 +65,7 @@ def shrink(
     histogram = np.bincount(bins, minlength=count * _NOISY.size).reshape(count, -1).astype(float)
 
     density, first, second = _moments(round(laplace_share * 8) / 8)
-    even = np.full((1, len(density)), 1 / len(density))
-    weights = _fit(histogram.sum(0, keepdims=True), density, even, _PSEUDO_VALUES)
+    weights = _fit(histogram.sum(0, keepdims=True), density, _FIRST_GUESS, _PSEUDO_VALUES)
     if count > 1:
         weights = _fit(histogram, density, weights, _BORROWED_VALUES)
     evidence = weights @ density

@@ -25,7 +25,8 @@ _UNKNOWN = 1e20
 def restlessness(expected: np.ndarray, noisy: np.ndarray, noise: np.ndarray | float) -> np.ndarray:
     """The size that a unit's variances scale with: what was expected, raised where the reading is clearly higher."""
     size = expected + _QUIET * expected.mean()
-    return size + np.maximum(noisy - 3 * np.sqrt(noise) - size, 0) / 2
+    clearly = max(3, np.log(expected.size) / 2**0.5)  # standard deviations: one empty unit in all gets this far
+    return size + np.maximum(noisy - clearly * np.sqrt(noise) - size, 0) / 2
 
 
 class Filters:

@@ -50,7 +50,7 @@ def estimated(estimator: Estimator, reading: Reading, hold: int, before: list[Es
             variances[below + 1] = hierarchy.up(variances[below] + gain.mean() * noise * (below == level), below)
 
     return [
-        Estimate(value, MARGIN_PER_SD * np.sqrt(variance), flags & anyone & _visible(value, last.shown))
+        Estimate(value, _margins(value, variance), flags & anyone & _visible(value, last.shown))
         for value, variance, flags, last in zip(values, variances, clear, before, strict=True)
     ]
 
@@ -60,6 +60,11 @@ def _not_negative(values: np.ndarray, noise: float) -> np.ndarray:
     clamped = np.maximum(values, 0)
     soft = clamped * (noise / (noise + clamped**2 + 1e-30))
     return clamped - soft * min((clamped.sum() - values.sum()) / (soft.sum() + 1e-30), 1)
+
+
+def _margins(values: np.ndarray, variances: np.ndarray) -> np.ndarray:
+    """Counts are whole: where a count of 1 has a chance above one in twenty, the margin reaches it."""
+    return np.maximum(MARGIN_PER_SD * np.sqrt(variances), (variances > 0.05) * (1 - values))
 
 
 def _visible(values: np.ndarray, before: np.ndarray) -> np.ndarray:

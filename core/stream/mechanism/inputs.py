@@ -7,6 +7,7 @@ import numpy as np
 from ...errors import InputError
 
 _LARGEST_COUNT = 2**31  # keeps the sums of long pools far inside 64 bits
+_FURTHEST = 1e12  # metres
 
 
 def checked_counts(counts: Any, cells: int, tick: int) -> np.ndarray:
@@ -25,9 +26,11 @@ def checked_counts(counts: Any, cells: int, tick: int) -> np.ndarray:
 
 def checked_centres(centres: Any, cells: int) -> np.ndarray:
     array = _numbers("The centres", centres, (cells, 2)).astype(float)
-    wrong = np.flatnonzero(~np.isfinite(array).all(1))
+    wrong = np.flatnonzero(~(np.abs(array) < _FURTHEST).all(1))
     if wrong.size:
-        raise InputError(f"The centre of cell {wrong[0]} is missing. Give every centre in metres, or none.")
+        raise InputError(
+            f"The centre of cell {wrong[0]} is missing or out of range. Give every centre in metres, or none."
+        )
     return array
 
 

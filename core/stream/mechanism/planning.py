@@ -17,8 +17,7 @@ _CROWDING = 0.25  # splitting units n ways is taken to concentrate people by n t
 _LEAST_DRIFT = 0.005  # a stream that has been still may yet move
 _STILL_TOTAL = 0.02  # zone totals are not worth their budget if the total moves by less during a pool
 _FEW_CELLS = 8
-_FIRST_LOOK = 1
-_SC = 0.5
+_FIRST_LOOK = 0.75  # of the noise scale: the longest wait, in ticks, for a first reading
 _SWITCH = 0.9  # the other mode must promise this much of the error
 
 
@@ -43,7 +42,7 @@ class Planner:
         self._estimator, self._hierarchy = estimator, estimator.hierarchy
         self._scale, self._window = scale, window
         longest = min(4 * scale + 60, max(horizon / 4, 1) if horizon else np.inf)
-        self._lengths = _LENGTHS[_LENGTHS <= longest]
+        self._lengths = _LENGTHS[longest >= _LENGTHS]
 
     def plan(self, last: Plan, tick: int, age: int, pooled: int) -> Plan:
         """The plan at `tick`, with `pooled` ticks in the long pool and `age` ticks of history before them."""
@@ -79,9 +78,12 @@ class Planner:
             units = self._hierarchy.units(level)
             if estimator.trackers[level].readings:
                 shares = estimator.shares[level]
-                crowding, known_units = units * float(shares @ shares + estimator.variances[level].sum()), units
+                crowding, known_units = (
+                    units * float(shares @ shares + np.minimum(estimator.variances[level], 3 * shares**2).sum()),
+                    units,
+                )
             typical = crowding * (units / known_units) ** _CROWDING * total / units
-            needed = _SIGNAL * scale / typical
+            needed = _SIGNAL * scale / min(typical, total)
             if level == top - 1 or needed <= patience:
                 choice = level, needed
         return choice
@@ -113,7 +115,7 @@ class Planner:
         counts, drift, scatter = self._counts(0, total)
         numbers = _LENGTHS[(window > _LENGTHS) & (window <= LONGEST_PERIOD * _LENGTHS)]
         numbers = numbers[self._scale / window * numbers <= counts.mean()]
-        if level or scatter >= _SC or not numbers.size:
+        if level or not numbers.size:
             return 0
         periods = np.ceil(window / numbers)[:, None]
         noise = np.array([[variance(self._scale / window * number)] for number in numbers])
