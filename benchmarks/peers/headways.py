@@ -26,6 +26,7 @@ def cross_check(path: Path, date: str) -> int:
     """Returns how many stops were compared. gtfs_kit counts arrivals that nobody can board, so those go first."""
     feed = gtfs_kit.read_feed(path, dist_units="km")
     calls = feed.stop_times
+    untimed = calls.loc[calls["departure_time"].isna(), "stop_id"]
     boards = calls["stop_sequence"] < calls.groupby("trip_id")["stop_sequence"].transform("max")
     feed.stop_times = calls[boards & (calls.get("pickup_type", pd.Series(0, calls.index)).fillna(0) != 1)]
     theirs = feed.compute_stop_stats(
@@ -40,5 +41,8 @@ def cross_check(path: Path, date: str) -> int:
     rows["gap"] = rows.groupby(["stop", "way"])["at"].diff()
     ours = rows.groupby(["stop", "way"])["gap"].agg(["size", "mean", "max"])
     assert list(ours.index) == list(theirs.index)
-    np.testing.assert_allclose(ours, theirs[["num_trips", "mean_headway", "max_headway"]].astype(float))
-    return len(ours)
+    assert list(ours["size"]) == list(theirs["num_trips"])
+    timed_stops = ~ours.index.isin(untimed, "stop")  # gtfs_kit leaves blank times blank
+    headways = theirs.loc[timed_stops, ["mean_headway", "max_headway"]].astype(float)
+    np.testing.assert_allclose(ours.loc[timed_stops, ["mean", "max"]], headways)
+    return len(headways)

@@ -1,6 +1,5 @@
 """stop_times.txt and frequencies.txt: each call of a trip at a stop, with its time."""
 
-import re
 from typing import NamedTuple
 
 import numpy as np
@@ -9,14 +8,13 @@ import pandas as pd
 from .. import limits
 from ..progress import Progress
 from ..reading.faults import refuse_rows
-from ..reading.ids import IdIndex, as_text, text_codes
+from ..reading.ids import IdIndex, text_codes
 from ..reading.numbers import numbers
 from ..reading.table import Table
 from .feed import Feed, read_texts
+from .values import BLANK, TIME_BYTES, decoded, id_bytes, seconds
 
-BLANK = -1
 _DAY = 86_400
-_TIME = re.compile(r"(\d{1,3}):([0-5]?\d)(?::([0-5]?\d)(?:\.0*)?)?")
 
 
 class Calls(NamedTuple):
@@ -43,28 +41,6 @@ def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
 
 
-def seconds(column: pd.Series) -> np.ndarray:
-    """GTFS times, whose hours may pass 24; BLANK for none."""
-    codes, distinct = pd.factorize(column)
-    distinct = np.asarray(distinct, object)
-    characters = distinct.astype("U9").view(np.int32).reshape(-1, 9)
-    short = characters[:, 1] == ord(":")
-    characters[short] = np.insert(characters[short, :-1], 0, ord("0"), axis=1)
-    digits = characters[:, [0, 1, 3, 4, 6, 7]] - ord("0")
-    usual = ((digits >= 0) & (digits <= (9, 9, 5, 9, 5, 9))).all(axis=1)
-    usual &= (characters[:, 2::3] == (ord(":"), ord(":"), 0)).all(axis=1)
-    values = np.append(digits @ (36_000, 3600, 600, 60, 10, 1), BLANK).astype(np.int32)
-    values[:-1][~usual] = [_unusual_time(as_text(value)) for value in distinct[~usual]]
-    refuse_rows(column, values[codes] < BLANK, "is not a time. Write it as HH:MM:SS, with 25:10:00 for 01:10 next day.")
-    return values[codes]
-
-
-def _unusual_time(text: str) -> int:
-    if match := _TIME.fullmatch(text):
-        return int(match[1]) * 3600 + int(match[2]) * 60 + int(match[3] or 0)
-    return BLANK - 1 if text else BLANK
-
-
 def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex, progress: Progress) -> Calls:
     """The calls of the `wanted` trips, with blank times filled in."""
     trip_id, stop_id, sequence = map(table.field, ("trip_id", "stop_id", "stop_sequence"))
@@ -73,12 +49,13 @@ def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex,
     pickup, along = table.find("pickup_type"), table.find("shape_dist_traveled")
     wanted, parts = np.append(wanted, False), []
     fields = [trip_id, stop_id, sequence, leaves, arrives, pickup, along]
+    table.byte_widths = {trip_id: id_bytes(trips), stop_id: id_bytes(stops), leaves: TIME_BYTES, arrives: TIME_BYTES}
     for chunk in table.chunks(fields, progress.part(0, 0.9), numeric=[sequence, along or sequence]):
-        trip = trips.positions(chunk[trip_id])
+        trip = trips.positions(decoded(chunk[trip_id]))
         chunk, trip = (chunk, trip) if wanted[trip].all() else (chunk[wanted[trip]], trip[wanted[trip]])
         order = numbers(chunk[sequence])
         refuse_rows(chunk[sequence], ~((order >= 0) & (order < 2**32)), "is not a stop's number in its trip.")
-        stop, departure = stops.positions(chunk[stop_id]), seconds(chunk[leaves])
+        stop, departure = stops.positions(decoded(chunk[stop_id])), seconds(chunk[leaves])
         boards = stop >= 0
         if pickup:
             codes, kinds = text_codes(chunk[pickup])

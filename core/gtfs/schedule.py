@@ -10,10 +10,11 @@ from ..errors import InputError
 from ..progress import Progress
 from ..reading.ids import IdIndex, unique_ids
 from .calendar import Calendar, date_text
-from .calls import BLANK, changes, expand, read_calls, read_frequencies
+from .calls import changes, expand, read_calls, read_frequencies
 from .feed import Feed, FeedSource, read_texts
 from .stops import Stops
 from .timetable import Timetable, assemble
+from .values import BLANK
 
 
 class Schedule:
