@@ -8,7 +8,11 @@ import pandas as pd
 
 from ..checks import Number, positive
 from ..errors import InputError
+from ..gtfs.calendar import day_of
 from ..gtfs.feed import FeedSource
+from ..gtfs.observed import Observed
+from ..gtfs.schedule import open_schedule
+from ..gtfs.service import observed_service, planned_service
 from ..progress import SILENT, Progress
 from ..reading.clock import Clock, Moment
 from ..reading.faults import refuse_rows
@@ -18,7 +22,8 @@ from ..reading.table import Source, Table, as_table, fold
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from ..result import Layer, Private, Result
 from .bounds import NO_WINDOW, REMEDIES, VERDICTS, WEAK, Bounds
-from .timetable_band import Band, read_service, simulate
+from .timetable_band import Band, period_starts, simulate
+from .windows import offset_in_minutes
 
 
 def cloaking_window_band(
@@ -46,8 +51,8 @@ def cloaking_window_band(
 
     The output has `headway_min`, `floor_min`, `ceiling_min`, `feasible`, `chosen_window_min`,
     `timetable_candidates`, `guaranteed_candidates`, `timetable_bits`, `verdict`, `two_feeds` and `advice`.
-    From departures it also has `route_id`, `direction_id`, `trips`, `alone_share`, `first_last`, `offset_min`
-    and `offset_version`, and the layer "stops" has the same for each stop of each route.
+    From departures it also has `route_id`, `direction_id`, `trips`, `alone_share`, `first_last`, `offset_min`,
+    `offset_version` and `time_zone`, and the layer "stops" has the same for each stop of each route.
     """
     bounds = Bounds.of(cycle, resolution, min_candidates)
     log: list[str] = []
@@ -57,19 +62,26 @@ def cloaking_window_band(
         band = Band({"output": _from_headways(as_table(headways), headway_field, bounds, log, progress)})
     else:
         target = float(positive("ALONE_TARGET", alone_target, at_most=1))
-        fields = (stop_field, route_field, time_field)
-        service = read_service(gtfs, date, observed, fields, trips, clock or Clock(), log, progress.part(0, 0.7))
-        band = simulate(service, bounds, target, times_of_day, offset, with_stops, log, progress.part(0.7, 1))
+        starts, day = period_starts(times_of_day, bounds), day_of(date)
+        fixed = None if offset is None else offset_in_minutes(offset)
+        schedule, clock = open_schedule(gtfs, clock or Clock())
+        if observed is not None:
+            fields = (stop_field, route_field, time_field, None if trips is None else as_table(trips))
+            source = Observed(as_table(observed), *fields)
+            service = observed_service(source, schedule, day, clock, log, progress.part(0, 0.7))
+        else:
+            assert schedule
+            service = planned_service(schedule, day, log, progress.part(0, 0.7))
+        band = simulate(service, bounds, target, starts, fixed, with_stops, log, progress.part(0.7, 1))
 
     rows = band.layers["output"].table
     counts = {verdict: int((rows["verdict"] == verdict).sum()) for verdict in VERDICTS}
     summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
     summary = f"Windows of up to {bounds.ceiling:g} minutes: {summary}."
-    figures = {verdict.replace(" ", "_"): count for verdict, count in counts.items()} | band.figures
-    figures |= {"ceiling": bounds.ceiling, "window": float(rows["chosen_window_min"].max())}
-    figures = {name: None if pd.isna(value) else value for name, value in figures.items()}
-    private = Private(lambda: _report(band, summary, log), [*log, summary], _warnings(rows, counts))
-    return Result(band.layers, None, figures, private)
+    widest = float(rows["chosen_window_min"].max()) if rows["feasible"].any() else None
+    figures = {verdict.replace(" ", "_"): count for verdict, count in counts.items()}
+    private = Private(lambda: _report(band, summary, counts, log), [*log, summary], _warnings(rows, counts))
+    return Result(band.layers, None, {**figures, **band.figures, "ceiling": bounds.ceiling, "window": widest}, private)
 
 
 def _from_headways(table: Table, field: str | None, bounds: Bounds, log: list[str], progress: Progress) -> Layer:
@@ -95,7 +107,7 @@ def _warnings(rows: pd.DataFrame, counts: dict[str, int]) -> list[str]:
     return [f"{count:,} of {len(rows):,} rows {text}" for text, count in found.items() if count]
 
 
-def _report(band: Band, summary: str, log: list[str]) -> Diagnostics:
+def _report(band: Band, summary: str, counts: dict[str, int], log: list[str]) -> Diagnostics:
     rows = band.layers["output"].table
     shown = [rows.columns[0], "direction_id", "time_of_day", "floor_min", "alone_share", "verdict", "advice"]
     troubled = rows.loc[rows["advice"].notna(), [name for name in dict.fromkeys(shown) if name in rows]]
@@ -107,6 +119,6 @@ def _report(band: Band, summary: str, log: list[str]) -> Diagnostics:
     return Diagnostics(
         title="Cloaking window band",
         summary=summary,
-        facts=[Fact(verdict, verdict.capitalize(), int((rows["verdict"] == verdict).sum())) for verdict in VERDICTS],
+        facts=[Fact(verdict, verdict.capitalize(), count) for verdict, count in counts.items()],
         sections=[*sections, Section("Input", items=log or ["Every row was used as it is."])],
     )

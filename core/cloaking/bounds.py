@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -63,7 +64,7 @@ class Bounds:
             "timetable_bits": np.log2(np.ceil(ratio)),
             "verdict": verdict,
             "two_feeds": two_feeds,
-            "advice": np.array(list(map(self._advice, verdict, floor.tolist(), two_feeds)), object),
+            "advice": np.array(list(map(cache(self._advice), verdict, floor.tolist(), two_feeds.tolist())), object),
         }
 
     def _cycle_for(self, floor: np.ndarray | float) -> np.ndarray | float:

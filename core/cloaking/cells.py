@@ -58,12 +58,13 @@ class Cloak:
         if self._timetable:
             sizes += np.bincount(of_stop[self._timetable.stop[self._timetable.stop >= 0]], minlength=count)
         batch_of_stop = place_batches(sizes)[of_stop]
-        of_tap, tables = np.full(len(taps), -1, np.int32), []
+        of_tap = np.full(len(taps), -1, np.int32)
+        tables: list[pd.DataFrame] = []
         for batch, rows in enumerate(batches(batch_of_stop[taps.stop], progress)):
-            board = self._timetable and self._timetable.at(batch_of_stop == batch)
+            board = self._timetable.at(batch_of_stop == batch) if self._timetable else None
             rows, start, end = self._windows(rows, board)
             table, cell = self._count(rows, start, end, board)
-            of_tap[rows[cell >= 0]] = cell[cell >= 0] + sum(map(len, tables))
+            of_tap[rows[cell >= 0]] = cell[cell >= 0] + sum(len(earlier) for earlier in tables)
             tables.append(table)
         return Cells(pd.concat(tables, ignore_index=True), of_tap, +self._withheld)
 

@@ -10,7 +10,7 @@ from .. import limits
 from ..checks import Number, one_of, whole
 from ..errors import InputError
 from ..gtfs.feed import FeedSource
-from ..gtfs.schedule import Schedule
+from ..gtfs.schedule import open_schedule
 from ..gtfs.stops import Stops
 from ..gtfs.timetable import ROUTE_FIELDS
 from ..privacy.digest import Digest
@@ -73,12 +73,10 @@ def cloak_timestamps(
     kept, clock = field_list(table, keep_fields), clock or Clock()
     refuse_by_name(kept, person_field, time_field, stop_field)
     banded = None if band is None else BandTable(as_table(band))
-    schedule = None if gtfs is None else Schedule(gtfs)
-    if banded or schedule:
-        route_field = table.field(route_field) if route_field else table.find(*ROUTE_FIELDS)
-    else:
-        route_field = next((field for field in kept if field == table.find(route_field or "", *ROUTE_FIELDS)), None)
-    clock, period = replace(clock, zone=clock.zone or (schedule and schedule.clock.zone)).period(start, end)
+    schedule, clock = open_schedule(gtfs, clock)
+    clock, period = replace(clock, zone=clock.zone or (banded.zone if banded else None)).period(start, end)
+    route_field = table.field(route_field) if route_field else table.find(*ROUTE_FIELDS)
+    route_field = route_field if banded or schedule or route_field in kept else None
     origin = offset_in_minutes(offset) if offset is not None else banded.offset if banded else 0
     widen = one_of("EXPOSED", exposed, EXPOSED_RULES) == "widen"
     plan = Plan(
@@ -102,7 +100,7 @@ def cloak_timestamps(
     fields = (person_field, time_field, stop_field, list(dict.fromkeys(filter(None, [route_field, *kept]))))
     taps = read_taps(table, *fields, listed, clock, period, log, progress.part(0, 0.45))
     refuse_by_values(kept, route_field, taps)
-    timetable = schedule and Departures(schedule, taps, route_field, log, progress.part(0.45, 0.55))
+    timetable = Departures(schedule, taps, route_field, log, progress.part(0.45, 0.55)) if schedule else None
     if banded:
         plan = replace(plan, rules=banded.rules(taps, stop_field, route_field, timetable, origin))
     places, noise = places_for(taps.stops, stop_field, plan.cell_size), Noise(seed)

@@ -45,7 +45,15 @@ class BandTable:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        names = ("chosen_window_min", "floor_min", "offset_min", "offset_version", "time_of_day", "first_last")
+        names = (
+            "chosen_window_min",
+            "floor_min",
+            "offset_min",
+            "offset_version",
+            "time_of_day",
+            "first_last",
+            "time_zone",
+        )
         fields = {name: found for name in names if (found := table.find(name, name[:10]))}
         if "chosen_window_min" not in fields:
             raise InputError(f"BAND ({table.name}) has no chosen_window_min. Use an output of Cloaking window band.")
@@ -62,8 +70,11 @@ class BandTable:
                 "version of Cloaking window band."
             )
         self.offset = float(rows["offset"].max()) if rows["offset"].notna().any() else 0.0
-        simulated = "offset_version" in fields  # otherwise these two names may be the user's own
-        periods, ends = (texts(raw[fields[n]]) if simulated and n in fields else [""] * len(raw) for n in names[4:])
+        simulated = "offset_version" in fields  # otherwise these names may be the user's own
+        periods, ends, zones = (
+            texts(raw[fields[n]]) if simulated and n in fields else [""] * len(raw) for n in names[4:]
+        )
+        self.zone: str | None = next(filter(None, zones), None)
         spans = [clock_minutes("BAND's time_of_day", text) or [0] for text in periods]
         self._starts = tuple(sorted({minute % DAY_MINUTES for span in spans for minute in span})) or (0,)
         rows["period"] = np.searchsorted(self._starts, [span[0] for span in spans])

@@ -45,7 +45,7 @@ class Simulation:
         self.line = timetable.series_line.astype(np.int32)[self._series]
         self._gaps = gaps(self._series, time)
         moment, seconds = pd.factorize(time)  # work on times is done once for each distinct one
-        self._moment, self._instants = moment.astype(np.int32), origin + 1000 * seconds.astype(np.int64)
+        self._moment, self._instants = moment, origin + 1000 * seconds.astype(np.int64)
         self._local = clock.to_local(self._instants)
 
     def periods(self, offset: float) -> np.ndarray:
@@ -83,11 +83,8 @@ class Simulation:
         for number, width in enumerate([*widths, ceiling]):
             progress(number / (len(widths) + 1))
             edges = self._layout(width, offset).edges(days, self._clock)
-            window = window_of(edges, self._instants).astype(np.int32)[self._moment]
-            first = np.flatnonzero(new_series | changes(window))
-            sizes = np.diff(first, append=len(window))
-            few = sizes < self._bounds.needed
-            first, sizes = first[few], sizes[few]
+            window = window_of(edges, self._instants).astype(np.min_scalar_type(len(edges))).take(self._moment)
+            first, sizes = _short_runs(new_series | changes(window), self._bounds.needed)
             overall[width] = np.count_nonzero(sizes == 1) / max(1, len(window))
             for groups in levels:
                 member, count, open_ = groups.member[first], len(groups.floor), ~groups.protected
@@ -105,6 +102,7 @@ class Simulation:
             "first_last": self._first_and_last(groups),
             "offset_min": offset,
             "offset_version": OFFSET_VERSION,
+            "time_zone": self._clock.zone,
         }
 
     def _layout(self, width: float, offset: float) -> Layout:
@@ -121,3 +119,13 @@ class Simulation:
         for owner, start, end in np.column_stack([group[opens], minute[opens], minute[np.roll(opens, -1)]]).tolist():
             spans[owner].append(names[start] if start == end else f"{names[start]}-{names[end]}")
         return np.array([", ".join(texts) or None for texts in spans], object)
+
+
+def _short_runs(starts: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:
+    """Where each run of fewer than `length` rows starts, and its size."""
+    if length == 2:  # the usual case, which need not list the other runs
+        first = np.flatnonzero(starts & np.roll(starts, -1))
+        return first, np.ones(len(first))
+    first = np.flatnonzero(starts)
+    sizes = np.diff(first, append=len(starts))
+    return first[sizes < length], sizes[sizes < length]

@@ -73,7 +73,7 @@ def zero_or_more(name: str, value: Number | None, at_most: Number) -> float:
 
 
 def offset_in_minutes(value: Number) -> float:
-    if not abs(value) < DAY_MINUTES:
+    if not abs(float(value)) < DAY_MINUTES:
         raise InputError(f"OFFSET must be less than a day, in minutes, not {value}.")
     return float(value)
 

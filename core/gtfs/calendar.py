@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading.clock import Clock
+from ..reading.clock import Clock, Moment
 from ..reading.faults import refuse_rows
 from ..reading.timestamps import DAY
 from .feed import Feed, read_texts
@@ -56,6 +56,16 @@ class Calendar:
         return f"from {date_text(days.min())} to {date_text(days.max())}" if len(days) else "on no date"
 
 
+def day_of(date: Moment | None) -> int | None:
+    """The parameter DATE."""
+    if not date:
+        return None
+    day = _day(str(date)[:10])
+    if np.isnat(day):
+        raise InputError(f"DATE must be a date such as 2026-03-01, not {date!r}.")
+    return int(day.astype(np.int64))
+
+
 def date_text(day: int) -> str:
     return str(np.datetime64(int(day), "D"))
 
@@ -67,12 +77,13 @@ def day_origin(day: int, clock: Clock) -> int:
 
 def _days(column: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(column)
-    days = np.array([_day(text.replace("-", "")) for text in distinct], "M8[D]")[codes]
+    days = np.array(list(map(_day, distinct)), "M8[D]")[codes]
     refuse_rows(column, np.isnat(days), "is not a date. Write it as YYYYMMDD.")
     return days.astype(np.int64)
 
 
 def _day(text: str) -> np.datetime64:
+    text = text.replace("-", "")
     try:
         return np.datetime64(f"{text[:4]}-{text[4:6]}-{text[6:]}" if len(text) == 8 else "NaT", "D")
     except ValueError:

@@ -60,15 +60,15 @@ class Feed:
         except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
             raise InputError(f"{name}.txt cannot be unpacked ({error}). Fetch the feed again, or unzip it.") from None
 
-    def clock(self) -> Clock:
+    def zone(self) -> str | None:
         """The agencies' time zone, which the reference requires to be one and the same."""
         if "agency" not in self:
-            return Clock()
+            return None
         with self.table("agency") as table:
             zones = sorted(set(read_texts(table, [], ["agency_timezone"])["agency_timezone"]) - {""})
             if len(zones) > 1:
                 raise InputError(f"agency_timezone must be the same for all agencies, not {' and '.join(zones)}.")
-            return Clock(zones[0] if zones else None)
+            return Clock(zones[0]).zone if zones else None
 
 
 def read_texts(table: Table, required: Sequence[str], optional: Sequence[str] = ()) -> pd.DataFrame:
@@ -82,9 +82,13 @@ def read_texts(table: Table, required: Sequence[str], optional: Sequence[str] = 
 def _in_folder(folder: Path) -> _Files:
     paths = [path for pattern in ("*.[tT][xX][tT]", "*/*.[tT][xX][tT]") for path in folder.glob(pattern)]
     return {
-        PurePosixPath(path.relative_to(folder).as_posix()): (partial(path.open, "rb"), path.stat().st_size)
+        PurePosixPath(path.relative_to(folder).as_posix()): (partial(_open, path), path.stat().st_size)
         for path in paths
     }
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
 
 
 def _in_zip(path: Path) -> _Files:

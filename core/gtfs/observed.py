@@ -37,7 +37,7 @@ class Observed:
     ) -> tuple[Timetable, int]:
         """The departures, on `day` if it is given, and the instant that their seconds count from."""
         rows, labels = self._read(clock, progress.part(0, 0.7))
-        listed = stops or Stops.named(labels["stop"])
+        listed = Stops.named(labels["stop"]) if stops is None else stops
         stop = labels["stop"].positions(listed.index(), "the stop list")[rows["stop"]]
         usable = (stop >= 0) & (rows["time"] != NO_TIME)
         if not usable.all():
@@ -47,6 +47,7 @@ class Observed:
             rows = rows[clock.to_local(rows["time"].to_numpy()) // DAY == day]
             if rows.empty:
                 raise InputError(f"{self.table.name} has no departure on DATE.")
+        log.append(f"The windows rest on {len(rows):,} observed calls at stops.")
         origin = int(rows["time"].min()) // DAY * DAY if len(rows) else 0
         if len(rows) and rows["time"].max() - origin > _LONGEST_SPAN:
             raise InputError(f"The times in {self.table.name} span over ten years. Remove the strays, or set DATE.")
@@ -117,11 +118,8 @@ class Observed:
             trip_id = self.trips.find("trip_id_performed") or "trip_id"
             known = read_texts(self.trips, [trip_id, "route_id"], ["direction_id", "service_date"])
             known = known.rename(columns={trip_id: "trip", "service_date": "date"})
-            keys = (
-                ["trip", "date"]
-                if known.drop(columns="date").drop_duplicates()["trip"].duplicated().any()
-                else ["trip"]
-            )
+            reused = known.drop(columns="date").drop_duplicates()["trip"].duplicated().any()
+            keys = ["trip", "date"] if reused else ["trip"]
             found = trips[keys].merge(known.drop_duplicates(keys), "left", keys).fillna("")
             trips = trips.assign(route_id=found["route_id"], direction_id=found["direction_id"])
         stand_in = np.where(trips["pattern"] == "", termini, trips["pattern"])

@@ -1,6 +1,7 @@
 """A GTFS feed's trips and calendar, and from them the timetable of any days."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from .. import limits
 from ..errors import InputError
 from ..progress import Progress
+from ..reading.clock import Clock
 from ..reading.ids import IdIndex, unique_ids
 from .calendar import Calendar, date_text
 from .calls import changes, expand, read_calls, read_frequencies
@@ -20,9 +22,9 @@ from .values import BLANK
 class Schedule:
     """Reads the small files at once. stop_times.txt waits until the days are known."""
 
-    def __init__(self, source: FeedSource) -> None:
+    def __init__(self, source: FeedSource, zone: str | None = None) -> None:
         self.feed = feed = Feed(source)
-        self.clock, self.stops = feed.clock(), Stops.of_feed(feed)
+        self.clock, self.stops = Clock(feed.zone() or zone), Stops.of_feed(feed)
         with feed.table("trips") as table:
             self.trips = read_texts(table, ["trip_id", "route_id", "service_id"], ["direction_id", "shape_id"])
             self._trip_ids = unique_ids(self.trips["trip_id"])
@@ -70,3 +72,11 @@ class Schedule:
         with self.feed.table("routes") as table:
             routes = read_texts(table, ["route_id"], ["route_short_name", "route_long_name"])
         return {route: short or long for route, short, long in routes.to_numpy()}
+
+
+def open_schedule(source: FeedSource | None, clock: Clock) -> tuple[Schedule | None, Clock]:
+    """A feed, if there is one, and the clock for records that go with it. Either lends its zone to the other."""
+    if source is None:
+        return None, clock
+    schedule = Schedule(source, clock.zone)
+    return schedule, replace(clock, zone=clock.zone or schedule.clock.zone)

@@ -50,7 +50,9 @@ def assemble(stops: Stops, trips: pd.DataFrame, calls: Calls, log: list[str], pr
     _infer_directions(named, paths, np.bincount(path), stops, log)
     grouped = named.groupby(["route_id", "direction_id"])
     line = grouped.ngroup().to_numpy()
-    path_series, series_line = _series(line, path_sizes, stops.stations()[path_stops])
+    # With no direction to go by, a station's platforms may face opposite ways, so each stays apart.
+    directed = np.repeat(named["direction_id"].to_numpy(object) != "", path_sizes)
+    path_series, series_line = _series(line, path_sizes, np.where(directed, stops.stations()[path_stops], path_stops))
     progress(0.4)
 
     trip = np.repeat(np.arange(len(first), dtype=np.int32), sizes)

@@ -49,7 +49,7 @@ def assess_risk(
     if gtfs is not None:
         feed = Feed(gtfs)
         listed = Stops.of_feed(feed) if listed is None else listed
-        clock = replace(clock, zone=clock.zone or feed.clock().zone)
+        clock = replace(clock, zone=clock.zone or feed.zone())
     log: list[str] = []
     fields = (person_field and table.field(person_field), time_field, stop_field, ())
     taps = read_taps(table, *fields, listed, clock, Period(), log, progress.part(0, 0.6))

@@ -16,5 +16,6 @@ def style_cloaked(canvas: Canvas) -> None:
         return
     # The rows of a cell lie on one another, so faint marks add up to a dark one.
     mark = symbol(canvas, RAMP[-1], 0.45)
-    mark.setOpacity(0.06)
+    assert mark
+    mark.setOpacity(0.08)
     draw(canvas, [Class(tr("One person (darker where there are more)"), "", mark)])

@@ -26,6 +26,7 @@ def style_verdicts(canvas: Canvas) -> None:
             "advice": tr("Advice"),
             "first_last": tr("First and last services (no window protects them)"),
             "offset_min": tr("Offset of the windows (min)"),
+            "time_zone": tr("Time zone"),
             "offset_version": tr("Offset version"),
         }
     )

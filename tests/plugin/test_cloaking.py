@@ -49,7 +49,9 @@ def test_a_band_in_any_format_cloaks_the_taps(gtfs, records, tmp_path, name):
     band = run("cloakingwindowband", GTFS=gtfs, OFFSET=2, OUTPUT=tmp_path / name if name else "TEMPORARY_OUTPUT")
     table = rows(run("cloaktimestamps", INPUT=records, **FIELDS, BAND=band["OUTPUT"])["OUTPUT"])
     assert list(table) == ["stop", "start_time", "end_time"]
-    assert [(stop, start[11:16], end[11:16]) for stop, start, end in table.to_numpy()] == [("A", "08:02", "08:22")] * 9
+    assert [(stop, start[11:16], end[11:16]) for stop, start, end in table.to_numpy()] == [
+        ("A", "07:02", "07:22")
+    ] * 9  # UTC
 
 
 def test_a_cloaked_feed_plays_in_time_and_has_its_reports(gtfs, records, tmp_path):

@@ -48,7 +48,7 @@ def test_a_kept_value_needs_enough_people_of_its_own():
 
 
 @pytest.mark.parametrize(
-    "field", ["card", "time", "stop", "Vehicle ID", "trip_id_performed", "tap_off_stop", "x", "y2"]
+    "field", ["card", "time", "stop", "Vehicle ID", "tap_hour", "trip_id_performed", "tap_off_stop", "x", "y2"]
 )
 def test_a_field_that_would_undo_the_cloak_cannot_be_kept(field):
     records = taps(*((5, "08:07", f"s{n}", {"x": "08:07:31", "y2": f"s{19 - n}"}) for n in range(20)))
@@ -265,3 +265,8 @@ def test_no_taps_give_an_empty_release(gtfs):
         result = cloak(taps(), **options)
         assert result.output.empty
         assert "<html" in result.statement.to_html() + result.private.diagnostics().to_html()
+
+
+def test_a_band_brings_its_time_zone_so_that_utc_taps_meet_the_right_first_service(tmp_path):
+    band = cloaking_window_band(gtfs=save(feed(every(10), "Asia/Tokyo"), tmp_path / "feed.zip"), offset=0).output
+    assert cells(cloak(taps((5, "21:01Z", "A"), (5, "06:01Z", "A")), band=band)) == [("A", "15:00", "15:20", 5)]

@@ -53,3 +53,12 @@ def test_the_night_between_observed_days_is_no_headway_and_date_picks_a_day():
 
 def test_no_observations_give_an_empty_band():
     assert cloaking_window_band(observed=visits().head(0)).output.empty
+
+
+def test_opposite_platforms_stay_apart_where_no_direction_is_known(tmp_path):
+    stops = "stop_id,stop_lat,stop_lon,parent_station\nA,50,10,S\nB,50,10,S\nC,50,11,\n"
+    gtfs = save(feed(every(10), stops=stops), tmp_path / "feed.zip")
+    seen = pd.DataFrame(
+        {"stop": ["A", "B"] * 9, "route": "R", "time": [f"{MONDAY} {clock(10 * n)}" for n in range(18)]}
+    )
+    assert list(cloaking_window_band(observed=seen, gtfs=gtfs).output.headway_min) == [20]
