@@ -89,9 +89,12 @@ class Estimator:
         filters = tracker.filters
         scale = np.sqrt(tracker.tail_noise / 2)
         posterior = shrink(filters.share, scale, groups=groups, laplace_share=tracker.laplace_share)
-        stray = filters.stray * (posterior.mean + 0.1 / scale.size)
-        variance = posterior.sd**2 * (filters.noise / tracker.tail_noise).clip(max=1) + stray
-        return Evidence(filters.share, filters.noise + stray, posterior.mean, variance)
+        mean = posterior.mean
+        if not self.clear[level].any():  # the largest values are then flukes, which the prior was fitted to
+            mean = np.minimum(mean, scale + 2 * self._blank[level])
+        stray = filters.stray * (mean + 0.1 / scale.size)
+        variance = np.minimum(posterior.sd, 4 * mean) ** 2 * (filters.noise / tracker.tail_noise).clip(max=1) + stray
+        return Evidence(filters.share, filters.noise + stray, mean, variance)
 
     def _total_of(self, reading: Reading) -> tuple[float, float]:
         """The total that a reading implies, and its variance.

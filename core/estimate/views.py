@@ -23,6 +23,8 @@ def estimated(estimator: Estimator, reading: Reading, hold: int, before: list[Es
     latest, latest_var = network.forecast(network.time)
     standard = np.array([latest / latest_var**0.5])
     anyone = bool(estimator.seen) or standard[0] > (1 if before[-1].shown[0] else 2.5)
+    if not estimator.seen:  # a total that is within its own noise is more likely small than what it seems
+        total *= max(1 - 1 / (standard[0] ** 2 + 1e-30), 0)
 
     values = [shares * total for shares in estimator.outlook]
     variances, scatters = [], []
