@@ -80,18 +80,22 @@ def measure(records: pd.DataFrame, stops: pd.DataFrame, runs: int, peer_runs: in
     for name, bounds in zip(("two bounds", "one cap"), best_bounds(records, true), strict=True):
         releases = [pipeline_dp_counts(rows, list(true.index), **bounds) for _ in range(peer_runs)]
         row |= {name: rmse(releases), f"{name} at": " × ".join(map(str, bounds.values()))}
+    return row | margins(records, stops, true.to_numpy(), runs)
+
+
+def margins(records: pd.DataFrame, stops: pd.DataFrame, true: np.ndarray, runs: int) -> dict[str, object]:
+    """For the default release, with withholding: how often a published count lies within its margin."""
     results = [privatize_trips(records, "card_id", "tap_on_stop", stops, "stop_id") for _ in range(runs)]
     tables = [result.layers["output"].table for result in results]
-    held = pd.concat([((t["noisy_count"] - true.to_numpy()).abs() <= t["margin95"])[~t["suppress"]] for t in tables])
-    row["our cap"] = np.median([result.figures["cap"] for result in results])
-    return row | {"margins hold, %": 100 * held.mean()}
+    held = pd.concat([((t["noisy_count"] - true).abs() <= t["margin95"])[~t["suppress"]] for t in tables])
+    return {"our cap": np.median([result.figures["cap"] for result in results]), "margins hold, %": 100 * held.mean()}
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description="Prints RMSE per stop at ε = 1, beside PipelineDP's best.")
     parser.add_argument("data", type=Path, help="the folder that holds taps/singapore_trips.csv")
-    parser.add_argument("--runs", type=int, default=20)
-    parser.add_argument("--peer-runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=40)
+    parser.add_argument("--peer-runs", type=int, default=5)
     given = parser.parse_args()
     found = {name: measure(*data, given.runs, given.peer_runs) for name, *data in populations(given.data)}
     print(pd.DataFrame.from_dict(found, orient="index").round(1).to_string())

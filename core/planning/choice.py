@@ -84,6 +84,7 @@ def choose_epsilon(
     log = advice.log()
     if missing := int(np.isnan(given).sum()):
         log.append(f"{missing:,} NULL values of {count_field!r} count as 0.")
+        log.append("If those were withheld counts, the share of boardings published comes out too high.")
     chosen = rows[rows["recommended"]].iloc[0]
     figures = {
         "recommended_epsilon": float(best),

@@ -10,7 +10,7 @@ from ..report import phrases
 from ..report.model import Chart, Diagnostics, Fact, Section, Series, words
 from .outlook import HUB_SHARE, TAIL_SHARE, Outlook
 
-_HIGHEST_USUAL = 2
+HIGHEST_USUAL = 2
 _USUAL = "An ε of 0.5 to 2 is usual."
 _TAIL = (
     "The tail is the threshold's job, not ε's: no usual ε makes a count of 3 both private and accurate. "
@@ -49,7 +49,7 @@ class Advice:
 
     def warnings(self) -> list[str]:
         found = []
-        if self.epsilon > _HIGHEST_USUAL:
+        if self.epsilon > HIGHEST_USUAL:
             found.append(
                 f"ε = {words(self.epsilon)} is weak protection. Rather than use it, ask for fewer stops, "
                 "accept a larger error, or sum over a longer period."

@@ -27,7 +27,7 @@ def private_ceiling(sizes: np.ndarray, candidates: Sequence[int], epsilon: Fract
 
     One more person raises no candidate's weight, so ε need not be halved.
     """
-    return _leaning_low(candidates, [epsilon * above for above in _above(sizes, candidates).tolist()], 2, noise)
+    return _leaning_low(candidates, [epsilon * above for above in _above(sizes, candidates).tolist()], 3, noise)
 
 
 def _above(sizes: np.ndarray, candidates: Sequence[int]) -> np.ndarray:

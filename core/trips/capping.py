@@ -22,6 +22,7 @@ LARGEST_CAP = 100_000
 CANDIDATES = (*range(1, 8), *(step << octave for octave in range(12) for step in range(8, 16)))
 _STEP = Fraction(1, 200)  # of ε: what a count of riders costs, and the unit of the other costs
 _SHARPNESS = 14  # ε × rank: a cap above every rider is then e^7 times less likely than the right one
+_FEW_TRIPS = 4000
 _LEAST_RANK = 140  # at ε = 1; no fewer riders can be told from none for a tenth of ε
 
 
@@ -55,7 +56,8 @@ def choose_bounds(
         rank = math.ceil(max(min(2 * places * tables / epsilon, Fraction(riders, 3)), _LEAST_RANK / epsilon))
         cap_cost = step * math.ceil(_SHARPNESS / (rank * step))
         cap = private_quantile(sizes, CANDIDATES, rank, cap_cost, noise)
-    reach_cost = step * min(max(math.ceil(100 / (riders * step)), 6), 20)
+    # The fewer the kept trips, the more it matters to notice a small group of very busy riders.
+    reach_cost = step * min(max(math.ceil(_FEW_TRIPS / (riders * cap * step)), 6), 20)
     busiest = private_ceiling(sizes, CANDIDATES, reach_cost, noise)
     return Bounds(cap, max(4 * cap, 2 * busiest), count(sizes > cap), 2 * step + cap_cost + reach_cost)
 

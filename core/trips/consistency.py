@@ -31,7 +31,7 @@ class _Cells:
 
     def moved(self, groups: np.ndarray, totals: np.ndarray) -> "_Cells":
         """Each group adds up to its total. The least certain cells move most, and none falls below zero."""
-        give = np.minimum(self.variance, self.mean * np.sqrt(self.variance)) + _TINY
+        give = np.minimum(self.mean, np.sqrt(self.variance)) + _TINY
         mean = np.maximum(self.mean + give * ((totals - self.sums(groups)) / np.bincount(groups, give))[groups], _TINY)
         return _Cells(mean / np.bincount(groups, mean)[groups] * totals[groups], self.variance)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..progress import Progress
 from ..report import phrases
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from ..stops.reports import accuracy_facts, accuracy_sections
@@ -15,16 +16,16 @@ from .records import Trips
 from .reports import table_names
 
 
-def diagnostics(plan: Plan, trips: Trips, measured: Measured, public: Publication) -> Diagnostics:
+def diagnostics(plan: Plan, trips: Trips, measured: Measured, public: Publication, progress: Progress) -> Diagnostics:
     compared = {}
     for name, layout, counts in zip(
         table_names(plan), plan.main + plan.by_stop, public.main + public.by_stop, strict=True
     ):
-        true = sum(layout.tally(batch)[:-1].ravel() for batch in trips.batches)
+        true = layout.true_counts(trips, progress)
         compared[name] = true, Counts(counts.values[:-1].ravel(), counts.margins[:-1].ravel()), public.threshold
     if measured.flows and public.flows and public.flows.values.size:
         ends = measured.flows.origins, measured.flows.destinations
-        true = sum(tally_pairs(plan.places, b, np.ones(b.sizes.sum()))[ends].A1 for b in trips.batches)
+        true = sum(tally_pairs(plan.places, b, np.ones(b.sizes.sum()))[ends].A1 for b in trips.each_batch(progress))
         compared["flows that passed the threshold"] = true, public.flows, public.flow_threshold
 
     true, counts, threshold = next(iter(compared.values()))

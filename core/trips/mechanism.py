@@ -43,6 +43,10 @@ class Layout:
             cells = cells * self.bands + batch.columns["band"]
         return np.bincount(cells, weights, self.shape[0] * self.bands).astype(np.int64).reshape(self.shape)
 
+    def true_counts(self, trips: Trips, progress: Progress) -> np.ndarray:
+        """Private: uncapped, in the order of the published rows."""
+        return sum(self.tally(batch)[:-1].ravel() for batch in trips.each_batch(progress))
+
 
 @dataclass(frozen=True)
 class Overflow:
@@ -101,10 +105,9 @@ def measure(
     part = (epsilon - bounds.epsilon) / count
     sums = {layout: np.zeros((2, *layout.shape), np.int64) for layout in layouts}
     pairs: Any = 0
-    for done, batch in enumerate(trips.batches):
+    for batch in trips.each_batch(progress.part(0, 0.7)):
         kept, overflow = (deal(shares, batch.sizes, noise) for shares in allowances(batch.sizes, bounds))
         for layout in layouts:
-            progress(0.7 * done / len(trips.batches))
             sums[layout][0] += layout.tally(batch, kept)
             sums[layout][1] += layout.tally(batch, overflow)
         if flow_places:

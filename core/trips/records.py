@@ -53,6 +53,11 @@ class Trips:
         """How many trips each rider made."""
         return np.concatenate([batch.sizes for batch in self.batches])
 
+    def each_batch(self, progress: Progress) -> Iterator[Batch]:
+        for done, batch in enumerate(self.batches):
+            progress(done / len(self.batches))
+            yield batch
+
 
 def read_trips(
     table: Table, fields: Fields, stops: Places, bands: Bands | None, period: Period, progress: Progress
@@ -64,7 +69,7 @@ def read_trips(
     reader.refuse_if_mostly_unknown()
     batches = list(_batches(chunks, progress.part(0.9, 1)))
 
-    trips, riders = (sum(int(f(batch.sizes)) for batch in batches) for f in (np.sum, len))
+    trips, riders = sum(batch.sizes.sum() for batch in batches), sum(len(batch.sizes) for batch in batches)
     log.append(f"Read {trips:,} trips of {riders:,} riders.")
     log += [f"{rows:,} records were left out: {reason}." for reason, rows in reader.left_out.items() if rows]
     if lost := reader.no_destination + reader.destinations.unknown:

@@ -23,10 +23,10 @@ from .capping import LARGEST_CAP
 from .diagnostics import diagnostics
 from .layers import count_layer, flow_layer
 from .mechanism import Layout, Measured, measure
-from .places import Places, read_stops, read_zones
+from .places import read_stops, read_zones
 from .plan import UNIT, Plan
 from .publication import Publication, publish
-from .records import Fields, Trips, read_trips
+from .records import Fields, read_trips
 
 
 def privatize_trips(
@@ -97,7 +97,7 @@ def privatize_trips(
     books.check(charge)
 
     trips = read_trips(table, fields, listed, bands, period, progress.part(0, 0.85))
-    boardings = _true_boardings(trips, listed)
+    boardings = Layout(listed, 1, "origin").true_counts(trips, progress.part(0.85, 0.86))
     _refuse_giveaways(plan, boardings)
     measured = measure(
         trips,
@@ -107,25 +107,23 @@ def privatize_trips(
         max_trips=cap,
         target_error=target_error,
         noise=noise,
-        progress=progress.part(0.85, 0.95),
+        progress=progress.part(0.86, 0.95),
     )
     public = publish(measured, plan, progress.part(0.95, 1))
-    layers, advice = _layers(plan, measured, public), reports.advice(plan, public)
+    advice = reports.advice(plan, public)
+    progress(1)
+    layers = _layers(plan, measured, public)
     progress(1)
     digest = Digest((len(listed), period)).add(np.flatnonzero(boardings), boardings[boardings > 0])
     receipt = books.record(replace(charge, digests=(bytes(digest),)))
 
     statement = reports.statement(plan, measured, public, advice, receipt.facts, noise, automatic=cap is None)
     private = Private(
-        lambda: diagnostics(plan, trips, measured, public),
+        lambda: diagnostics(plan, trips, measured, public, Progress(cancelled=progress.cancelled)),
         [*trips.log, *reports.log(plan, measured, public)],
         [*receipt.warnings, *trips.warnings, *advice],
     )
     return Result(layers, statement, reports.figures(plan, measured, public), private)
-
-
-def _true_boardings(trips: Trips, stops: Places) -> np.ndarray:
-    return np.sum([Layout(stops, 1, "origin").tally(batch)[:-1, 0] for batch in trips.batches], axis=0)
 
 
 def _refuse_giveaways(plan: Plan, boardings: np.ndarray) -> None:

@@ -15,6 +15,10 @@ from .plan import UNIT, Plan
 from .publication import Publication
 
 _MEAN_ERROR_PER_MARGIN = 1 / 3  # for Laplace noise
+_NOISE = (
+    "Each table has noise of scale cap ÷ its ε. What the cap removes is summed over blocks of places, with "
+    "more noise, and the riders above the cap pay for those sums by keeping less."
+)
 
 
 def figures(plan: Plan, measured: Measured, public: Publication) -> dict[str, Any]:
@@ -34,8 +38,8 @@ def advice(plan: Plan, public: Publication) -> list[str]:
     counts, margins = public.main[0].values[:-1], public.main[0].margins[:-1]
     found = [table_advice(counts, plan.places, plan.bands, public.threshold)]
     if public.flows:
-        ends = (side.values[:-1].sum(axis=1) for side in public.main)
-        found.append(flow_advice(public.flows.values, next(ends), next(ends), plan.places, public.flow_threshold))
+        leaving, arriving = (side.values[:-1].sum(axis=1) for side in public.main)
+        found.append(flow_advice(public.flows.values, leaving, arriving, plan.places, public.flow_threshold))
     shown = counts >= max(1, public.threshold)
     if plan.target_error and shown.any():
         typical = float(np.median(margins[shown] / counts[shown]))
@@ -50,7 +54,7 @@ def advice(plan: Plan, public: Publication) -> list[str]:
 def log(plan: Plan, measured: Measured, public: Publication) -> list[str]:
     lines = [f"The cap is {measured.bounds.cap:,} trips a rider, and the correction for it ×{public.correction:.2f}."]
     if outside := np.count_nonzero(plan.places.of_stop[:-1] == len(plan.places)):
-        lines.append(f"{outside:,} stops lie in no zone. Trips there are in no zone's count.")
+        lines.append(f"Stops that lie in no zone, and so in no zone's count: {outside:,}.")
     return lines
 
 
@@ -66,7 +70,7 @@ def statement(
 ) -> Statement:
     bounds, key, budget = measured.bounds, figures(plan, measured, public), _budget(plan, measured)
     method = "A cap on each rider's trips, discrete Laplace noise, shrinkage, and a correction for the cap"
-    target = plan.target_error and float(plan.target_error)
+    target, share = plan.target_error and float(plan.target_error), key["share_published"]
     flow_facts = [
         Fact("flow_threshold", "Threshold for flows", public.flow_threshold),
         Fact("flows_published", "Flows published", key["flows_published"]),
@@ -100,7 +104,7 @@ def statement(
             Fact("margin95", "95% margin, the median of published counts", _median_margin(public)),
             Fact("rows", "Rows", public.main[0].values[:-1].size),
             Fact("rows_withheld", "Rows withheld", key["rows_withheld"]),
-            Fact("share_published", "Trips in published counts", key["share_published"], _about(key)),
+            Fact("share_published", "Trips in published counts", share, f"about {share:.0%}"),
             *(flow_facts if plan.flows else []),
             *ledger,
         ],
@@ -118,14 +122,10 @@ def statement(
         ],
         sections=[
             Section("Reading the counts", items=[*notes, *reading]),
-            Section("How ε was spent", table=pd.DataFrame({"Step": list(budget), "ε": list(budget.values())})),
+            Section("How ε was spent", _NOISE, table=pd.DataFrame({"Step": list(budget), "ε": list(budget.values())})),
         ],
         seeded=not noise.publishable,
     )
-
-
-def _about(key: dict[str, Any]) -> str:
-    return f"about {key['share_published']:.0%}"
 
 
 def _median_margin(public: Publication) -> float | None:

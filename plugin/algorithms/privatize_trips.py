@@ -2,6 +2,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from qgis.core import Qgis
+
 from .. import common_parameters as common
 from .. import parameters as p
 from ..algorithm import TransitAlgorithm
@@ -152,6 +154,8 @@ class Algorithm(TransitAlgorithm):
             style_flows(canvas, "noisy_count", unit=tr("trips"))
             return
         style_stop_counts(canvas, tr("Withheld (under about {})").format(f"{canvas.result.figures['threshold']:,}"))
+        if "od" in canvas.result.layers and canvas.layer.geometryType() == Qgis.GeometryType.Polygon:
+            canvas.layer.setOpacity(0.35)  # the flows above have the same colours
         if {"start_time", "end_time"} <= canvas.names.keys():
             canvas.alias({"band": tr("Time of day"), "start_time": tr("From"), "end_time": tr("Until")})
             canvas.animate()

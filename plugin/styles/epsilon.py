@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
+from ...core.planning.report import HIGHEST_USUAL
 from ..resources import tr
 from .canvas import Canvas
 from .symbols import BAD, DOUBTFUL, GOOD, GREY, Class, draw, symbol
-
-_HIGHEST_USUAL = 2
 
 
 def style_losses(canvas: Canvas) -> None:
@@ -22,10 +21,10 @@ def style_losses(canvas: Canvas) -> None:
     )
     epsilon, threshold = (canvas.result.figures[name] for name in ("recommended_epsilon", "threshold"))
     lost, must = f"{canvas.ref('count')} < {threshold}", canvas.ref("must_publish")
-    usual = f"{lost} AND {canvas.ref('epsilon_needed')} <= {_HIGHEST_USUAL}"
+    usual = f"{lost} AND {canvas.ref('epsilon_needed')} <= {HIGHEST_USUAL}"
     classes = [Class(tr("Published at ε = {:g}").format(epsilon), f"NOT {lost}", symbol(canvas, GOOD, 0.25))]
-    if epsilon < _HIGHEST_USUAL:
-        label = tr("Lost, but published at an ε up to {}").format(_HIGHEST_USUAL)
+    if epsilon < HIGHEST_USUAL:
+        label = tr("Lost, but published at an ε up to {}").format(HIGHEST_USUAL)
         classes.append(Class(label, usual, symbol(canvas, DOUBTFUL, 0.15)))
     if (canvas.table["lost"] & canvas.table["must_publish"]).any():
         classes.append(Class(tr("Must be published, but lost at any ε"), f"{lost} AND {must}", symbol(canvas, BAD)))

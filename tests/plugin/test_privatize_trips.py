@@ -40,7 +40,7 @@ def test_zones_by_time_play_and_flows_are_lines(given, tmp_path, suffix):
     geopandas.GeoDataFrame({"name": list("wxyz")}, geometry=strips, crs=4326).to_file(tmp_path / "zones.gpkg")
     outputs = {name: tmp_path / f"{name}{suffix}" for name in ("OUTPUT", "OUTPUT_OD", "OUTPUT_STOPS")}
     times = {"TIME_FIELD": "time", "TIME_BAND": 720, "BY_DATE": True, "START": "2026-03-02", "END": "2026-03-05"}
-    zones = {"ZONES": tmp_path / "zones.gpkg", "ZONE_ID_FIELD": "name", "DESTINATION_FIELD": "to"}
+    zones = {"ZONES": tmp_path / "zones.gpkg", "ZONE_ID_FIELD": "name", "DESTINATION_FIELD": "to", "MAX_TRIPS": 500}
     result = run("privatizetrips", **given, **outputs, **times, **zones, EPSILON=EXACT, DIAGNOSTICS=tmp_path / "d.html")
     layer = reopen(result["OUTPUT"])
     assert (layer.geometryType(), layer.featureCount()) == (Qgis.GeometryType.Polygon, 4 * 6)

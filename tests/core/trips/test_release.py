@@ -59,7 +59,7 @@ def test_zones_take_the_stops_inside_them():
     assert result.layers["output"].table["zone_id"].tolist() == ["a", "b", "c"]
     assert "secret" not in result.output
     assert np.array_equal(counts(result), np.bincount(np.arange(60) % 20 // 5, true_counts(TAPS, STOPS))[:3])
-    assert "15 stops lie in no zone" in "".join(result.private.log)
+    assert "in no zone's count: 15." in "".join(result.private.log)
     assert exactly(TAPS, zones=ZONES[["geometry"]]).layers["output"].table["zone_id"].tolist() == [1, 2, 3]
 
 
@@ -93,6 +93,12 @@ def test_five_thousand_stops_give_only_the_flows_that_stand_out():
     flows = release(taps, stop_list(5000), destination_field="to", flows=True, seed=0).layers["od"].table
     assert flows[["origin", "destination"]].to_numpy().tolist() == [["0007", "4999"]]
     assert abs(flows["noisy_count"][0] - 2000) <= flows["margin95"][0] < 200
+
+
+def test_stops_need_no_positions():
+    result = exactly(TAPS, STOPS[["stop_id"]], destination_field="to", flows=True)
+    assert result.layers["od"].geometry is None
+    assert counts(result, layer="od").sum() == len(TAPS)
 
 
 def test_a_rider_is_one_rider_across_chunks_and_batches(tmp_path, monkeypatch):
