@@ -21,6 +21,7 @@ from ...core.result import Layer
 from ..gdal_errors import raising
 
 _CELLS_AT_ONCE = 500_000
+_MOST_INDEXED = 1_000_000  # rows; indexing takes over a second a million, and cannot be cancelled
 _SINGLE = {0: ogr.wkbPoint, 1: ogr.wkbLineString, 3: ogr.wkbPolygon}  # by shapely's type id
 _MULTI = {
     0: (ogr.wkbMultiPoint, shapely.multipoints),
@@ -40,7 +41,7 @@ def write_geopackage(layer: Layer, path: Path, name: str, progress: Progress) ->
                 _insert(database, name, table, column, shapes, progress)
         except sqlite3.Error as error:
             raise RuntimeError(error) from None
-        if shapes is not None:
+        if shapes is not None and len(shapes) <= _MOST_INDEXED:
             _index(path, name, column)
 
 
@@ -68,16 +69,18 @@ def _insert(
     names = [*table.columns, *([] if shapes is None else [column])]
     columns, marks = ", ".join(map(_quoted, names)), ", ".join("?" * len(names))
     insert = f"INSERT INTO {_quoted(name)} ({columns}) VALUES ({marks})"  # noqa: S608  # nosec B608
-    size = _CELLS_AT_ONCE // (len(names) + 2)
+    size, corners = _CELLS_AT_ONCE // (len(names) + 2), np.full((2, 4), np.nan)
     for start in range(0, len(table), size):
         progress(start / len(table))
         values = [_values(part) for _, part in table.iloc[start : start + size].items()]
         if shapes is not None:
             values.append(_blobs(shapes[start : start + size], srs_id))
+            bounds = np.vstack([corners, shapely.bounds(shapes[start : start + size])])
+            corners = np.array([np.fmin.reduce(bounds), np.fmax.reduce(bounds)])
         database.executemany(insert, zip(*values, strict=True))
-    if shapes is not None and not shapely.is_missing(shapes).all():
+    if not np.isnan(corners).any():
         extent = "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?"
-        database.execute(extent, shapely.total_bounds(shapes).tolist())
+        database.execute(extent, [*corners[0, :2], *corners[1, 2:]])
     database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", (len(table),))
     database.commit()
 
