@@ -119,9 +119,8 @@ class Board:
             queries = np.flatnonzero((route > 0) == by_route)
             if not (queries.size and self.time.size):
                 continue
-            keys = (
-                group(np.append(own_place, place[queries]), np.append(self.route * by_route, route[queries]))[0] << 32
-            )
+            places, routes = np.append(own_place, place[queries]), np.append(self.route * by_route, route[queries])
+            keys = group(places, routes)[0] << 32
             own, wanted = keys[: len(own_place)] | self.time, keys[len(own_place) :]
             order, latest = np.argsort(own), int(self.time.max()) + 1
             by_start = np.argsort(start[queries])

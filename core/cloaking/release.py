@@ -18,7 +18,7 @@ from ..privacy.ledger import Charge, Ledger, books_for
 from ..privacy.noise import Noise
 from ..progress import SILENT, Progress
 from ..reading.clock import Clock, Moment
-from ..reading.table import Source, as_table, field_list
+from ..reading.table import Source, as_table, field_list, numbered
 from ..result import Layer, Private, Result
 from . import fidelity, reports
 from .cells import Cells, Cloak, Plan
@@ -157,10 +157,15 @@ def _layers(taps: Taps, places: Places, cells: Cells, plan: Plan, progress: Prog
     for number, field in enumerate(plan.kept):
         columns[field] = taps.labels[field].values().iloc[table[number]].reset_index(drop=True)
     once = replace(once, table=pd.concat([once.table, pd.DataFrame(columns)], axis=1))
-    progress(0.3)
+    people = table["people"].to_numpy()
+    repeated: dict[str, object] = {}
+    for name, column in once.table.items():
+        progress(len(repeated) / once.table.shape[1])
+        repeated[name] = column.array.repeat(people)
+    geometry = None if once.geometry is None else once.geometry.repeat(people)
     return {
-        "output": once.take(np.repeat(np.arange(len(table)), table["people"])),
-        "cells": replace(once, table=once.table.assign(records=table["people"])),
+        "output": replace(once, table=numbered(repeated, 0, int(people.sum())), geometry=geometry),
+        "cells": replace(once, table=once.table.assign(records=people)),
     }
 
 

@@ -105,10 +105,10 @@ def warnings(plan: Plan, checks: Checks) -> list[str]:
             f"Only {share:.1%} of the records are released; the log says why. The diagnostics show what a wider "
             "window or a CELL_SIZE would keep."
         )
-    if checks.matches is not None and checks.matches[1] > 0.1:
+    if checks.matches is not None and (pinned := 1 - checks.matches[2]) > 0.1:
         found.append(
-            f"{checks.matches[1]:.0%} of the released records match exactly one departure. Use a BAND, or a "
-            "wider window."
+            f"{pinned:.0%} of the released records have one departure or none in their window, which points to "
+            "their vehicle. Use a wider window, or a BAND without its weak routes."
         )
     if plan.min_people == 1:
         found.append("With MIN_PEOPLE at 1, people who are alone in a cell are published.")

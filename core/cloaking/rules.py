@@ -18,6 +18,8 @@ from .taps import Taps
 from .windows import DAY_MINUTES, OFFSET_VERSION, clock_minutes
 
 _WEEK = 7 * DAY_MINUTES  # keeps the minutes of different keys apart
+_NUMBERS = {"chosen_window_min": "width", "floor_min": "floor", "offset_min": "offset", "offset_version": "version"}
+_TEXTS = ("time_of_day", "first_last", "time_zone")
 
 
 @dataclass(frozen=True)
@@ -45,23 +47,15 @@ class BandTable:
 
     def __init__(self, table: Table) -> None:
         self._table = table
-        names = (
-            "chosen_window_min",
-            "floor_min",
-            "offset_min",
-            "offset_version",
-            "time_of_day",
-            "first_last",
-            "time_zone",
-        )
-        fields = {name: found for name in names if (found := table.find(name, name[:10]))}
+        fields = {name: found for name in (*_NUMBERS, *_TEXTS) if (found := table.find(name, name[:10]))}
         if "chosen_window_min" not in fields:
             raise InputError(f"BAND ({table.name}) has no chosen_window_min. Use an output of Cloaking window band.")
         raw = table.read(fields.values())
-        self._rows = rows = pd.DataFrame(
-            {n: numbers(raw[fields[n]], european=table.european) if n in fields else np.nan for n in names[:4]},
-            pd.RangeIndex(len(raw)),
-        ).set_axis(["width", "floor", "offset", "version"], axis=1)
+        self._rows = rows = pd.DataFrame(index=range(len(raw)))
+        for name, short in _NUMBERS.items():
+            rows[short] = numbers(raw[fields[name]], european=table.european) if name in fields else np.nan
+        for name in _TEXTS:  # in a band from a headway table, these names would be the user's own
+            rows[name] = texts(raw[fields[name]]) if {name, "offset_version"} <= fields.keys() else ""
         bad = ((rows["width"] < 1) | (rows["width"] > DAY_MINUTES)).to_numpy()
         refuse_rows(raw[fields["chosen_window_min"]], bad, "is not a window from 1 to 1,440 minutes.")
         if (rows["version"].dropna() != OFFSET_VERSION).any() or rows["offset"].nunique() > 1:
@@ -69,16 +63,12 @@ class BandTable:
                 f"BAND must have one offset_min, of offset_version {OFFSET_VERSION}. Make it again with this "
                 "version of Cloaking window band."
             )
-        self.offset = float(rows["offset"].max()) if rows["offset"].notna().any() else 0.0
-        simulated = "offset_version" in fields  # otherwise these names may be the user's own
-        periods, ends, zones = (
-            texts(raw[fields[n]]) if simulated and n in fields else [""] * len(raw) for n in names[4:]
-        )
-        self.zone: str | None = next(filter(None, zones), None)
-        spans = [clock_minutes("BAND's time_of_day", text) or [0] for text in periods]
+        self.offset: float = next(iter(rows["offset"].dropna()), 0.0)
+        self.zone: str | None = next(filter(None, rows["time_zone"]), None)
+        spans = [clock_minutes("BAND's time_of_day", text) or [0] for text in rows["time_of_day"]]
         self._starts = tuple(sorted({minute % DAY_MINUTES for span in spans for minute in span})) or (0,)
         rows["period"] = np.searchsorted(self._starts, [span[0] for span in spans])
-        rows["ends"] = pd.Series([[part for part in text.split(",") if part] for text in ends], dtype=object)
+        rows["ends"] = pd.Series([text.replace(",", " ").split() for text in rows["first_last"]], dtype=object)
 
     def rules(
         self, taps: Taps, stop_field: str, route_field: str | None, timetable: Departures | None, offset: float

@@ -22,6 +22,7 @@ from ..reading.table import FrameTable, Table
 FeedSource: TypeAlias = str | os.PathLike[str] | Mapping[str, pd.DataFrame]
 _Files: TypeAlias = dict[PurePosixPath, tuple[Callable[[], IO[bytes]], int]]  # how to open each, and its size
 _BLANK_BYTES = 8  # a file this small holds a byte order mark and a line end at most
+_MOST_PACKING, _SMALL_FILE = 100, 10**8  # timetables pack about tenfold
 
 
 class Feed:
@@ -101,6 +102,12 @@ def _in_zip(path: Path) -> _Files:
             members = [member for member in archive.infolist() if member.filename.lower().endswith(".txt")]
     except zipfile.BadZipFile:
         raise InputError(f"GTFS: {path.name} is not a zip file, or is damaged. Fetch it again.") from None
+    for member in members:
+        # One endless line, or endless padding, would fill the memory long before a row could be judged.
+        if member.file_size > max(_SMALL_FILE, _MOST_PACKING * member.compress_size):
+            raise InputError(
+                f"GTFS: {member.filename} unpacks to over {_MOST_PACKING} times its size. It is no timetable."
+            )
     return {PurePosixPath(m.filename.replace("\\", "/")): (partial(opener, m), m.file_size) for m in members}
 
 

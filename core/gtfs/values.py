@@ -18,7 +18,7 @@ _ZERO, _HEADROOM, _HIGH_BITS = np.frombuffer(
 
 def id_bytes(index: IdIndex) -> int:
     """A width in whole words that holds every listed id, and so cuts only ids that are not listed."""
-    # An accent may be spelt as a character of its own, and none takes over four bytes.
+    # Other scripts take more bytes, and an accent may be spelt as a character of its own.
     longest = max(map(len, index.ids), default=0) * (1 if "".join(index.ids).isascii() else 6)
     return longest // 8 * 8 + 16
 

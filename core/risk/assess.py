@@ -112,7 +112,11 @@ def _facts(counts: pd.DataFrame, per_place: pd.DataFrame) -> list[Fact]:
 
 def _report(summary: str, facts: list[Fact], counts: pd.DataFrame, places: pd.DataFrame, log: list[str]) -> Diagnostics:
     bars = Series("people with at least that many taps", counts.index, 100 * counts["share"].fillna(0), "bars")
-    worst = places.nlargest(15, "alone").set_axis([places.columns[0], "Taps", "Alone", "Share alone"], axis=1)
+    worst = (
+        places.nlargest(15, "alone")
+        .astype({places.columns[0]: str})
+        .set_axis([places.columns[0], "Taps", "Alone", "Share alone"], axis=1)
+    )
     return Diagnostics(
         title="Re-identification risk",
         summary=f"{summary} A person is singled out if nobody else has all those taps: all their other records "

@@ -174,7 +174,9 @@ def test_widening_takes_the_whole_wide_window_and_needs_two_departures(gtfs):
 def test_the_share_that_matches_one_departure_depends_on_what_is_published(gtfs):
     records = taps((5, "12:01", "A", on("H")), (15, "12:01", "A", on("R")))
     assert cloak(records, gtfs=gtfs).figures["one_departure_share"] == 0
-    assert cloak(records, gtfs=gtfs, keep_fields=["route_id"]).figures["one_departure_share"] == 0.25
+    with_route = cloak(records, gtfs=gtfs, keep_fields=["route_id"])
+    assert with_route.figures["one_departure_share"] == 0.25
+    assert "25% of the released records" in with_route.private.warnings[0]
     assert cloak(records).figures["one_departure_share"] is None
 
 

@@ -1,4 +1,5 @@
 import random
+import zipfile
 
 import pandas as pd
 import pytest
@@ -206,6 +207,14 @@ def test_a_damaged_zip_is_refused(tmp_path):
         path.write_bytes(damaged)
         with pytest.raises(InputError, match=r"Fetch .* again"):
             cloaking_window_band(gtfs=path)
+
+
+def test_a_zip_that_unpacks_to_padding_is_refused_unread(tmp_path):
+    path = save(feed(every(60), stop_times=None), tmp_path / "feed.zip")
+    with zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("stop_times.txt", b"0" * (10**8 + 1))
+    with pytest.raises(InputError, match="times its size"):
+        cloaking_window_band(gtfs=path)
 
 
 @pytest.mark.parametrize("name", ["GTFS_BYTES", "STOP_TIMES"])
