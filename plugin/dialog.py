@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from processing.gui.AlgorithmDialog import AlgorithmDialog
-from qgis.core import QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingUtils, QgsProject, QgsVectorLayer
+from qgis.core import Qgis, QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingUtils, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QWidget
 
-from .styles.sample import PERIOD_PROPERTY
+from .styles.sample import SUGGESTIONS
 
 
 class PreselectingDialog(AlgorithmDialog):
@@ -23,24 +23,28 @@ class PreselectingDialog(AlgorithmDialog):
         for source in (d for d in definitions if d.type() == "source" and d.name() in self._wrappers):
             fields = [d for d in definitions if d.type() == "field" and d.parentLayerParameterName() == source.name()]
             fields = [field for field in fields if field.metadata().get("likely")]
-            if source.name() == "INPUT" or not source.flags() & source.Flag.FlagOptional:
+            if not source.flags() & Qgis.ProcessingParameterFlag.Optional:
                 self._pick_layer(source, fields)
             pick_fields = partial(self._pick_fields, source.name(), fields)
             self._wrappers[source.name()].widgetValueHasChanged.connect(pick_fields)
             pick_fields()
+        if "INPUT" in self._wrappers:
+            self._take_suggestions()
 
     def _layer(self, name: str) -> QgsVectorLayer | None:
         value = self._wrappers[name].parameterValue()
         return QgsProcessingUtils.mapLayerFromString(value, self._lookup, False) if isinstance(value, str) else None
 
     def _pick_layer(self, source: Any, fields: list[Any]) -> None:
-        """Keeps the layer that QGIS offers unless another has more of the likely fields."""
-        layers = QgsProcessingUtils.compatibleVectorLayers(QgsProject.instance(), source.dataTypes())
+        """Keeps the layer that QGIS offers unless another has more of the likely fields, or has geometry too."""
         offered = self._layer(source.name())
-        layers = sorted(layers, key=lambda layer: layer is not offered)
-        if layers:
-            best = max(layers, key=lambda layer: sum(bool(likely_field(layer, field)) for field in fields))
-            self._set(source.name(), best.id())
+
+        def fit(layer: QgsVectorLayer) -> tuple[int, bool, bool]:
+            found = sum(bool(likely_field(layer, field)) for field in fields)
+            return found, bool(found) and layer.isSpatial(), layer is offered
+
+        if layers := QgsProcessingUtils.compatibleVectorLayers(QgsProject.instance(), source.dataTypes()):
+            self._set(source.name(), max(layers, key=fit).id())
 
     def _pick_fields(self, source: str, fields: list[Any], *_: object) -> None:
         layer = self._layer(source)
@@ -49,8 +53,13 @@ class PreselectingDialog(AlgorithmDialog):
         for field in fields:
             if name := likely_field(layer, field):
                 self._set(field.name(), [name] if field.allowMultiple() else name)
-        for name, moment in zip(("START", "END"), layer.customProperty(PERIOD_PROPERTY) or ()):  # noqa: B905
-            self._set(name, moment)
+
+    def _take_suggestions(self) -> None:
+        """Sample layers know their period and their timetable."""
+        picked = self._layer("INPUT")
+        for layer in [picked] if picked is not None else QgsProject.instance().mapLayers().values():
+            for name, value in (layer.customProperty(SUGGESTIONS) or {}).items():
+                self._set(name, value)
 
     def _set(self, name: str, value: object) -> None:
         if name in self._wrappers:

@@ -10,9 +10,18 @@ from pathlib import Path
 
 from qgis.core import QgsApplication, QgsDateTimeRange, QgsProject
 from qgis.PyQt.QtCore import QDateTime, Qt, QTimer
+from qgis.PyQt.QtWidgets import QTextEdit
 from qgis.utils import iface
 
 PROJECT = QgsProject.instance()
+BY_DEFAULTS_ALONE = (
+    "privatizestopcounts",
+    "chooseepsilon",
+    "privatizetrips",
+    "cloakingwindowband",
+    "cloaktimestamps",
+    "assessrisk",
+)
 
 
 def wait(done=lambda: True):
@@ -35,6 +44,10 @@ def algorithm(name):
     return QgsApplication.processingRegistry().createAlgorithmById(f"transitprivacy:{name}")
 
 
+def log_of(dialog):
+    return dialog.findChild(QTextEdit, "txtLog").toPlainText()
+
+
 def run_from_dialog(name, **typed):
     """Presses Run with what the dialog offers and what is `typed`. Returns the results and the new layers."""
     before = set(PROJECT.mapLayers())
@@ -47,7 +60,7 @@ def run_from_dialog(name, **typed):
     dialog.algorithmFinished.connect(lambda worked, results: outcomes.append((worked, results)))
     dialog.runButton().click()
     wait(lambda: outcomes)
-    assert outcomes[0][0], dialog.feedback.textLog()
+    assert outcomes[0][0], log_of(dialog)
     dialog.close()
     return outcomes[0][1], [layer for key, layer in PROJECT.mapLayers().items() if key not in before]
 
@@ -75,7 +88,7 @@ def play(layer):
         canvas.setTemporalRange(QgsDateTimeRange(moment, moment.addSecs(60), True, False))
         screenshot(f"map_stream_{hour[:2]}")
         images.append(canvas.grab().toImage())
-    canvas.setTemporalRange(QgsDateTimeRange())
+    canvas.setTemporalRange(QgsDateTimeRange(QDateTime(), QDateTime()))
     assert layer.temporalProperties().isActive()
     assert images[0] != images[1]
 
@@ -96,7 +109,7 @@ def batch_of_twelve_months():
     dialog = BatchAlgorithmDialog(algorithm("privatizestopcounts"), iface.mainWindow())
     dialog.execute(rows)
     wait(lambda: not dialog.cancelButton().isEnabled())
-    assert all(Path(row["OUTPUT"]).exists() for row in rows)
+    assert all(Path(row["OUTPUT"]).exists() for row in rows), log_of(dialog)
 
 
 def first_minutes():
@@ -104,20 +117,11 @@ def first_minutes():
 
     iface.mainWindow().resize(1400, 860)
     pyplugin_installer.instance().installFromZipFile(os.environ["PLUGIN_ZIP"])
-    city, layers = run_from_dialog("createsampledata")
+    _, layers = run_from_dialog("createsampledata")
     screenshot("map_createsampledata")
     (streets,) = (layer for layer in layers if layer.name() == "Sample streets")
-    gtfs = {"GTFS": city["OUTPUT_GTFS"]}
-    for name, typed in {
-        "privatizestopcounts": {},
-        "chooseepsilon": {},
-        "privatizetrips": {},
-        "cloakingwindowband": gtfs,
-        "cloaktimestamps": gtfs,
-        "assessrisk": gtfs,
-        "replaytrajectorystream": {},
-    }.items():
-        results, layers = run_from_dialog(name, **typed)
+    for name in (*BY_DEFAULTS_ALONE, "replaytrajectorystream"):
+        results, layers = run_from_dialog(name)
         main = PROJECT.mapLayer(results["OUTPUT"])
         assert main.featureCount() > 0, name
         assert main.renderer().type() == "RuleRenderer", name

@@ -11,13 +11,14 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-ELSEWHERE = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "QGIS_PLUGINPATH")}
 OFFLINE = r"""
 [app]
 plugin_installer\checkOnStart=false
 news-feed\items\httpsfeedqgisorg\disabled=true
 [core]
 NewsFeed\httpsfeedqgisorg\disabled=true
+[fonts]
+downloadMissingFonts=false
 [plugins]
 automatically-check-for-updates=false
 """
@@ -32,6 +33,12 @@ assert "Release statement" in result.statement.to_html()
 assert all(getattr(core, name) for name in core.__all__)
 print(core.__file__)
 """
+
+
+def elsewhere(**more):
+    """The environment, without what leads to this checkout."""
+    linked = ("PYTHONPATH", "QGIS_PLUGINPATH", "QGIS_CUSTOM_CONFIG_PATH")
+    return {name: value for name, value in os.environ.items() if name not in linked} | more
 
 
 def sh(*command, **options):
@@ -70,7 +77,7 @@ def test_the_zip_runs_in_a_clean_profile(dist, tmp_path):
     with zipfile.ZipFile(dist / "transit_privacy.zip") as archive:
         archive.extractall(tmp_path / "profiles/default/python/plugins")
     (tmp_path / "stops.csv").write_text("lon,lat,riders\n4,45,500\n")
-    options = {"env": ELSEWHERE | {"QGIS_CUSTOM_CONFIG_PATH": str(tmp_path)}, "cwd": tmp_path}
+    options = {"env": elsewhere(QGIS_CUSTOM_CONFIG_PATH=str(tmp_path)), "cwd": tmp_path}
     sh("qgis_process", "plugins", "enable", "transit_privacy", **options)
     arguments = ("INPUT=stops.csv", "COUNT_FIELDS=riders", "OUTPUT=out.gpkg")
     assert "THRESHOLD:\t10" in sh(
@@ -83,8 +90,7 @@ def test_a_new_user_succeeds_in_the_desktop(dist, tmp_path):
     settings.parent.mkdir(parents=True)
     settings.write_text(OFFLINE)
     command = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", tmp_path, "--code", ROOT / "tests/desktop.py"]
-    environment = ELSEWHERE | {"PLUGIN_ZIP": str(dist / "transit_privacy.zip")}
-    environment.pop("QGIS_CUSTOM_CONFIG_PATH", None)
+    environment = elsewhere(PLUGIN_ZIP=str(dist / "transit_privacy.zip"))
     subprocess.run(command, env=environment, cwd=tmp_path, timeout=600, capture_output=True)
     assert (tmp_path / "outcome.txt").read_text(encoding="utf-8") == "done"
 
@@ -100,8 +106,8 @@ def test_pip_installs_a_core_that_needs_no_qgis(dist, tmp_path, origin):
         pytest.skip("not a git checkout")
     package = next(dist.glob("*.whl")) if origin == "wheel" else f"git+{ROOT.as_uri()}"
     install = ("install", "--no-index", "--no-deps", "--no-build-isolation", "--target", tmp_path, package)
-    sh(sys.executable, "-m", "pip", *install, env=ELSEWHERE)
-    assert sh(sys.executable, "-c", WITHOUT_QGIS, env=ELSEWHERE, cwd=tmp_path).startswith(str(tmp_path))
+    sh(sys.executable, "-m", "pip", *install, env=elsewhere())
+    assert sh(sys.executable, "-c", WITHOUT_QGIS, env=elsewhere(), cwd=tmp_path).startswith(str(tmp_path))
 
 
 def test_imports_point_down_only():

@@ -100,15 +100,14 @@ class PlaceReader:
     def _check_degrees(self, chunk: pd.DataFrame, size: np.ndarray) -> None:
         rows = np.flatnonzero((size[:, 0] > 360) | (size[:, 1] > 90)) if self._degrees else []
         if len(rows):
-            swapped = size[rows[0], 0] <= 90 and size[rows[0], 1] <= 180
-            raise InputError(
-                f"{self._table.name}, row {chunk.index[rows[0]]}: the position in {' and '.join(self.fields)} "
-                + (
-                    "has a latitude over 90°. Latitude and longitude look swapped."
-                    if swapped
-                    else "is not in degrees. Give the right CRS (for a plain table, in COORDINATE_CRS)."
-                )
-            )
+            if size[rows[0], 0] <= 90 and size[rows[0], 1] <= 180:
+                cause = "has a latitude over 90°. Latitude and longitude look swapped."
+            elif len(rows) < len(chunk) / 2:
+                cause = "is not in degrees, unlike most rows. Correct the row or, if it holds totals, remove it."
+            else:
+                cause = "is not in degrees. Give the right CRS (for a plain table, in COORDINATE_CRS)."
+            where = f"{self._table.name}, row {chunk.index[rows[0]]}"
+            raise InputError(f"{where}: the position in {' and '.join(self.fields)} {cause}")
 
 
 def _plain_points(values: np.ndarray) -> np.ndarray | None:

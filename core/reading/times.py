@@ -10,6 +10,7 @@ from .ids import text_codes
 from .table import Table
 from .timestamps import Written, split
 
+_REMEDY = "Use a form such as 2026-03-01T06:00:00. In a spreadsheet, format the cells as dates, not numbers."
 _USUAL_DATE_FIELDS = ("date", "service_date")
 
 
@@ -99,7 +100,7 @@ def _split(column: pd.Series) -> tuple[np.ndarray, Written]:
     codes, distinct = text_codes(column)
     distinct[pd.Index(distinct, object).isin(["NULL", "null", "NA", "NaN", "NaT", "\\N"])] = ""
     written = split(distinct)
-    refuse_rows(column, written.unreadable[codes], "is not a time. Use a form such as 2026-03-01T06:00:00.")
+    refuse_rows(column, written.unreadable[codes], f"is not a time. {_REMEDY}")
     return codes, written
 
 

@@ -42,7 +42,7 @@ class SampleCity:
 
     @cached_property
     def positions(self) -> Layer:
-        journeys = round(20_000 * self.scale * 20 / self.radius)  # a larger city's journeys are longer
+        journeys = round(40_000 * self.scale * 20 / self.radius)  # a larger city's journeys are longer
         return traffic.morning(np.random.default_rng([self.seed, 1]), self.radius, max(1, journeys), MONDAY)
 
     @cached_property

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from ..errors import InputError
 from ..geo.projection import centres
@@ -67,6 +68,7 @@ def read_true_counts(
     if stop_list is None:
         stops = read_layer(table, [*public, *fields], progress, numeric=numeric)
         chunks = iter([stops.table])
+        _refuse_footnote(stops, fields, table.name)
         if sum_parts and id_field:
             stops = _one_row_a_stop(stops, id_field, [*kept, expected])
     else:
@@ -127,3 +129,13 @@ def _refuse_total_row(column: pd.Series, values: np.ndarray) -> None:
         is_total = np.isclose(2 * values, values.sum(), rtol=1e-9, atol=0)
         is_total[1:-1] = False
         refuse_rows(column, is_total, "is the total of all the other rows. Remove the row of totals.")
+
+
+def _refuse_footnote(stops: Layer, fields: list[str], name: str) -> None:
+    """A note under the table would be published as a stop's id, whatever it says."""
+    placed = np.flatnonzero(~shapely.is_missing(stops.geometry)) if stops.geometry is not None else []
+    below = stops.table[fields].iloc[placed[-1] + 1 :] if len(placed) else stops.table.iloc[:0]
+    if len(below) and all((texts(below[field]) == "").all() for field in fields):
+        raise InputError(
+            f"{name}, row {below.index[0]}, has neither a position nor a count. If it is a note, remove it."
+        )

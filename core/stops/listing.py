@@ -28,11 +28,15 @@ def public_order(stops: Layer, id_field: str | None, noise: Noise) -> np.ndarray
 
 
 def public_columns(stops: pd.DataFrame, id_field: str | None, kept: Sequence[str]) -> dict[str, pd.Series]:
-    """The allow-list: the id, in its own type but without stray spaces, and the fields picked to keep."""
-    columns = {field: stops[field] for field in ([id_field] if id_field else []) + list(kept)}
-    if id_field and not is_numeric(stops[id_field]):
-        columns[id_field] = pd.Series(texts(stops[id_field]), stops.index, object)
-    return columns
+    """The allow-list: the id and the fields picked to keep, in their own types but without stray spaces."""
+    return {field: _trimmed(stops[field]) for field in ([id_field] if id_field else []) + list(kept)}
+
+
+def _trimmed(column: pd.Series) -> pd.Series:
+    if column.dtype.kind != "O":
+        return column
+    values = texts(column)
+    return pd.Series(np.where(values == "", None, values), column.index, object)
 
 
 def count_columns(name: str | None, noisy: np.ndarray, withheld: np.ndarray, margin: float | np.ndarray) -> dict:

@@ -45,7 +45,8 @@ def statement(
     not_protected = [
         f"A rider with more than {words(plan.contributions)} boarding{'s' * (plan.contributions > 1)} in these "
         "counts. The loss grows in proportion: twice as many boardings mean twice the ε.",
-        "Linkage with a timetable or other records is limited only as far as ε limits it, for the protected unit.",
+        "Linkage with a timetable. Where few services call, a count shows how full those services are; the noise "
+        "hides the protected unit, not the service.",
         phrases.OTHER_RELEASES,
         phrases.GROUP_PATTERNS,
     ]

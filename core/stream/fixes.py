@@ -20,6 +20,8 @@ from .plan import Plan, duration
 
 _SORTED_AT_ONCE = 400_000
 _SAMPLE = 300_000
+_UNDATED, _NAMELESS, _UNPLACED = _UNUSABLE = ("have no time", "have no person id", "have no position, or 0, 0")
+_OUTSIDE, _ASTRAY = "lie outside the period", "lie beyond MAX_DISTANCE of every cell"
 _ENOUGH_TO_JUDGE = 100  # fixes; fewer may all miss by chance
 
 
@@ -41,10 +43,10 @@ class Fixes:
             self._seen = [min(self._seen[0], time[dated].min()), max(self._seen[1], time.max())]
         usable = np.ones(len(time), bool)
         for reason, passes in (
-            ("have no time", dated),
-            ("lie outside the period", self._plan.period.holds(time)),
-            ("have no person id", person != NO_PERSON),
-            ("have no position, or one at 0, 0", ~np.isnan(xy).any(axis=1)),
+            (_UNDATED, dated),
+            (_OUTSIDE, self._plan.period.holds(time)),
+            (_NAMELESS, person != NO_PERSON),
+            (_UNPLACED, ~np.isnan(xy).any(axis=1)),
         ):
             self.tally[reason] += int(np.count_nonzero(usable & ~passes))
             usable &= passes
@@ -52,7 +54,7 @@ class Fixes:
         rows = rows[np.argsort(time[rows], kind="stable")]
         cells = snapper.cells(xy[rows], crs)
         astray = int(np.count_nonzero(cells < 0))
-        self.tally["lie beyond MAX_DISTANCE of every cell"] += astray
+        self.tally[_ASTRAY] += astray
         if astray and astray == len(rows):
             self._would_fit_swapped |= bool((snapper.cells(xy[rows[:1000], ::-1], crs) >= 0).any())
         self._chunks.append((time[rows], person[rows], cells))
@@ -68,12 +70,15 @@ class Fixes:
 
     def refuse_misfits(self, *, live: bool) -> None:
         """Stops where the release would be noise alone because of a slip. A live batch may well be empty."""
-        if self.tally["lie outside the period"] >= _ENOUGH_TO_JUDGE and not len(self) and not live:
+        if self.tally[_OUTSIDE] >= _ENOUGH_TO_JUDGE and not len(self) and not live:
             first, last = self._plan.clock.stamps(np.array(self._seen))
             raise InputError(
                 f"No fix lies between START and END. The fixes run from {first} to {last}. Check TIME_ZONE too."
             )
-        all_astray = len(self) and self.tally["lie beyond MAX_DISTANCE of every cell"] == len(self)
+        for reason in _UNUSABLE:
+            if self.tally[reason] >= _ENOUGH_TO_JUDGE and not len(self):
+                raise InputError(f"No fix can be used: {self.tally[reason]:,} {reason}. Check the fields picked.")
+        all_astray = len(self) and self.tally[_ASTRAY] == len(self)
         if all_astray and self._would_fit_swapped:
             raise InputError("No fix lies on the CELLS, but some would with latitude and longitude swapped.")
         if all_astray and len(self) >= _ENOUGH_TO_JUDGE and not live:

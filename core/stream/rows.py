@@ -78,7 +78,7 @@ class ZoneStretches:
             stretches.update(tick, release.zones if release and own_side == side else None)
 
     def finish(self, tick: int) -> Layer:
-        """`zone_id`, `zone_km` (the side of its square; NULL for all cells together), `cells`, and the counts."""
+        """`zone_id`, `zone_km` (its square's side; NULL for all cells together), `cells`, the counts, `per_cell`."""
         parts = [(_zone_table([], [], []), np.zeros(0, object), np.zeros(0, _ROW))]
         for side, (zone_of, stretches) in sorted(self._groupings.items()):
             rows = stretches.finish(tick)
@@ -90,7 +90,9 @@ class ZoneStretches:
                 parts.append((table.iloc[again], self._cells.outlines(zone_of, zones)[again], rows))
         tables, shapes, all_rows = zip(*parts, strict=True)
         places = Layer(pd.concat(tables, ignore_index=True), np.concatenate(shapes), self._cells.crs, 2)
-        return with_counts(places, np.concatenate(all_rows), self._plan)
+        layer = with_counts(places, np.concatenate(all_rows), self._plan)
+        layer.table["per_cell"] = (layer.table["noisy_count"] / layer.table["cells"]).round(4)
+        return layer
 
 
 def _zone_table(ids: list[str], km: object, cells: object) -> pd.DataFrame:
@@ -104,6 +106,6 @@ def with_counts(places: Layer, rows: np.ndarray, plan: Plan) -> Layer:
         "start_time": plan.clock.stamps(plan.instants(rows["start"])),
         "end_time": plan.clock.stamps(plan.instants(rows["end"])),
         "noisy_count": rows["count"].astype(float).round(1),
-        "margin95": np.ceil(rows["margin"].astype(float) * 10 - 1e-3) / 10,
+        "margin95": np.ceil((rows["margin"].astype(float) * 10).round(3)) / 10,
     }
     return Layer(joined(dict(places.table.items()), counts), places.geometry, places.crs, places.dimensions)

@@ -48,7 +48,7 @@ def sparseness(played: Played) -> str | None:
         return f"{text} Larger zones as cells, a longer tick or a shorter window would show more."
     km = (zones["end_time"] - zones["start_time"]).groupby(zones["zone_km"], dropna=False).sum().idxmax()
     grouping = "all cells together" if np.isnan(km) else f"squares of {words(km)} km"
-    return f"{text} The zone layer (OUTPUT_ZONES) has totals at the finest grouping that can be, mostly {grouping}."
+    return f"{text} The zone layer has totals at the finest grouping that the data supports, mostly {grouping}."
 
 
 def statement(plan: Plan, played: Played, size: int, ledger: list[Fact], *, seeded: bool) -> Statement:

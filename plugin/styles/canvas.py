@@ -20,6 +20,7 @@ class Canvas:
     table: pd.DataFrame  # the layer's rows
     names: dict[str, str]  # each field's name in the layer: a shapefile shortens them
     result: Result
+    outputs: dict[str, str]  # where the run's outputs are, once they are in place
 
     def ref(self, field: str) -> str:
         """The field in an expression."""

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ..resources import tr
 from .canvas import Canvas
 from .symbols import GREY, RAMP, Class, draw, symbol
 
-_ROUND = np.outer(10.0 ** np.arange(-1, 10), [1, 1.5, 2, 3, 5, 7]).ravel()
+_ROUND = np.outer(10.0 ** np.arange(-4, 10), [1, 1.5, 2, 3, 5, 7]).ravel()
 
 
 def breaks(values: np.ndarray) -> list[float]:
@@ -16,14 +18,16 @@ def breaks(values: np.ndarray) -> list[float]:
     values = values[values > 0]
     if not values.size:
         return []
-    low, high = values.min(), np.quantile(values, 0.995)
+    low, high = np.quantile(values, [0.03, 0.995], method="nearest")
     whole = _ROUND[(_ROUND % 1 == 0) | (low < 1)]
     ideal = np.geomspace(low, high, len(RAMP) + 1)[1:-1]
     nearest = whole[np.abs(np.log(whole[:, None] / ideal)).argmin(axis=0)]
-    return sorted({round(float(edge), 2) for edge in nearest if low < edge <= high})
+    return sorted({round(float(edge), 5) for edge in nearest if low < edge <= high})
 
 
-def style_counts(canvas: Canvas, field: str, *, unit: str = "", withheld: str | None = None) -> None:
+def style_counts(
+    canvas: Canvas, field: str, *, unit: str = "", withheld: str | None = None, ramp: Sequence[str] = RAMP
+) -> None:
     """Classes of `field`, labelled with `unit`. `withheld` is the legend's text for NULL."""
     values = canvas.table[field].dropna().to_numpy(float)
     edges, ref = breaks(values), canvas.ref(field)
@@ -33,7 +37,7 @@ def style_counts(canvas: Canvas, field: str, *, unit: str = "", withheld: str | 
     for rank, (low, high) in enumerate(zip(lows, [*edges, None], strict=False)):
         weight = rank / len(edges) if edges else 0.25
         tests = [f"{ref} >= {low if rank else 0}", *([] if high is None else [f"{ref} < {high}"])]
-        mark = symbol(canvas, RAMP[round(weight * (len(RAMP) - 1))], 0.08 + 0.92 * weight**1.5)
+        mark = symbol(canvas, ramp[round(weight * (len(ramp) - 1))], 0.08 + 0.92 * weight**1.5)
         classes.append(Class(f"{_span(low, high, whole)} {unit}".strip(), " AND ".join(tests), mark))
     classes.reverse()
     if withheld:

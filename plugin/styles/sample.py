@@ -7,7 +7,7 @@ from qgis.core import Qgis, QgsSingleSymbolRenderer
 from .canvas import Canvas
 from .symbols import GOOD, symbol
 
-PERIOD_PROPERTY = "transit_privacy/period"  # the dialog takes START and END from it
+SUGGESTIONS = "transit_privacy/suggestions"  # a layer property: values that the dialogs offer with that layer
 _LOOKS = {
     "output": ("#333333", 0.05),
     "routes": (GOOD, 0.1),
@@ -21,10 +21,12 @@ def style_sample(canvas: Canvas) -> None:
         canvas.layer.setRenderer(QgsSingleSymbolRenderer(symbol(canvas, "#c9b99b", hollow=True)))
     elif canvas.key in _LOOKS:
         canvas.layer.setRenderer(QgsSingleSymbolRenderer(symbol(canvas, *_LOOKS[canvas.key])))
+    if canvas.key == "taps" and "OUTPUT_GTFS" in canvas.outputs:
+        canvas.layer.setCustomProperty(SUGGESTIONS, {"GTFS": canvas.outputs["OUTPUT_GTFS"]})
     if canvas.key == "positions":
         canvas.layer.setScaleBasedVisibility(True)  # they would bury the map
         canvas.layer.setMinimumScale(5000)
-        canvas.layer.setCustomProperty(PERIOD_PROPERTY, ["2026-03-02T06:00:00", "2026-03-02T10:00:00"])
+        canvas.layer.setCustomProperty(SUGGESTIONS, {"START": "2026-03-02T06:00:00", "END": "2026-03-02T10:00:00"})
         temporal = canvas.layer.temporalProperties()
         temporal.setMode(Qgis.VectorTemporalMode.FeatureDateTimeInstantFromField)
         temporal.setStartField(canvas.names["timestamp"])

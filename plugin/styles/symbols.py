@@ -19,6 +19,7 @@ from .canvas import Canvas
 
 # All of these can be told apart with any common colour blindness.
 RAMP = ("#fdc827", "#f1844b", "#cc4778", "#8f0da4", "#2c0594")  # light to dark
+BACKDROP = ("#e3eef7", "#c0d8ec", "#93bddd", "#5f9ccb", "#2f76b3")  # for areas that lie under other layers
 GOOD, DOUBTFUL, BAD, GREY = "#0072b2", "#e69f00", "#a63603", "#8c8c8c"
 
 

@@ -50,6 +50,7 @@ def data_fields(staged: QgsVectorLayer) -> QgsFields:
 
 def copy_to_file(staged: QgsVectorLayer, path: Path, progress: Progress) -> list[str]:
     """Returns the names that the fields have in the file."""
+    path = path.with_suffix(".shp") if path.suffix.lower() == ".dbf" else path
     driver = QgsVectorFileWriter.driverForExtension(path.suffix)
     options = QgsVectorFileWriter.SaveVectorOptions()
     options.driverName, options.fileEncoding = driver, "UTF-8"

@@ -21,7 +21,7 @@ from ...core.result import Result
 from ..inputs import Inputs
 from ..styles.canvas import Canvas
 from .copying import copy_to_file, copy_to_sink, data_fields
-from .destinations import destinations, key_of
+from .destinations import Destination, destinations, key_of
 from .dressing import dress, save
 from .geopackage import write_geopackage
 
@@ -63,7 +63,9 @@ class Delivery(ExitStack):
 
     def dress_loaded_layers(self, context: QgsProcessingContext) -> None:
         """Styles the very layers that QGIS goes on to load or pass along, which ignore a saved style."""
-        for name in self._field_names:
+        for rank, name in enumerate(self._field_names):
+            if context.willLoadLayerOnCompletion(self._outputs[name]):
+                context.layerToLoadOnCompletionDetails(self._outputs[name]).layerSortKey = -rank  # the first on top
             layer = QgsProcessingUtils.mapLayerFromString(self._outputs[name], context)
             if isinstance(layer, QgsVectorLayer):
                 if layer.project():
@@ -76,12 +78,15 @@ class Delivery(ExitStack):
         table = self._result.layers[key_of(name)].table
         names = dict(zip(table.columns, self._field_names[name], strict=True))
         title = self._inputs.algorithm.parameterDefinition(name).description()
-        dress(Canvas(key_of(name), layer, table, names, self._result), title, self._style)
+        dress(Canvas(key_of(name), layer, table, names, self._result, self._outputs), title, self._style)
 
     def _stage_layer(self, name: str, progress: Progress) -> None:
         content = self._result.layers[key_of(name)]
         stage, path = self._stages[name], self._destinations[name].path
         self._field_names[name] = list(content.table.columns)
+        if path and path.suffix.lower() == ".shp" and content.geometry is None:
+            path = path.with_suffix(".dbf")  # all that there is of a shapefile without shapes
+            self._destinations[name] = Destination(path)
         if path and path.suffix.lower() == ".gpkg":
             table = f"layer_{path.stem}" if path.stem.lower().startswith(("gpkg", "sqlite_")) else path.stem
             write_geopackage(content, stage / path.name, table, progress)

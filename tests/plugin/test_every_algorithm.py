@@ -26,8 +26,8 @@ def assert_styled(name, output):
     assert layer.featureCount() > 0
     assert layer.metadata().title()
     if name not in ("createsampledata", "manageledger"):
-        assert len(legend(layer)) >= 2
-        assert all(legend(layer))
+        assert legend(layer)
+        assert all(legend(layer))  # a layer with no style has one entry, with no label
         assert any(field.alias() for field in layer.fields())
 
 

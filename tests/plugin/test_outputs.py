@@ -51,6 +51,12 @@ def test_each_format_reopens_with_a_style_that_draws_every_stop(stops, tmp_path,
     assert layer.selectedFeatureCount() == 3
 
 
+def test_a_table_without_geometry_goes_to_the_dbf_of_a_shapefile(tmp_path):
+    (tmp_path / "counts.csv").write_text("stop_id,boardings_am\n01,500\n")
+    output = release(tmp_path / "counts.csv", tmp_path / "out.shp", ID_FIELD="stop_id")["OUTPUT"]
+    assert rows(output)["stop_id"].tolist() == ["01"]
+
+
 def test_users_text_stays_text(stops, tmp_path):
     results = release(stops, tmp_path / "out.csv", COUNT_FIELDS=[ODD], KEEP_FIELDS="name", POLICY="<script>")
     assert pd.read_csv(results["OUTPUT"], dtype=str)["name"].tolist() == ["'=1+1", "<script>alert(1)</script>", "-5"]

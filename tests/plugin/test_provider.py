@@ -15,6 +15,7 @@ LOAD = """
 import sys
 from qgis.core import QgsApplication
 application = QgsApplication([], False)
+by_qgis = set(sys.modules)
 import transit_privacy
 plugin = transit_privacy.classFactory(None)
 for _ in range(2):
@@ -22,7 +23,7 @@ for _ in range(2):
     print(len(application.processingRegistry().algorithms()) > 0)
     plugin.unload()
     print(len(application.processingRegistry().algorithms()))
-print(sorted({"numpy", "pandas", "shapely", "pyproj", "scipy", "matplotlib"} & set(sys.modules)))
+print(sorted({"numpy", "pandas", "shapely", "pyproj", "scipy", "matplotlib"} & set(sys.modules) - by_qgis))
 print(*(m.__file__ for name, m in sys.modules.items() if name.startswith("transit_privacy")), sep="\\n")
 """
 

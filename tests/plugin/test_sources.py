@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -110,6 +111,15 @@ def test_a_spreadsheet_with_a_title_and_fields_picked_by_position(csv):
     grid = f"SELECT {', '.join(f'field_{n} AS Field{n}' for n in range(1, 7))} FROM titled"  # so no header is added
     gdal.VectorTranslate(str(book), gdal.OpenEx(str(titled), open_options=["HEADERS=NO"]), SQLStatement=grid)
     assert released(book, "Field3") == (EXPECTED, POINTS)
+
+
+def test_a_workbook_that_counts_days_from_1904_is_refused(csv):
+    book = csv.with_name("mac.xlsx")
+    with zipfile.ZipFile(converted(csv, csv.with_name("s.xlsx"))) as source, zipfile.ZipFile(book, "w") as target:
+        for name in source.namelist():
+            target.writestr(name, source.read(name).replace(b"<sheets>", b'<workbookPr date1904="1"/><sheets>'))
+    with pytest.raises(QgsProcessingException, match="1904"):
+        released(book)
 
 
 def test_a_memory_layer_with_a_selection(csv):

@@ -145,6 +145,13 @@ def test_an_id_that_is_a_rank_and_an_expected_count_that_is_the_truth_are_refuse
     assert result.figures["rows_withheld"] == (stops["last_year"] < 10).sum()
 
 
+def test_a_note_under_the_table_is_not_published_as_a_stop(tmp_path):
+    text = "stop_id,name,n,lon,lat\nA, Main St ,50,4,45\nB,,,4,46\n"
+    assert release(csv_table(tmp_path, text), keep_fields=["name"]).output["name"].tolist() == ["Main St", None]
+    with pytest.raises(InputError, match=r"row 3.*note"):
+        release(csv_table(tmp_path, text + "Of these 3 were wheelchair users\n"))
+
+
 def test_madison(shared):
     stops = geopandas.read_file(shared / "data/stops/madison_ridership.shp")
     with pytest.raises(InputError, match="DotSize"):
