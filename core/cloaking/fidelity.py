@@ -1,6 +1,7 @@
 """What cloaking costs: the shape of the day, the order of transfers, and the records withheld. All private."""
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,7 @@ from .cells import Cells, Plan
 from .grouping import BATCH, distinct_people, group, person_batches
 from .places import places_for
 from .taps import Taps
-from .windows import HOUR, MINUTE, Layout, clock_text, local_days, window_of
+from .windows import MINUTE, Layout, clock_text, local_days, window_of
 
 TRANSFER_MINUTES = 60
 SWEEP_WINDOWS = (15, 30, 60, 120)
@@ -106,14 +107,9 @@ def transfers(taps: Taps, cells: Cells, progress: Progress) -> tuple[int, int]:
 
 def sweep(taps: Taps, plan: Plan, progress: Progress) -> pd.DataFrame:
     """The share of taps in cells of enough people, by cell size (rows) and window (columns)."""
-    days, offset = local_days(taps.instant, plan.clock), plan.rules.offset
-    rows = np.arange(len(taps))
-    if len(taps) > BATCH:  # every nth of the widest windows, with n odd so that all times of day come up
-        block = taps.instant - round(offset * MINUTE) - int(plan.clock.from_local(days[:1] * DAY + 12 * HOUR)[0])
-        block //= max(SWEEP_WINDOWS) * MINUTE
-        every = next(n for n in range(len(taps) // BATCH, len(taps)) if n % 2 and n % 3)
-        rows = np.flatnonzero((block - block[0]) % every == 0)
+    rows, offset = _sample(taps, plan, progress), plan.rules.offset
     person, instant, stop = taps.person[rows], taps.instant[rows], taps.stop[rows]
+    days = local_days(instant, plan.clock)
     kept = [taps.codes[field][rows] for field in plan.kept]
     sizes = SWEEP_CELLS if np.isfinite(taps.stops.degrees()).any() else SWEEP_CELLS[:1]
     shares = pd.DataFrame(np.nan, list(sizes), list(SWEEP_WINDOWS))
@@ -125,3 +121,15 @@ def sweep(taps: Taps, plan: Plan, progress: Progress) -> pd.DataFrame:
             cell = group(place, window, *kept)[0]
             shares.loc[size, width] = np.mean(distinct_people(cell, person)[cell] >= plan.min_people)
     return shares
+
+
+def _sample(taps: Taps, plan: Plan, progress: Progress) -> np.ndarray:
+    """The rows in every nth of the sweep's widest windows. n shares no factor with a day, so all hours come up."""
+    every = next(n for n in count(len(taps) // BATCH or 1) if n % 2 and n % 3)
+    blocks = []
+    for done in range(0, len(taps), BATCH):
+        progress(1)
+        local = plan.clock.to_local(taps.instant[done : done + BATCH]) - round(plan.rules.offset * MINUTE)
+        blocks.append((local // (max(SWEEP_WINDOWS) * MINUTE) % every).astype(np.int16))
+    block = np.concatenate(blocks)
+    return np.flatnonzero(block == block[0])

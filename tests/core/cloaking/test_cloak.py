@@ -4,7 +4,7 @@ import pytest
 
 from support.gtfs import MONDAY, WEEK, clock, every, feed, save, taps
 from transit_privacy.core import Clock, InputError, Ledger, cloak_timestamps, cloaking_window_band, sample_city
-from transit_privacy.core.cloaking import grouping
+from transit_privacy.core.cloaking import fidelity, grouping
 
 STOPS = pd.DataFrame({"stop_id": list("ABC"), "lon": [10.0001, 10.0002, 10.1], "lat": 50.0})
 
@@ -238,6 +238,12 @@ def test_the_sweep_shows_what_survives():
     report = cloak(taps((3, "08:07", "A"), (2, "08:20", "B"), (5, "09:00", "C")), stops=STOPS).private.diagnostics()
     table = next(section.table for section in report.sections if section.table is not None).set_index("% surviving")
     assert table.loc[["stops", "500 m cells"], ["15 min", "30 min"]].to_numpy().tolist() == [[50, 50], [50, 100]]
+
+
+def test_a_sampled_sweep_keeps_cells_whole(monkeypatch):
+    monkeypatch.setattr(fidelity, "BATCH", 20)
+    records = taps(*((people, clock(60 * hour), stop) for hour in range(24) for people, stop in ((6, "A"), (2, "B"))))
+    assert cloak(records).private.diagnostics().sections[-2].table["60 min"].tolist() == [75]
 
 
 def test_the_ledger_records_no_epsilon_and_knows_the_same_taps_again():
