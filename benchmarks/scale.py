@@ -9,7 +9,7 @@ import pandas as pd
 
 from transit_privacy.core import Feed
 
-from . import traffic
+from . import feeds, taps, traffic
 from .measure import qgis_process, timed
 
 _CANCEL_AT = (0.15, 0.5, 0.8)  # shares of the run's time
@@ -27,10 +27,25 @@ def _day(folder: Path, size: float) -> dict[str, object]:
     return traffic.write_day(folder, 20_000_000 * size, 200_000 * size)
 
 
+def _taps(folder: Path, size: float) -> dict[str, object]:
+    records, stops = taps.write_taps(folder, int(100_000_000 * size), int(5_000_000 * size))
+    return {
+        "INPUT": records,
+        "PERSON_FIELD": "card_id",
+        "ORIGIN_FIELD": "tap_on_stop",
+        "STOPS": stops,
+        "STOP_ID_FIELD": "stop_id",
+    }
+
+
+def _feed(folder: Path, size: float) -> dict[str, object]:
+    return {"GTFS": feeds.write_feed(folder / "feed.zip", int(10_000_000 * size))}
+
+
 JOBS = {
     "replaytrajectorystream": ("a day of 20 million fixes on 200,000 segments", _day),
-    "privatizetrips": ("100 million taps from 5 million cards", None),
-    "cloakingwindowband": ("a GTFS feed of 10 million stop times", None),
+    "privatizetrips": ("100 million taps from 5 million cards", _taps),
+    "cloakingwindowband": ("a GTFS feed of 10 million stop times", _feed),
     "privatizestopcounts": ("500,000 stops with 24 hourly fields", _stops),
 }
 

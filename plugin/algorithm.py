@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .styles.canvas import Canvas
     from .writing.delivery import Delivery
 
-_LIBRARIES = ("numpy", "pandas", "shapely", "pyproj", "scipy", "matplotlib")
+_LIBRARIES = ("numpy", "pandas", "shapely", "pyproj", "scipy")
 
 
 class TransitAlgorithm(QgsProcessingAlgorithm):

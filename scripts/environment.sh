@@ -8,7 +8,7 @@ ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 CACHE=${TRANSIT_PRIVACY_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/transit-privacy}
 
 installed_qgis_serves() {
-    local modules="numpy pandas geopandas shapely pyproj scipy matplotlib" program
+    local modules="numpy pandas geopandas shapely pyproj scipy" program
     command -v qgis_process >/dev/null || return 1
     if [ "$1" = test ]; then
         modules="$modules pytest pytest_qgis opendp mypy ruff pb_tool build"

@@ -1,55 +1,108 @@
-"""A chart as an SVG image."""
+"""A chart as inline SVG. A plotting library would add half as long again to a small run."""
 
-import base64
-import io
+import math
+from collections.abc import Callable
+from html import escape
 
 import numpy as np
-from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter
 
-from .model import Chart, words
+from .model import Chart, Series, words
 
 _COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00")  # Okabe and Ito
+_DASHES = ("6 4", "2 3", "8 3 2 3")
+_LEFT, _RIGHT, _TOP, _BOTTOM = 70, 740, 10, 250
+_MOST_POINTS = 3000
+
+Scale = Callable[[np.ndarray | float], np.ndarray]
 
 
-def _text(label: object) -> str:
-    """A dollar sign would start a formula."""
-    return str(label).replace("$", r"\$")
+def svg(chart: Chart, title: str) -> str:
+    bars = [series for series in chart.series if series.kind == "bars"]
+    heights = np.concatenate([list(chart.rules.values()), *(np.asarray(s.y, float) for s in chart.series)])
+    to_y, y_ticks = _axis(heights, chart.log_y, _BOTTOM, _TOP, from_zero=True)
+    if bars:
+        names = list(bars[0].x)
+        slot = (_RIGHT - _LEFT) / max(1, len(names))
+        x_ticks = [(_LEFT + (i + 0.5) * slot, words(name)) for i, name in enumerate(names)][:: len(names) // 13 + 1]
+    else:
+        widths = np.concatenate([[], *(np.asarray(series.x, float) for series in chart.series)])
+        to_x, x_ticks = _axis(widths, chart.log_x, _LEFT, _RIGHT)
 
-
-def data_uri(chart: Chart) -> str:
-    figure = Figure(figsize=(7.6, 3.3))
-    figure.subplots_adjust(left=0.11, right=0.98, bottom=0.16, top=0.87)
-    axes = figure.add_subplot()
-    bars = [index for index, series in enumerate(chart.series) if series.kind == "bars"]
+    parts = [_line(y, "#e4e4e4") + _text(_LEFT - 8, y + 4, label, "end") for y, label in y_ticks]
+    parts += [_text(x, _BOTTOM + 18, label) for x, label in x_ticks]
+    parts.append(_text((_LEFT + _RIGHT) / 2, _BOTTOM + 40, chart.x_label))
+    parts.append(f'<g transform="translate(14 {(_TOP + _BOTTOM) / 2}) rotate(-90)">{_text(0, 0, chart.y_label)}</g>')
+    legend = []
     for index, series in enumerate(chart.series):
-        style = {"label": _text(series.label), "color": _COLOURS[index % len(_COLOURS)]}
-        x, y = np.asarray(series.x), np.asarray(series.y, float)
-        if series.kind == "bars":
-            width = 0.8 / len(bars)
-            axes.bar(np.arange(len(x)) - 0.4 + (bars.index(index) + 0.5) * width, y, width, **style)
-            every = len(x) // 13 + 1
-            axes.set_xticks(range(0, len(x), every), [_text(words(label)) for label in x[::every]])
-        elif series.kind == "dots":
-            axes.plot(x, y, ".", markersize=4, alpha=0.6, rasterized=len(x) > 1000, **style)
+        colour, y = _COLOURS[index % len(_COLOURS)], to_y(np.asarray(series.y, float))
+        if bars:
+            width = 0.8 * slot / len(bars)
+            x = _LEFT + (np.arange(len(y)) + 0.1) * slot + (index + 0.5) * width
+            parts.append(_path("".join(f"M{a:.1f} {_BOTTOM}V{b:.1f}" for a, b in _points(x, y)), colour, width))
         else:
-            axes.plot(x, y, drawstyle="steps-post" if series.kind == "steps" else "default", **style)
-    for (label, level), dashes in zip(chart.rules.items(), ("--", ":", "-."), strict=False):
-        axes.axhline(level, color="#444444", linestyle=dashes, linewidth=1, label=_text(label))
-    for axis, logarithmic, set_scale in (
-        (axes.xaxis, chart.log_x, axes.set_xscale),
-        (axes.yaxis, chart.log_y, axes.set_yscale),
-    ):
-        if logarithmic:
-            set_scale("log")
-            axis.set_major_formatter(FuncFormatter(lambda value, _: words(value)))
-            axis.set_minor_formatter(NullFormatter())
-    if not chart.log_y and axes.dataLim.y0 >= 0:
-        axes.set_ylim(bottom=0)
-    axes.set(xlabel=_text(chart.x_label), ylabel=_text(chart.y_label), axisbelow=True)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.grid(axis="y", color="#e4e4e4")
-    axes.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=4, frameon=False, fontsize=9)
-    image = io.BytesIO()
-    figure.savefig(image, format="svg", dpi=150, metadata={"Date": None, "Creator": None})
-    return "data:image/svg+xml;base64," + base64.b64encode(image.getvalue()).decode()
+            parts.append(_trace(series, _points(to_x(np.asarray(series.x, float)), y), colour))
+        legend.append((series.label, _path("M0 6H22", colour, 4)))
+    for (label, level), dashes in zip(chart.rules.items(), _DASHES, strict=False):
+        parts.append(_line(float(to_y(level)), "#444", dashes))
+        legend.append((label, _path("M0 6H22", "#444", 1.5, f'stroke-dasharray="{dashes}"')))
+    keys = "".join(f'<span><svg width="26" height="12">{mark}</svg>{escape(label)}</span> ' for label, mark in legend)
+    picture = f'<svg viewBox="0 0 760 300" role="img" aria-label="Chart: {escape(title)}">{"".join(parts)}</svg>'
+    return f"<figure><figcaption>{keys}</figcaption>{picture}</figure>"
+
+
+def _axis(
+    values: np.ndarray, log: bool, start: float, end: float, *, from_zero: bool = False
+) -> tuple[Scale, list[tuple[float, str]]]:
+    """The function that places a value, and round ticks as (place, label)."""
+
+    def stretched(value: np.ndarray | float) -> np.ndarray:
+        return np.log10(np.where(np.asarray(value) > 0, value, np.nan)) if log else np.asarray(value)
+
+    known = stretched(values)[np.isfinite(stretched(values))]
+    low, high = (known.min(), known.max()) if known.size else (0, 1)
+    low = min(low, 0) if from_zero and not log else low
+    span = (high - low) or 1
+    if log:
+        low, high = low - 0.03 * span, low + 1.03 * span
+        multiples = (1,) if span > 3 else (1, 2, 5)
+        ticks = [m * 10.0**power for power in range(math.floor(low), math.ceil(high)) for m in multiples]
+        ticks = [tick for tick in ticks if low <= math.log10(tick) <= high]
+    else:
+        step = next(s for m in (1, 2, 5, 10) if (s := m * 10.0 ** math.floor(math.log10(span / 7))) >= span / 7)
+        high = math.ceil((low + span) / step - 1e-9) * step if from_zero else low + span
+        ticks = [n * step for n in range(math.ceil(low / step), math.floor(high / step + 1e-9) + 1)]
+
+    def place(value: np.ndarray | float) -> np.ndarray:
+        return start + (stretched(value) - low) / (high - low) * (end - start)
+
+    return place, [(float(place(tick)), words(tick)) for tick in ticks]
+
+
+def _points(x: np.ndarray, y: np.ndarray) -> list[list[float]]:
+    """A long series keeps the lowest and highest of each stretch, so that no spike is lost."""
+    points = np.column_stack([x, y])[np.isfinite(x + y)]
+    if len(points) > _MOST_POINTS:
+        stretches = np.array_split(np.arange(len(points)), _MOST_POINTS // 2)
+        points = points[sorted({rows[pick(points[rows, 1])] for rows in stretches for pick in (np.argmin, np.argmax)})]
+    return points.tolist()
+
+
+def _trace(series: Series, points: list[list[float]], colour: str) -> str:
+    if series.kind == "dots":
+        return _path(
+            "".join(f"M{x:.0f} {y:.0f}h0" for x, y in points), colour, 4, 'stroke-linecap="round" opacity=".6"'
+        )
+    onward = "H{:.1f}V{:.1f}" if series.kind == "steps" else "L{:.1f} {:.1f}"
+    return _path("".join((onward if i else "M{:.1f} {:.1f}").format(*p) for i, p in enumerate(points)), colour, 2)
+
+
+def _path(moves: str, colour: str, width: float, more: str = "") -> str:
+    return f'<path d="{moves}" fill="none" stroke="{colour}" stroke-width="{width:.3g}" {more}/>'
+
+
+def _line(y: float, colour: str, dashes: str = "none") -> str:
+    return _path(f"M{_LEFT} {y:.1f}H{_RIGHT}", colour, 1, f'stroke-dasharray="{dashes}"')
+
+
+def _text(x: float, y: float, text: str, anchor: str = "middle") -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'

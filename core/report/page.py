@@ -6,6 +6,7 @@ from string import Template
 
 import pandas as pd
 
+from .charts import svg
 from .model import Report, Section, words
 
 _TEMPLATE = Path(__file__).parents[2] / "resources" / "report.html"
@@ -37,9 +38,7 @@ def _section(section: Section) -> str:
     if section.items:
         parts.append("<ul>" + "".join(f"<li>{escape(item)}</li>\n" for item in section.items) + "</ul>")
     if section.chart:
-        from .charts import data_uri
-
-        parts.append(f'<img alt="Chart: {escape(section.title)}" src="{data_uri(section.chart)}">')
+        parts.append(svg(section.chart, section.title))
     if section.table is not None:
         parts.append(_table(section.table))
     return "\n".join(parts)

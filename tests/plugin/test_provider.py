@@ -23,7 +23,7 @@ for _ in range(2):
     print(len(application.processingRegistry().algorithms()) > 0)
     plugin.unload()
     print(len(application.processingRegistry().algorithms()))
-print(sorted({"numpy", "pandas", "shapely", "pyproj", "scipy", "matplotlib"} & set(sys.modules) - by_qgis))
+print(sorted({"numpy", "pandas", "shapely", "pyproj", "scipy"} & set(sys.modules) - by_qgis))
 print(*(m.__file__ for name, m in sys.modules.items() if name.startswith("transit_privacy")), sep="\\n")
 """
 
