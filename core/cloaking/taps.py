@@ -11,8 +11,8 @@ from ..gtfs.stops import Stops
 from ..period import Period
 from ..progress import Progress
 from ..reading.clock import NO_TIME, Clock
-from ..reading.ids import NO_PERSON, person_keys
 from ..reading.labels import Labels
+from ..reading.people import NO_PERSON, person_keys
 from ..reading.places import PlaceReader
 from ..reading.standards import tap_chunks
 from ..reading.table import Table

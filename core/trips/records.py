@@ -10,7 +10,8 @@ import pandas as pd
 from ..period import Period
 from ..progress import Progress
 from ..reading.clock import NO_TIME
-from ..reading.ids import NO_PERSON, IdIndex, is_numeric, person_keys, texts
+from ..reading.ids import IdIndex, is_numeric, texts
+from ..reading.people import NO_PERSON, person_keys
 from ..reading.standards import tap_chunks
 from ..reading.table import Table
 from ..reading.times import TimeReader
