@@ -33,9 +33,15 @@ def our_counts(records: pd.DataFrame, stops: pd.DataFrame, **options: object) ->
     return result.layers["output"].table
 
 
-def compare(folder: Path, size: float) -> Comparison:
+def compare(folder: Path, size: float) -> list[Comparison]:
     rows = round(1_000_000 * size)
-    records, stops = taps(rows, rows // 5), stop_list()
+    records = taps(rows, rows // 5)
+    as_text = records.assign(card_id="C-" + records["card_id"].astype(str))
+    return [_compare(records, "integer"), _compare(as_text, "text")]
+
+
+def _compare(records: pd.DataFrame, kind: str) -> Comparison:
+    stops = stop_list()
     pairs = list(zip(records["card_id"].tolist(), records["tap_on_stop"].tolist(), strict=True))
     our_counts(records.head(1000), stops)  # so that neither side is timed importing
     ours, table = timed(lambda: our_counts(records, stops))
@@ -45,4 +51,6 @@ def compare(folder: Path, size: float) -> Comparison:
     our_error, their_error = (np.sqrt(np.mean((c - true) ** 2)) for c in (table["noisy_count"].to_numpy(int), counts))
     assert our_error <= their_error, f"our RMSE is {our_error:.1f}, and PipelineDP's {their_error:.1f}"
     agreement = f"RMSE against the true counts: {our_error:.0f}, and {their_error:.0f} for the peer"
-    return Comparison(f"rider-level stop counts, {rows:,} taps", "PipelineDP local", ours, theirs, agreement)
+    return Comparison(
+        f"rider-level stop counts, {len(records):,} taps, {kind} ids", "PipelineDP local", ours, theirs, agreement
+    )

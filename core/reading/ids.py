@@ -1,6 +1,5 @@
 """Ids are text: 01012 and 1012 are two stops."""
 
-import re
 import unicodedata
 from collections import Counter
 from typing import Any
@@ -10,10 +9,6 @@ import pandas as pd
 
 from ..errors import InputError
 from .faults import refuse_rows
-
-NO_PERSON = np.uint64(0)
-_NOBODY = frozenset({"null", "none", "nan", "na", "n/a", "#n/a", "-", "\\n"})
-_ROUNDED = re.compile(r"\d[.,]\d+E\+\d\d")
 
 
 def as_text(value: Any) -> str:
@@ -41,32 +36,6 @@ def texts(column: pd.Series) -> np.ndarray:
     """The column as clean text; "" stands for no value."""
     codes, distinct = text_codes(column)
     return distinct[codes]
-
-
-def person_keys(column: pd.Series) -> np.ndarray:
-    """A 64-bit key for each person, the same in every chunk and file format; NO_PERSON without an id."""
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iu" and column.between(1, 10**18 - 1).all():
-        return pd.util.hash_array(column.to_numpy(np.int64))
-    codes, distinct = text_codes(column)
-    keys = _keys(distinct)
-    keys[np.isin(keys, _keys(np.array(_spellings_of_nobody(), object)))] = NO_PERSON
-    if "E+" in "".join(distinct.tolist()):
-        rounded = np.array([bool(_ROUNDED.fullmatch(text)) for text in distinct])
-        refuse_rows(column, rounded[codes], "is an id that a spreadsheet has rounded. Export the ids as text.")
-    return keys[codes]
-
-
-def _keys(ids: np.ndarray) -> np.ndarray:
-    """A plain number has the same key as text and as an integer, so integer ids never need to become text."""
-    plain = np.array([t.isdecimal() and "1" <= t[0] <= "9" and len(t) <= 18 for t in ids.tolist()], bool)
-    keys = np.empty(len(ids), np.uint64)
-    keys[plain] = pd.util.hash_array(ids[plain].astype(np.int64))
-    keys[~plain] = pd.util.hash_array(ids[~plain], categorize=False)
-    return keys
-
-
-def _spellings_of_nobody() -> list[str]:
-    return ["", "NaN", *(spell(word) for word in _NOBODY for spell in (str.lower, str.upper, str.title))]
 
 
 def is_numeric(column: pd.Series) -> bool:

@@ -66,7 +66,7 @@ def read_true_counts(
     public = [listed_id, *kept, expected]
     numeric = [name for name in fields if name not in public and name != id_field]
     if stop_list is None:
-        stops = read_layer(table, [*public, *fields], progress, numeric=numeric)
+        stops = read_layer(table, [*public, *fields], progress.part(0, 0.7), numeric=numeric)
         chunks = iter([stops.table])
         _refuse_footnote(stops, fields, table.name)
         if sum_parts and id_field:
@@ -90,11 +90,11 @@ def read_true_counts(
         known = rows >= 0
         seen[rows[known]] = True
         for column, name in enumerate(fields):
-            progress(1)
             values = read_counts(chunk[name], european=table.european)
             missing[column] += np.isnan(values).sum()
             values = np.nan_to_num(values)
             if stop_list is None:
+                progress(0.7 + 0.3 * column / len(fields))
                 _refuse_total_row(chunk[name], values)
             np.add.at(result.steps[:, column], rows[known], to_grid(values[known]))
             rough_sums[:, column] += np.bincount(rows[known], values[known], len(seen))

@@ -83,7 +83,7 @@ def privatize_stop_counts(
         sum_parts=sum_parts,
         stop_list=stop_list,
         stop_id_field=stop_id_field,
-        progress=progress.part(0, 0.8),
+        progress=progress.part(0, 0.5),
     )
     exact = true.steps / grid.STEPS
     _refuse_giveaways(true, dict(zip(fields, exact.T, strict=True)))
@@ -93,21 +93,23 @@ def privatize_stop_counts(
         basis = np.broadcast_to(np.nan_to_num(expected)[:, None], exact.shape)
     noise = Noise(seed)
     order = public_order(true.stops, true.id_field, noise)
+    progress(0.55)
     listed = true.stops.take(order)
     steps, exact, basis = true.steps[order], exact[order], basis[order]
 
-    noisy = np.empty_like(steps)
+    noisy, withheld = np.empty_like(steps), np.empty(steps.shape, bool)
     columns: dict[str, object] = {}
-    for index in range(len(fields)):
-        progress(0.8 + 0.2 * index / len(fields))
-        noisy[:, index] = grid.noisy_counts(steps[:, index], sensitivity, loss, noise)
-    withheld = (noisy if suppress_on == "noisy" else basis) < plan.threshold
+    digests = set()
     for index, name in enumerate(fields):
+        progress(0.6 + 0.4 * index / len(fields))
+        noisy[:, index] = grid.noisy_counts(steps[:, index], sensitivity, loss, noise)
+        withheld[:, index] = (noisy if suppress_on == "noisy" else basis)[:, index] < plan.threshold
         columns |= count_columns(name if len(fields) > 1 else None, noisy[:, index], withheld[:, index], plan.margin)
+        digests.add(_digest(exact[:, index], plan))
     output = replace(listed, table=joined(public_columns(listed.table, true.id_field, true.kept), columns))
 
     charge = Charge("privatizestopcounts", "boarding" if each <= 1 else "person", plan.unit, loss, plan.period)
-    receipt = books_for(ledger, listed).record(replace(charge, digests=_digests(exact, plan)))
+    receipt = books_for(ledger, listed).record(replace(charge, digests=tuple(digests)))
     figures = {
         "threshold": plan.threshold,
         "rows_withheld": int(withheld.all(axis=1).sum()),
@@ -130,7 +132,7 @@ def _refuse_giveaways(true: TrueCounts, counts: dict[str, np.ndarray]) -> None:
             refuse_tracking(true.stops.table[name], role, counts, strict=role != "expected field")
 
 
-def _digests(exact: np.ndarray, plan: reports.Plan) -> tuple[bytes, ...]:
-    """One a field, to a thousandth: file formats round decimals in their own ways."""
-    columns = np.round(exact.T * 1000)
-    return tuple({bytes(Digest((len(column), plan.period)).add(column[column > 0])) for column in columns})
+def _digest(counts: np.ndarray, plan: reports.Plan) -> bytes:
+    """To a thousandth, since file formats round decimals in their own ways."""
+    rounded = np.round(counts * 1000)
+    return bytes(Digest((len(counts), plan.period)).add(rounded[rounded > 0]))

@@ -12,6 +12,7 @@ from ..errors import InputError
 from ..geo.flows import flow_lines
 from ..geo.projection import centres, reproject, unwrapped
 from ..geo.snapping import Snapper
+from ..progress import SILENT, Progress
 from ..reading.ids import unique_ids
 from ..reading.places import read_layer
 from ..reading.table import Table
@@ -25,9 +26,9 @@ _ZONE_RIM = 25.0  # metres
 class Cells:
     """In order of id, else of position. Without an id they are numbered in that order, as `cell_id`."""
 
-    def __init__(self, table: Table, id_field: str | None, max_distance: float) -> None:
+    def __init__(self, table: Table, id_field: str | None, max_distance: float, progress: Progress = SILENT) -> None:
         id_field = id_field and table.field(id_field)
-        layer = read_layer(table, [id_field], needs_geometry=True)
+        layer = read_layer(table, [id_field], progress.part(0, 0.4), needs_geometry=True)
         assert layer.geometry is not None and layer.crs
         if id_field:
             unique_ids(layer.table[id_field])
@@ -42,6 +43,7 @@ class Cells:
         ids = public_columns(layer.take(order).table, id_field, ()) or {"cell_id": np.arange(1, len(order) + 1)}
         self.dimensions = int(shapely.get_dimensions(self.shapes).max())
         self.layer = Layer(pd.DataFrame(ids), self.shapes, self.crs, self.dimensions)
+        progress(0.6)
         self.snapper = Snapper(self.shapes, self.crs, max_distance)
 
     def __len__(self) -> int:

@@ -12,7 +12,7 @@ from ..geo.snapping import Snapper
 from ..privacy.digest import Digest
 from ..progress import Progress
 from ..reading.clock import NO_TIME
-from ..reading.ids import NO_PERSON, person_keys
+from ..reading.people import NO_PERSON, person_keys
 from ..reading.places import PlaceReader
 from ..reading.table import Table
 from ..reading.times import TimeReader

@@ -76,7 +76,7 @@ def replay_trajectory_stream(
     )
     limits.TICKS.check(max(plan.ticks, plan.accountant_window))
     table = as_table(positions)
-    places = Cells(as_table(cells), cell_id_field, plan.max_distance)
+    places = Cells(as_table(cells), cell_id_field, plan.max_distance, progress.part(0, 0.03))
     progress(0.03)
     pairs = Pairs(places, (plan.hold + 2) * plan.step / 1000) if measure == "moves" else None
     size = len(pairs or places)

@@ -38,11 +38,13 @@ def write_geopackage(layer: Layer, path: Path, name: str, progress: Progress) ->
         _lay_out(path, name, layer, kind, [f"FID={key}", f"GEOMETRY_NAME={column}", "SPATIAL_INDEX=NO"])
         try:
             with closing(sqlite3.connect(path)) as database:
-                _insert(database, name, table, column, shapes, progress)
+                _insert(database, name, table, column, shapes, progress.part(0, 0.9))
         except sqlite3.Error as error:
             raise RuntimeError(error) from None
         if shapes is not None and len(shapes) <= _MOST_INDEXED:
+            progress(0.9)
             _index(path, name, column)
+    progress(1)
 
 
 def _lay_out(path: Path, name: str, layer: Layer, kind: int, options: list[str]) -> None:

@@ -3,8 +3,9 @@ import pytest
 
 from support.tables import column
 from transit_privacy.core import InputError
-from transit_privacy.core.reading.ids import NO_PERSON, IdIndex, person_keys
+from transit_privacy.core.reading.ids import IdIndex
 from transit_privacy.core.reading.numbers import counts, numbers
+from transit_privacy.core.reading.people import NO_PERSON, person_keys
 
 
 @pytest.mark.parametrize(
@@ -63,7 +64,28 @@ def test_a_person_is_the_same_in_every_form():
     keys = [person_keys(c)[0] for c in (column("12"), column(" 12"), column(12, dtype=int), column(12.0, dtype=float))]
     assert len(set(keys)) == 1
     assert person_keys(column("012"))[0] != keys[0]
+    numbers = [0, 9, 10, 1050, 2**63 - 1]
+    assert (person_keys(column(*numbers, dtype=int)) == person_keys(column(*map(str, numbers)))).all()
     assert len(set(person_keys(column("é", "e\u0301")))) == 1
+
+
+def test_a_key_does_not_depend_on_the_other_ids_in_its_chunk():
+    ids = [
+        "a",
+        "card-12345678",
+        "x" * 127,
+        "x" * 128,
+        "x" * 500 + "1",
+        "x" * 500 + "2",
+        "a b",
+        "é",
+        *map(str, range(999)),
+    ]
+    alone = [person_keys(column(text))[0] for text in ids]
+    assert len(set(alone)) == len(ids)
+    assert person_keys(column(*ids)).tolist() == alone
+    assert person_keys(column(*ids[:-5:-1], *["a"] * 200, ids[1])).tolist()[-2:] == alone[:2]
+    assert person_keys(column()).size == 0
 
 
 def test_a_record_without_an_id_is_nobody():

@@ -18,6 +18,8 @@ from transit_privacy.core import (
     replay_trajectory_stream,
     sample_city,
 )
+from transit_privacy.core.geo.projection import WGS84
+from transit_privacy.core.geo.snapping import Snapper
 from transit_privacy.core.privacy.noise import variance
 
 PLAIN = {"epsilon": EXACT, "allocator": "uniform", "estimate": False, "floor": 1}
@@ -150,7 +152,9 @@ def test_the_sample_citys_map_shows_the_main_roads_and_the_peak():
         rows[(rows["start_time"] <= time) & (rows["end_time"] > time)].merge(city.streets.table)
         for time in ("2026-03-02T06:30", "2026-03-02T08:15")
     )
-    assert len(peak) > 200
+    fixes = city.positions.to_frame().query("'2026-03-02 08:00' <= timestamp < '2026-03-02 08:30'")
+    true = np.bincount(Snapper(city.streets.geometry, WGS84, 50).cells(fixes.get_coordinates().to_numpy(), WGS84))
+    assert city.streets.table["segment_id"][np.argsort(true)[-100:]].isin(peak["segment_id"]).mean() > 0.8
     assert (peak["road_class"] == "main").mean() > 0.9
     assert peak["noisy_count"].sum() > 3 * early["noisy_count"].sum()
 

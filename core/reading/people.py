@@ -1,0 +1,78 @@
+"""A 64-bit key for each person, the same in every chunk and file format.
+
+Nearly every row has an id of its own, so ids are hashed as arrays of bytes and not one by one.
+"""
+
+import hashlib
+import re
+
+import numpy as np
+import pandas as pd
+
+from .faults import refuse_rows
+from .ids import text_codes
+
+NO_PERSON = np.uint64(0)
+_NOBODY = ("null", "none", "nan", "na", "<na>", "n/a", "#n/a", "-", "\\n")
+_ROUNDED = re.compile(rb"\d[.,]\d+E\+\d\d")
+_WIDEST = 128  # bytes
+
+
+def person_keys(column: pd.Series) -> np.ndarray:
+    """NO_PERSON for a record without an id, which is not a new person."""
+    ids, codes = _as_bytes(column)
+    if b"E+" in ids.tobytes():
+        rounded = np.array([bool(_ROUNDED.fullmatch(text)) for text in ids.tolist()])
+        refuse_rows(column, rounded[codes], "is an id that a spreadsheet has rounded. Export the ids as text.")
+    keys, words = _hashes(ids), ids.view("<u8")[:: ids.itemsize // 8]
+    short = np.flatnonzero(words < 2**32)
+    spellings = [b"NaN", *(spell(word).encode() for word in _NOBODY for spell in (str.lower, str.upper, str.title))]
+    keys[short[np.isin(ids[short], spellings)]] = NO_PERSON
+    return keys[codes]
+
+
+def _as_bytes(column: pd.Series) -> tuple[np.ndarray, np.ndarray | slice]:
+    """Clean ids as UTF-8, padded to whole 64-bit words, and the index that gives each row's."""
+    if column.dtype.kind == "i" and not column.hasnans and (column >= 0).all():
+        codes, distinct = pd.factorize(column)
+        return _digits(np.asarray(distinct, np.uint64)), codes
+    values = np.asarray(column) if column.dtype.kind == "O" else np.zeros(0)
+    if pd.api.types.infer_dtype(values, skipna=True) == "string":
+        width = _padded(1 + max(len(str(value)) for value in values[:100]))
+        try:
+            ids = values.astype(f"S{min(width, _WIDEST)}")
+        except UnicodeEncodeError:
+            pass
+        else:
+            characters = ids.view(np.uint8)
+            is_cut = characters[ids.itemsize - 1 :: ids.itemsize].any()
+            if not is_cut and (characters - np.uint8(1)).min() >= ord(" "):  # nothing to strip
+                return ids, slice(None)
+    codes, distinct = text_codes(column)
+    encoded = [text if len(text) < _WIDEST else hashlib.sha256(text).digest() for text in map(str.encode, distinct)]
+    return np.array(encoded, f"S{_padded(1 + max(map(len, encoded)))}"), codes
+
+
+def _digits(numbers: np.ndarray) -> np.ndarray:
+    """As `astype("S24")`, four times quicker."""
+    powers = 10 ** np.arange(19, dtype=np.uint64)
+    lengths = np.searchsorted(powers[1:], numbers, "right") + 1
+    width = lengths.max(initial=1)
+    characters, rest = np.zeros((len(numbers), 24), np.uint8), numbers * powers[width - lengths]
+    for place in reversed(range(width)):
+        higher = rest // np.uint64(10)
+        characters[:, place] = ((rest - higher * np.uint64(10)).astype(np.uint8) + ord("0")) * (place < lengths)
+        rest = higher
+    return characters.view("S24").ravel()
+
+
+def _padded(size: int) -> int:
+    return -(-size // 8) * 8
+
+
+def _hashes(ids: np.ndarray) -> np.ndarray:
+    """Mixes in each word from the last. Zero mixes to zero, so padding has no effect, and no id gives NO_PERSON."""
+    keys = np.zeros(len(ids), np.uint64)
+    for word in ids.view("<u8").reshape(len(ids), ids.itemsize // 8).T[::-1]:
+        keys = pd.util.hash_array(keys ^ word)
+    return keys
