@@ -74,7 +74,8 @@ def cloak_timestamps(
     refuse_by_name(kept, person_field, time_field, stop_field)
     banded = None if band is None else BandTable(as_table(band))
     schedule, clock = open_schedule(gtfs, clock)
-    clock, period = replace(clock, zone=clock.zone or (banded.zone if banded else None)).period(start, end)
+    band_zone = banded.zone if banded else None
+    clock, period = replace(clock, zone=clock.zone or band_zone).period(start, end)
     route_field = table.field(route_field) if route_field else table.find(*ROUTE_FIELDS)
     route_field = route_field if banded or schedule or route_field in kept else None
     origin = offset_in_minutes(offset) if offset is not None else banded.offset if banded else 0
@@ -87,7 +88,7 @@ def cloak_timestamps(
         cell_size=cell_size_in_metres(cell_size),
         kept=kept,
         route_field=route_field,
-        clock=clock,
+        clock=replace(clock, zone=band_zone or clock.zone),  # a band's times of day hold in its own zone only
         period=period,
         has_timetable=schedule is not None,
     )
@@ -107,7 +108,7 @@ def cloak_timestamps(
     cells = Cloak(taps, places, plan, timetable, noise).cells(progress.part(0.55, 0.85))
     del timetable
     log.extend(f"{count:,} records were withheld: {reason}." for reason, count in cells.withheld.items())
-    checks = _checks(taps, cells, clock, progress.part(0.85, 0.95))
+    checks = _checks(taps, cells, plan.clock, progress.part(0.85, 0.95))
     if not accept_moved_peak:
         _refuse_moved_peak(checks)
     layers = _layers(taps, places, cells, plan, progress.part(0.95, 1))

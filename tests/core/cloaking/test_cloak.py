@@ -278,3 +278,10 @@ def test_no_taps_give_an_empty_release(gtfs):
 def test_a_band_brings_its_time_zone_so_that_utc_taps_meet_the_right_first_service(tmp_path):
     band = cloaking_window_band(gtfs=save(feed(every(10), "Asia/Tokyo"), tmp_path / "feed.zip"), offset=0).output
     assert cells(cloak(taps((5, "21:01Z", "A"), (5, "06:01Z", "A")), band=band)) == [("A", "15:00", "15:20", 5)]
+
+
+def test_a_band_keeps_its_time_zone_when_the_taps_are_written_in_another(tmp_path):
+    band = cloaking_window_band(gtfs=save(feed(every(10), "Asia/Tokyo"), tmp_path / "feed.zip"), offset=0).output
+    result = cloak(taps((5, "21:01", "A"), (5, "06:01", "A")), band=band, clock=Clock("UTC"))
+    assert cells(result) == [("A", "15:00", "15:20", 5)]
+    assert result.statement.to_dict()["time_zone"] == "Asia/Tokyo"
