@@ -75,7 +75,7 @@ class Cloak:
     def _windows(self, rows: np.ndarray, board: Board | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The rows that get a window, and its start and end. Only public facts decide which windows there are."""
         plan, stop, route = self._plan, self._taps.stop[rows], self._route(rows)
-        key = {"route": route, "stop": stop, "all": np.zeros_like(stop)}[plan.rules.by]
+        key = plan.rules.key(stop, route, len(self._taps.stops))
         (start, end, wide_start, wide_end), has_window = self._lay(key, self._jittered(rows))
         slot, first = group(stop, route, start)
         stop, route, key, has_window = stop[first], route[first], key[first], has_window[first]

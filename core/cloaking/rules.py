@@ -20,18 +20,25 @@ from .windows import DAY_MINUTES, OFFSET_VERSION, clock_minutes
 _WEEK = 7 * DAY_MINUTES  # keeps the minutes of different keys apart
 _NUMBERS = {"chosen_window_min": "width", "floor_min": "floor", "offset_min": "offset", "offset_version": "version"}
 _TEXTS = ("time_of_day", "first_last", "time_zone")
+Matching = Literal["all", "route", "stop"]
 
 
 @dataclass(frozen=True)
 class Rules:
-    """Everything here is public. A key is a route's label, a stop's position, or 0 for all."""
+    """Everything here is public. The keys are the stops and then the routes, or just 0 for all."""
 
-    by: Literal["all", "route", "stop"]
+    by: Matching
     widths: np.ndarray  # [key, period], in minutes; NaN for no window
     offset: float = 0
     starts: tuple[int, ...] = (0,)
     floors: np.ndarray | None = None  # [key]
     ends: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=["key", "start", "end"], dtype=int))
+
+    def key(self, stop: np.ndarray, route: np.ndarray, stops: int) -> np.ndarray:
+        """A record with no route goes by its stop."""
+        if self.by == "route":
+            return np.where(route > 0, stops + route, stop)
+        return stop if self.by == "stop" else np.zeros_like(stop)
 
     def near_an_end(self, key: np.ndarray, minute: np.ndarray, length: np.ndarray) -> np.ndarray:
         """Whether windows that start at these minutes of the day come near a first or last service."""
@@ -73,26 +80,29 @@ class BandTable:
     def rules(
         self, taps: Taps, stop_field: str, route_field: str | None, timetable: Departures | None, offset: float
     ) -> Rules:
-        table, rows = self._table, self._rows
+        table, stops = self._table, len(taps.stops)
         band_route, band_stop = table.find(route_field or "", *ROUTE_FIELDS), table.find(stop_field, "stop_id")
-        if route_field and band_route:
-            index, listed = self._ids(band_route)
-            found = taps.labels[route_field].positions(index, "BAND")
-            return self._rules("route", listed, np.arange(len(found)), found, len(found), offset)
-        stops = len(taps.stops)
+        matches, routes = [], 0
         if band_stop:
             index, listed = self._ids(band_stop)
-            return self._rules("stop", listed, np.arange(stops), taps.stops.positions(index), stops, offset)
-        if band_route and timetable:
+            matches.append(self._matched(listed, np.arange(stops), taps.stops.positions(index)))
+        elif band_route and timetable:
             index, listed = self._ids(band_route)
             stop, route = timetable.routes_at_stops()
-            return self._rules("stop", listed, stop, index.positions(route), stops, offset)
-        if rows["width"].isna().any():
+            matches.append(self._matched(listed, stop, index.positions(route)))
+        if route_field and band_route and (len(taps.labels[route_field]) > 1 or not len(taps)):
+            index, listed = self._ids(band_route)
+            found = taps.labels[route_field].positions(index, "BAND")
+            routes = len(found)
+            matches.append(self._matched(listed, stops + np.arange(routes), found))
+        if matches:
+            return self._rules("route" if routes else "stop", pd.concat(matches), stops, routes, offset)
+        if self._rows["width"].isna().any():
             raise InputError(
                 "Some rows of BAND have no window, and the records cannot be matched to its rows. Set ROUTE_FIELD "
                 "(BAND needs route_id), give GTFS too, or use the band's OUTPUT_STOPS as BAND."
             )
-        return self._rules("all", np.zeros(len(rows), int), np.zeros(1, int), np.zeros(1, int), 1, offset)
+        return self._rules("all", self._rows.assign(key=0), 1, 0, offset)
 
     def _ids(self, name: str) -> tuple[IdIndex, np.ndarray]:
         """The band's distinct ids, and each row's position among them."""
@@ -100,23 +110,18 @@ class BandTable:
         listed, ids = pd.factorize(texts(column))
         return IdIndex(np.asarray(ids, object), numeric=is_numeric(column)), listed
 
-    def _rules(
-        self,
-        by: Literal["all", "route", "stop"],
-        listed: np.ndarray,
-        key: np.ndarray,
-        found: np.ndarray,
-        keys: int,
-        offset: float,
-    ) -> Rules:
-        """Each `key` takes the band's rows whose `listed` id is the one it `found`. The widest window holds."""
-        rows = pd.DataFrame({"key": key, "id": found}).merge(self._rows.assign(id=listed), on="id")
-        widths, floors = np.full((keys, len(self._starts)), np.nan), np.zeros(keys)
+    def _matched(self, listed: np.ndarray, key: np.ndarray, found: np.ndarray) -> pd.DataFrame:
+        """Each `key` takes the band's rows whose `listed` id is the one it `found`."""
+        return pd.DataFrame({"key": key, "id": found}).merge(self._rows.assign(id=listed), on="id")
+
+    def _rules(self, by: Matching, rows: pd.DataFrame, stops: int, routes: int, offset: float) -> Rules:
+        """Among the `rows` of a key, the widest window holds."""
+        widths, floors = np.full((stops + routes, len(self._starts)), np.nan), np.zeros(stops + routes)
         np.fmax.at(widths, (rows["key"], rows["period"]), rows["width"])
         np.fmax.at(floors, rows["key"], rows["floor"].fillna(np.inf))
-        if by == "route":  # taps do not tell the direction, so a route has a window only if both have
-            none = rows[rows["width"].isna()]
-            widths[none["key"], none["period"]] = np.nan
+        # Taps do not tell the direction, so a route has a window only if both have.
+        none = rows[rows["width"].isna() & (rows["key"] >= stops)]
+        widths[none["key"], none["period"]] = np.nan
         spans = rows[["key", "ends"]].explode("ends").dropna()
         codes, distinct = pd.factorize(spans["ends"])
         minutes = np.array([(m := clock_minutes("BAND's first_last", text))[:1] + m[-1:] for text in distinct], int)

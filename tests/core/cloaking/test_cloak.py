@@ -285,3 +285,14 @@ def test_a_band_keeps_its_time_zone_when_the_taps_are_written_in_another(tmp_pat
     result = cloak(taps((5, "21:01", "A"), (5, "06:01", "A")), band=band, clock=Clock("UTC"))
     assert cells(result) == [("A", "15:00", "15:20", 5)]
     assert result.statement.to_dict()["time_zone"] == "Asia/Tokyo"
+
+
+def test_an_empty_route_is_no_route(gtfs):
+    band = cloaking_window_band(gtfs=gtfs, offset=0)
+    records = taps((5, "08:12", "A", on("")), (5, "09:12", "A", on("Q")), (5, "10:12", "A", on("H")))
+    for options in ({"band": band.output, "gtfs": gtfs}, {"band": band.layers["stops"].table}):
+        assert cells(cloak(records, **options)) == [("A", "08:00", "08:20", 5), ("A", "09:00", "09:15", 5)]
+        assert cells(cloak(records.head(5), **options)) == [("A", "08:00", "08:20", 5)]
+    assert cells(cloak(records, band=band.output)) == [("A", "09:00", "09:15", 5)]
+    with pytest.raises(InputError, match="give GTFS too"):
+        cloak(records.head(5), band=band.output)
