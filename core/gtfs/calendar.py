@@ -35,6 +35,10 @@ class Calendar:
                 self._changed = ids.get_indexer(rows["service_id"])
                 self._change_day, self._added = _days(rows["date"]), _is(rows["exception_type"], "1", "2")
 
+    def unlisted(self) -> np.ndarray:
+        """Whether each service is in neither file."""
+        return ~np.isin(np.arange(self._size), np.append(self._service, self._changed))
+
     def running(self, day: int) -> np.ndarray:
         """Whether each service runs on this day."""
         runs = np.zeros(self._size, bool)

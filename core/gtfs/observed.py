@@ -40,6 +40,8 @@ class Observed:
         listed = Stops.named(labels["stop"]) if stops is None else stops
         stop = labels["stop"].positions(listed.index(), "the stop list")[rows["stop"]]
         usable = (stop >= 0) & (rows["time"] != NO_TIME)
+        if len(rows) and (rows["time"] == NO_TIME).all():
+            raise InputError(f"No row of {self.table.name} has a time. Pick the field that holds it in TIME_FIELD.")
         if not usable.all():
             log.append(f"{np.count_nonzero(~usable):,} observed departures have no time or no known stop.")
         rows = rows.assign(stop=stop)[usable]

@@ -31,6 +31,18 @@ class Schedule:
         self.trips["service"], services = pd.factorize(self.trips["service_id"])
         self.calendar = Calendar(feed, pd.Index(services, object))
         self._frequencies = read_frequencies(feed, IdIndex(self._trip_ids))
+        self._undated = self._mind_undated_trips()
+
+    def _mind_undated_trips(self) -> list[str]:
+        """Lines for the log. Without these trips, the rest would look less frequent than they are."""
+        undated = self.trips["service_id"][self.calendar.unlisted()[self.trips["service"]]]
+        finding = (
+            f"{len(undated):,} of {len(self.trips):,} trips have a service_id that is in neither calendar.txt nor "
+            f"calendar_dates.txt, such as {', '.join(map(repr, undated.unique()[:3]))}"
+        )
+        if len(undated) > len(self.trips) / 2:
+            raise InputError(f"trips.txt: {finding}. Check for lost leading zeros, or a missing file.")
+        return [f"{finding}. They were left out."] if len(undated) else []
 
     def service_day(self, day: int | None) -> int | None:
         """`day` if it has service, or by default the busiest. None for a feed with no trips."""
@@ -47,6 +59,7 @@ class Schedule:
 
     def timetable(self, days: Iterable[int], log: list[str], progress: Progress) -> Timetable:
         """The departures of every trip that runs on any of these days."""
+        log.extend(self._undated)
         wanted = np.zeros(len(self.trips), bool)
         for day in days:
             wanted |= self.calendar.running(day)[self.trips["service"]]
@@ -58,6 +71,8 @@ class Schedule:
             stops.refuse_if_mostly_unknown("stop_id")
             if trips.unknown > trips.seen / 2:
                 raise InputError("most values of 'trip_id' are not in trips.txt. Check for lost leading zeros.")
+            if np.count_nonzero(calls.time == BLANK) > len(calls.time) / 2:
+                raise InputError("most calls have no time. Each trip needs one at its first and last stops.")
         usable = (calls.stop >= 0) & (calls.time != BLANK)
         calls = calls._replace(boards=calls.boards & ~np.roll(changes(calls.trip), -1))  # nobody boards at the end
         if left_out := trips.unknown + np.count_nonzero(~usable):

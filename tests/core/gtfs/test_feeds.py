@@ -241,3 +241,17 @@ def test_real_feeds(shared, name, trips):
     assert rows.geometry.notna().all()
     assert (rows.alone_share[rows.verdict == "protected"] <= 0.05).all()
     assert len(result.layers["stops"].table) > len(rows)
+
+
+def test_trips_of_a_service_with_no_calendar_are_counted_and_most_are_refused(band, tmp_path):
+    files = feed(every(10) + every(60, route="Q", service="01"))
+    result = cloaking_window_band(gtfs=save(files, tmp_path / "stray.zip"))
+    assert list(result.output["route_id"]) == ["R"]
+    assert any("16 of 112 trips" in line and "'01'" in line for line in result.private.log)
+    with pytest.raises(InputError, match=r"96 of 112 trips.*'01'"):
+        band(feed(every(60) + every(10, service="01")))
+
+
+def test_a_feed_with_no_times_is_refused(band):
+    with pytest.raises(InputError, match=r"stop_times\.txt: most calls have no time"):
+        band(feed([{"at": 0}], stop_times=f"{CALLS}\nt0,,,A,1\nt0,,,B,2\n"))

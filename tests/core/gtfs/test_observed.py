@@ -62,3 +62,8 @@ def test_opposite_platforms_stay_apart_where_no_direction_is_known(tmp_path):
         {"stop": ["A", "B"] * 9, "route": "R", "time": [f"{MONDAY} {clock(10 * n)}" for n in range(18)]}
     )
     assert list(cloaking_window_band(observed=seen, gtfs=gtfs).output.headway_min) == [20]
+
+
+def test_visits_with_no_times_are_refused():
+    with pytest.raises(InputError, match="TIME_FIELD"):
+        cloaking_window_band(observed=visits().assign(actual_arrival_time="", actual_departure_time=""))
