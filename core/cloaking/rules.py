@@ -116,7 +116,7 @@ class BandTable:
 
     def _rules(self, by: Matching, rows: pd.DataFrame, stops: int, routes: int, offset: float) -> Rules:
         """Among the `rows` of a key, the widest window holds."""
-        widths, floors = np.full((stops + routes, len(self._starts)), np.nan), np.zeros(stops + routes)
+        widths, floors = np.full((stops + routes, len(self._starts)), np.nan), np.full(stops + routes, np.nan)
         np.fmax.at(widths, (rows["key"], rows["period"]), rows["width"])
         np.fmax.at(floors, rows["key"], rows["floor"].fillna(np.inf))
         # Taps do not tell the direction, so a route has a window only if both have.

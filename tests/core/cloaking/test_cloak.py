@@ -296,3 +296,9 @@ def test_an_empty_route_is_no_route(gtfs):
     assert cells(cloak(records, band=band.output)) == [("A", "09:00", "09:15", 5)]
     with pytest.raises(InputError, match="give GTFS too"):
         cloak(records.head(5), band=band.output)
+
+
+def test_a_route_that_the_band_does_not_know_is_not_widened(gtfs):
+    records = taps((5, "12:12", "A", on("H")), (5, "12:12", "B", on("night bus")))
+    result = cloak(records, band=cloaking_window_band(gtfs=gtfs, offset=0).output, exposed="widen")
+    assert cells(result) == [("A", "12:00", "14:00", 5)]
