@@ -1,5 +1,6 @@
 """Cloaking window band."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -24,6 +25,8 @@ from ..result import Layer, Private, Result
 from .bounds import NO_WINDOW, REMEDIES, VERDICTS, WEAK, Bounds
 from .timetable_band import Band, period_starts, simulate
 from .windows import offset_in_minutes
+
+_SHORTEST_HEADWAY = 0.25  # minutes; the busiest busways run a vehicle every 20 seconds or so
 
 
 def cloaking_window_band(
@@ -88,9 +91,16 @@ def _from_headways(table: Table, field: str | None, bounds: Bounds, log: list[st
     if not field:
         raise InputError("Pick HEADWAY_FIELD: the field that holds the minutes between departures.")
     field = table.field(field)
+    if re.search(r"(_|\()(s|secs?|seconds)\)?$", fold(field)):
+        raise InputError(f"HEADWAY_FIELD must be in minutes, and {field!r} is in seconds. Divide it by 60.")
     layer = read_layer(table, table.columns, progress)
     headway = numbers(layer.table[field], european=table.european)
     refuse_rows(layer.table[field], ~(headway > 0), "is not a headway. Give the minutes between departures, above 0.")
+    refuse_rows(
+        layer.table[field],
+        headway < _SHORTEST_HEADWAY,
+        "is too short for a headway in minutes. Multiply hours by 60, and a spreadsheet's times by 1440.",
+    )
     columns = bounds.columns(headway, headway, bounds.by_formula(headway))
     replaced = [name for name in layer.table if fold(name) in columns]
     if others := [name for name in replaced if name != field]:

@@ -28,7 +28,13 @@ class Bounds:
         cycles = sorted({float(positive("CYCLE", value)) for value in given or [cycle]})
         if positive("RESOLUTION", resolution) < 2:
             raise InputError(f"RESOLUTION must be 2 or more, not {resolution}: fewer windows cannot show a cycle.")
-        return cls(tuple(cycles), float(resolution), whole("MIN_CANDIDATES", candidates))
+        bounds = cls(tuple(cycles), float(resolution), whole("MIN_CANDIDATES", candidates))
+        if bounds.ceiling < 1:
+            raise InputError(
+                f"A CYCLE of {cycles[0]:g} minutes with a RESOLUTION of {bounds.resolution:g} gives windows of under "
+                "a minute. Give cycles in minutes, with no thousands mark: 120, 1440."
+            )
+        return bounds
 
     @property
     def ceiling(self) -> float:

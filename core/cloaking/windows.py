@@ -7,6 +7,7 @@ too short to be a window (at the end of a period, or when the clocks change) joi
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -73,7 +74,7 @@ def zero_or_more(name: str, value: Number | None, at_most: Number) -> float:
 
 
 def offset_in_minutes(value: Number) -> float:
-    if not abs(float(value)) < DAY_MINUTES:
+    if not (isinstance(value, Real) and abs(float(value)) < DAY_MINUTES):
         raise InputError(f"OFFSET must be less than a day, in minutes, not {value}.")
     return float(value)
 

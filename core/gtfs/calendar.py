@@ -83,7 +83,7 @@ def _days(column: pd.Series) -> np.ndarray:
     codes, distinct = pd.factorize(column)
     days = np.array(list(map(_day, distinct)), "M8[D]")[codes]
     refuse_rows(column, np.isnat(days), "is not a date. Write it as YYYYMMDD.")
-    return days.astype(np.int64)
+    return np.maximum(days.astype(np.int64), 0)  # 00010101 stands for "always", and no clock reaches it
 
 
 def _day(text: str) -> np.datetime64:

@@ -74,3 +74,16 @@ def test_a_european_csv_keeps_its_fields(tmp_path):
 
 def test_an_empty_table_gives_an_empty_band():
     assert band().empty
+
+
+def test_headways_in_another_unit_are_refused():
+    with pytest.raises(InputError, match=r"row 1.*too short"):
+        band(60 / 1440)  # 1:00 in a spreadsheet
+    for name in ("headway_secs", "Headway (s)"):
+        with pytest.raises(InputError, match="seconds"):
+            cloaking_window_band(pd.DataFrame({name: [600]}), name)
+
+
+def test_a_cycle_with_a_thousands_mark_is_refused():
+    with pytest.raises(InputError, match="thousands"):
+        band(10, cycle="1,440")

@@ -255,3 +255,14 @@ def test_trips_of_a_service_with_no_calendar_are_counted_and_most_are_refused(ba
 def test_a_feed_with_no_times_is_refused(band):
     with pytest.raises(InputError, match=r"stop_times\.txt: most calls have no time"):
         band(feed([{"at": 0}], stop_times=f"{CALLS}\nt0,,,A,1\nt0,,,B,2\n"))
+
+
+def test_a_calendar_that_runs_for_ever(band):
+    files = feed(every(10), "Europe/Berlin", calendar=WEEK + "all,1,1,1,1,1,1,1,00010101,99991231\n")
+    assert list(band(files)["headway_min"]) == [10]
+
+
+@pytest.mark.parametrize(("options", "name"), [({"cycle": 1e-7}, "CYCLE"), ({"offset": "late"}, "OFFSET")])
+def test_parameters_that_lay_no_window_are_refused(band, options, name):
+    with pytest.raises(InputError, match=name):
+        band(feed(every(10)), **options)
