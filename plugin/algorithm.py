@@ -93,10 +93,10 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
             self.addOutput(QgsProcessingOutputNumber(name, label))
 
     def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
-        """As in QGIS, but a CSV path is not loaded as a layer, which would read the whole file."""
+        """As in QGIS, but a choice may be a word, and a CSV path is not loaded, which would read the whole file."""
         for definition in self.parameterDefinitions():
             value = parameters.get(definition.name())
-            if definition.type() == "source" and csv_path(value):
+            if (definition.type() == "source" and csv_path(value)) or value in definition.metadata().get("words", ()):
                 continue
             if not definition.checkValueIsAcceptable(value, context):
                 problem = tr("{0} ({1}) is missing.") if value is None else tr("{0} ({1}) cannot be {2}.")

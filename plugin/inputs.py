@@ -49,11 +49,7 @@ class Inputs:
             return self._number(name, value)
         if kind == "enum":
             words = definition.metadata()["words"]
-            return (
-                [words[i] for i in self._as("Enums", name)]
-                if definition.allowMultiple()
-                else words[self._as("Enum", name)]
-            )
+            return value if value in words else words[self._as("Enum", name)]
         if kind == "datetime":
             return self._moment(definition, value)
         return crs_text(self._as("Crs", name)) if kind == "crs" else self._as("String", name)

@@ -60,12 +60,9 @@ def number(name: str, label: str, tooltip: str, default: float | None, *, decima
     return _explained(parameter, tooltip)
 
 
-def choice(
-    name: str, label: str, tooltip: str, options: dict[str, str], *, several: Sequence[str] | None = None
-) -> Parameter:
-    """`options` maps the core's words to labels; the first is the default, unless `several` are."""
-    default = 0 if several is None else [list(options).index(word) for word in several]
-    parameter = qgis.QgsProcessingParameterEnum(name, label, list(options.values()), several is not None, default)
+def choice(name: str, label: str, tooltip: str, options: dict[str, str]) -> Parameter:
+    """`options` maps the core's words to labels. The first is the default. A script may give a word or a number."""
+    parameter = qgis.QgsProcessingParameterEnum(name, label, list(options.values()), defaultValue=0)
     parameter.setMetadata({"words": list(options)})
     return _explained(parameter, tooltip)
 

@@ -58,7 +58,7 @@ def main(folder: Path) -> None:
     draw("traffic_0630", traffic["OUTPUT"], "2026-03-02T06:30:00")
     draw("traffic_0815", traffic["OUTPUT"], PEAK)
     draw("traffic_zones_0815", traffic["OUTPUT_ZONES"], PEAK)
-    moves = run("replaytrajectorystream", "moves", **positions, CELLS=city["OUTPUT_ZONES"], MEASURE=1)
+    moves = run("replaytrajectorystream", "moves", **positions, CELLS=city["OUTPUT_ZONES"], MEASURE="moves")
     draw("moves_0815", moves["OUTPUT"], PEAK)
     print(f"\nIn {folder}: maps/ has images, public/ the styled layers and their statements, private/ the rest.")
 

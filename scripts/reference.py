@@ -13,7 +13,7 @@ _INTRODUCTION = """# Algorithm reference
 <!-- Made by `scripts/python scripts/reference.py`. Edit the algorithms, not this page. -->
 
 Run one with `qgis_process run transitprivacy:ID -- NAME=VALUE …`. **Bold** parameters are required, and those marked
-▸ are under *Advanced* in the dialog. A choice is given by its number. Repeat a parameter to give several fields.
+▸ are under *Advanced* in the dialog. Repeat a parameter to give several fields.
 """
 _KINDS = {"source": "layer or CSV", "sink": "layer", "fileDestination": "file", "boolean": "yes/no", "string": "text"}
 
@@ -43,7 +43,8 @@ def _row(parameter) -> str:
     name = f"**`{parameter.name()}`**" if required else f"`{parameter.name()}`"
     meaning = f"{parameter.description()}. {parameter.help()}"
     if parameter.type() == "enum":
-        meaning += " " + "; ".join(f"{number}: {option}" for number, option in enumerate(parameter.options())) + "."
+        options = enumerate(zip(parameter.metadata()["words"], parameter.options(), strict=True))
+        meaning += " " + "; ".join(f"{number} or `{word}`: {label}" for number, (word, label) in options) + "."
     cells = [
         name + " ▸" * bool(flags & Qgis.ProcessingParameterFlag.Advanced),
         _KINDS.get(parameter.type(), parameter.type().replace("enum", "choice")),

@@ -146,6 +146,12 @@ def test_nothing_is_written_without_the_ledger(stops, tmp_path, ledger_path):
     assert [file.name for file in tmp_path.iterdir()] == ["in"]
 
 
+@pytest.mark.parametrize("rule", [2, "2", "true"])
+def test_a_choice_is_a_number_or_a_word(stops, tmp_path, rule):
+    release(stops, tmp_path / "out.gpkg", SUPPRESS_ON=rule)
+    assert json.loads((tmp_path / "out_statement.json").read_text(encoding="utf-8"))["suppress_on"] == "true"
+
+
 @pytest.mark.parametrize("epsilon", [0, -1, float("nan"), float("inf"), "nan", "1,5"])
 def test_a_bad_epsilon_is_named(stops, epsilon):
     with pytest.raises(QgsProcessingException, match="EPSILON"):
