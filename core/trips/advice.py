@@ -21,7 +21,7 @@ def table_name(places: Places, bands: Bands | None) -> str:
     return f"{places.noun} × {bands}" if bands else places.noun
 
 
-def table_advice(counts: np.ndarray, places: Places, bands: Bands | None, threshold: int) -> str | None:
+def table_advice(counts: np.ndarray, places: Places, bands: Bands | None, threshold: int, cap: int) -> str | None:
     """`counts` is [place, band], without elsewhere."""
     share = published_share(counts, threshold)
     if share >= ENOUGH:
@@ -36,11 +36,11 @@ def table_advice(counts: np.ndarray, places: Places, bands: Bands | None, thresh
         return f"{finding} {_HOPELESS}"
     # The finest that keeps the places, and the finest that keeps the times.
     best = {name.startswith("zones"): f"by {name} (about {share:.0%})" for _, name, share in sorted(working)}
-    return f"{finding} A table that would work: {', or '.join(best[zoned] for zoned in sorted(best))}."
+    return f"{finding} A table that would work: {', or '.join(best[zoned] for zoned in sorted(best))}. {_keep(cap)}"
 
 
 def flow_advice(
-    flows: np.ndarray, boardings: np.ndarray, alightings: np.ndarray, places: Places, threshold: int
+    flows: np.ndarray, boardings: np.ndarray, alightings: np.ndarray, places: Places, threshold: int, cap: int
 ) -> str | None:
     """Coarser flows are judged as if destinations did not depend on origins, which errs towards large zones."""
     total = max(1, alightings.sum())
@@ -52,8 +52,13 @@ def flow_advice(
         if zone.max() < 2000:
             leaving, arriving = np.bincount(zone, boardings), np.bincount(zone, alightings)
             if published_share(np.outer(leaving / max(1, leaving.sum()), arriving), threshold) >= ENOUGH:
-                return f"{finding} Flows between {name} would work."
+                return f"{finding} Flows between {name} would work. {_keep(cap)}"
     return f"{finding} {_HOPELESS}"
+
+
+def _keep(cap: int) -> str:
+    """The forecast holds at today's threshold. With fewer places, an automatic cap would raise it."""
+    return f"Run it with MAX_TRIPS at {cap}."
 
 
 def _coarser_tables(counts: np.ndarray, places: Places, bands: Bands | None) -> Iterator[tuple[str, np.ndarray]]:

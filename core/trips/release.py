@@ -110,7 +110,7 @@ def privatize_trips(
         progress=progress.part(0.86, 0.95),
     )
     public = publish(measured, plan, progress.part(0.95, 1))
-    advice = reports.advice(plan, public)
+    advice = reports.advice(plan, public, measured.bounds.cap)
     progress(1)
     layers = _layers(plan, measured, public)
     progress(1)

@@ -34,12 +34,12 @@ def figures(plan: Plan, measured: Measured, public: Publication) -> dict[str, An
     }
 
 
-def advice(plan: Plan, public: Publication) -> list[str]:
+def advice(plan: Plan, public: Publication, cap: int) -> list[str]:
     counts, margins = public.main[0].values[:-1], public.main[0].margins[:-1]
-    found = [table_advice(counts, plan.places, plan.bands, public.threshold)]
+    found = [table_advice(counts, plan.places, plan.bands, public.threshold, cap)]
     if public.flows:
         leaving, arriving = (side.values[:-1].sum(axis=1) for side in public.main)
-        found.append(flow_advice(public.flows.values, leaving, arriving, plan.places, public.flow_threshold))
+        found.append(flow_advice(public.flows.values, leaving, arriving, plan.places, public.flow_threshold, cap))
     shown = counts >= max(1, public.threshold)
     if plan.target_error and shown.any():
         typical = float(np.median(margins[shown] / counts[shown]))

@@ -155,6 +155,7 @@ def test_a_mostly_empty_table_names_a_coarser_one_that_works():
     advice = next(text for text in result.private.warnings if "stop × date × hour is mostly withheld" in text)
     assert advice in result.statement.sections[0].items
     assert "would work: by stop" in advice
+    assert advice.endswith(f"MAX_TRIPS at {result.figures['cap']}.")
     assert release(TAPS, STOPS, seed=0).figures["share_published"] > 0.5
     assert "too few trips" in release(TAPS[:20], STOPS, seed=0).private.warnings[0]
 
