@@ -114,7 +114,7 @@ def privatize_trips(
     progress(1)
     layers = _layers(plan, measured, public)
     progress(1)
-    digest = Digest((len(listed), period)).add(np.flatnonzero(boardings), boardings[boardings > 0])
+    digest = Digest((len(listed), period)).add(boardings[boardings > 0])
     receipt = books.record(replace(charge, digests=(bytes(digest),)))
 
     statement = reports.statement(plan, measured, public, advice, receipt.facts, noise, automatic=cap is None)

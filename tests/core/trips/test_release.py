@@ -208,3 +208,10 @@ def test_only_unseeded_runs_are_publishable_and_they_differ():
 def test_bad_parameters_are_named(options, message):
     with pytest.raises(InputError, match=message):
         release(TAPS, **{"stops": STOPS} | options)
+
+
+def test_the_same_taps_are_known_again_under_a_longer_stop_list(ledger_path):
+    release(TAPS, STOPS, epsilon=3, ledger=Ledger(ledger_path))
+    longer = pd.concat([STOPS.head(1).assign(stop_id="0"), STOPS])
+    with pytest.raises(BudgetError, match="released before"):
+        release(TAPS, longer, epsilon=3, ledger=Ledger(ledger_path))
