@@ -10,7 +10,7 @@ import pandas as pd
 from ..period import Period
 from ..progress import Progress
 from ..reading.clock import NO_TIME
-from ..reading.ids import IdIndex, is_numeric, texts
+from ..reading.ids import IdIndex, is_numeric, text_codes, texts
 from ..reading.people import NO_PERSON, person_keys
 from ..reading.standards import tap_chunks
 from ..reading.table import Table
@@ -117,7 +117,11 @@ class _Reader:
 
     def _destinations(self, column: pd.Series) -> np.ndarray:
         """Many riders never tap off, so an empty destination is no sign of a wrong field."""
-        given = texts(column) != ""
+        codes, ids = text_codes(column)
+        distinct = pd.Series(ids, name=column.name, dtype=object)
+        null = person_keys(distinct) == NO_PERSON  # empty, NULL, n/a and the like
+        null[null] = ~distinct[null].isin(self.destinations.ids)
+        given = ~null[codes]
         self.no_destination += int(np.count_nonzero(~given))
         stops = np.full(len(column), -1, self._stop_type)
         stops[given] = self.destinations.positions(column[given])

@@ -215,3 +215,10 @@ def test_the_same_taps_are_known_again_under_a_longer_stop_list(ledger_path):
     longer = pd.concat([STOPS.head(1).assign(stop_id="0"), STOPS])
     with pytest.raises(BudgetError, match="released before"):
         release(TAPS, longer, epsilon=3, ledger=Ledger(ledger_path))
+
+
+@pytest.mark.parametrize("null", ["", "NULL", "NA", "\\N"])
+def test_most_riders_may_never_tap_off(null):
+    taps = taps_at(range(100), [1] * 100, to=["0002"] * 20 + [null] * 80)
+    result = exactly(taps, destination_field="to")
+    assert (counts(result, "boardings_noisy_count")[1], counts(result, "alightings_noisy_count")[2]) == (100, 20)
