@@ -21,7 +21,7 @@ from . import reports
 from .bands import time_bands
 from .capping import LARGEST_CAP
 from .diagnostics import diagnostics
-from .layers import count_layer, flow_layer
+from .layers import SIDES, count_layer, flow_layer
 from .mechanism import Layout, Measured, measure
 from .places import read_stops, read_zones
 from .plan import UNIT, Plan
@@ -97,8 +97,11 @@ def privatize_trips(
     books.check(charge)
 
     trips = read_trips(table, fields, listed, bands, period, progress.part(0, 0.85))
-    boardings = Layout(listed, 1, "origin").true_counts(trips, progress.part(0.85, 0.86))
-    _refuse_giveaways(plan, boardings)
+    totals = {
+        SIDES[layout.side]: Layout(listed, 1, layout.side).true_counts(trips, progress.part(0.85, 0.85))
+        for layout in plan.main
+    }
+    _refuse_giveaways(plan, totals)
     measured = measure(
         trips,
         [*plan.main, *plan.by_stop],
@@ -114,6 +117,7 @@ def privatize_trips(
     progress(1)
     layers = _layers(plan, measured, public)
     progress(1)
+    boardings = totals["boardings"]
     digest = Digest((len(listed), period)).add(boardings[boardings > 0])
     receipt = books.record(replace(charge, digests=(bytes(digest),)))
 
@@ -126,13 +130,14 @@ def privatize_trips(
     return Result(layers, statement, reports.figures(plan, measured, public), private)
 
 
-def _refuse_giveaways(plan: Plan, boardings: np.ndarray) -> None:
+def _refuse_giveaways(plan: Plan, totals: dict[str, np.ndarray]) -> None:
     """A stop's id is in the taps themselves, so it cannot have been made from them. Other fields can."""
     for name in plan.stops.kept_fields:
-        refuse_tracking(plan.stops.layer.table[name], "kept field", {"boardings": boardings})
+        refuse_tracking(plan.stops.layer.table[name], "kept field", totals)
     if plan.places is not plan.stops:
-        by_zone = np.bincount(plan.places.of_stop[:-1], boardings, len(plan.places) + 1)[:-1]
-        refuse_tracking(plan.places.ids, "zone id", {"boardings": by_zone}, strict=False)
+        zone, zones = plan.places.of_stop[:-1], len(plan.places)
+        by_zone = {name: np.bincount(zone, counts, zones + 1)[:-1] for name, counts in totals.items()}
+        refuse_tracking(plan.places.ids, "zone id", by_zone, strict=False)
 
 
 def _layers(plan: Plan, measured: Measured, public: Publication) -> dict[str, Layer]:

@@ -222,3 +222,10 @@ def test_most_riders_may_never_tap_off(null):
     taps = taps_at(range(100), [1] * 100, to=["0002"] * 20 + [null] * 80)
     result = exactly(taps, destination_field="to")
     assert (counts(result, "boardings_noisy_count")[1], counts(result, "alightings_noisy_count")[2]) == (100, 20)
+
+
+def test_a_kept_field_that_tracks_the_alightings_is_refused():
+    taps = TAPS.assign(to=TAPS["stop"].map(lambda stop: f"{59 - int(stop):04}"))
+    stops = STOPS.assign(size=5 * true_counts(taps, STOPS, "to"))
+    with pytest.raises(InputError, match="tracks the count field 'alightings'"):
+        release(taps, stops, destination_field="to", keep_fields=["size"])
