@@ -25,6 +25,7 @@ from .cells import Cells, Cloak, Plan
 from .departures import Departures
 from .grouping import BATCH
 from .kept import refuse_by_name, refuse_by_values
+from .persons import doubts, refuse_non_person
 from .places import Places, cell_size_in_metres, places_for
 from .rules import BandTable, Rules
 from .taps import Taps, read_taps
@@ -71,6 +72,7 @@ def cloak_timestamps(
     table = as_table(records)
     person_field, time_field, stop_field = map(table.field, (person_field, time_field, stop_field))
     kept, clock = field_list(table, keep_fields), clock or Clock()
+    refuse_non_person(person_field, time_field, stop_field)
     refuse_by_name(kept, person_field, time_field, stop_field)
     banded = None if band is None else BandTable(as_table(band))
     schedule, clock = open_schedule(gtfs, clock)
@@ -119,11 +121,12 @@ def cloak_timestamps(
     statement = reports.statement(plan, cells.table, receipt.facts, seeded=not noise.publishable)
     figures = {fact.key: None if pd.isna(fact.value) else fact.value for fact in checks.facts()}
     figures |= {"rows_released": len(layers["output"].table), "rows_withheld": checks.records - checks.released}
+    first = taps.person[:BATCH]
     waiting = Progress(cancelled=progress.cancelled)
     private = Private(
         lambda: reports.diagnostics(checks, fidelity.sweep(taps, plan, waiting) if len(taps) else None, log),
         [*log, *(f"{fact.label}: {fact}" for fact in checks.facts())],
-        receipt.warnings + reports.warnings(plan, checks),
+        receipt.warnings + reports.warnings(plan, checks) + doubts(len(pd.unique(first)), len(first)),
     )
     return Result(layers, statement, figures, private)
 

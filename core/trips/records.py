@@ -7,6 +7,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from ..cloaking.persons import doubts
 from ..period import Period
 from ..progress import Progress
 from ..reading.clock import NO_TIME
@@ -75,7 +76,7 @@ def read_trips(
     log += [f"{rows:,} records were left out: {reason}." for reason, rows in reader.left_out.items() if rows]
     if lost := reader.no_destination + reader.destinations.unknown:
         log.append(f"{lost:,} records have no destination in STOPS. They count as boardings only.")
-    warnings = []
+    warnings = doubts(riders, trips)
     if sum(reader.left_out.values()) > trips:
         reason = max(reader.left_out, key=reader.left_out.__getitem__)
         warnings.append(f"Most records were left out, mainly because {reason}.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import limits
 from ..checks import Number, positive, whole
+from ..cloaking.persons import refuse_non_person
 from ..errors import InputError
 from ..privacy.digest import Digest
 from ..privacy.ledger import Charge, Ledger, books_for
@@ -86,8 +87,7 @@ def privatize_trips(
         table.field(destination_field) if destination_field else None,
         times if bands or start or end else None,
     )
-    if fields.person in (fields.origin, fields.destination, times and times.field):
-        raise InputError(f"PERSON_FIELD must be the card or the rider, not the stop or the time ({fields.person!r}).")
+    refuse_non_person(fields.person, fields.origin, fields.destination, times.field if times else None)
 
     listed = read_stops(as_table(stops), stop_id_field, keep_fields, noise)
     places = listed if zones is None else read_zones(as_table(zones), zone_id_field, listed, noise)

@@ -302,3 +302,11 @@ def test_a_route_that_the_band_does_not_know_is_not_widened(gtfs):
     records = taps((5, "12:12", "A", on("H")), (5, "12:12", "B", on("night bus")))
     result = cloak(records, band=cloaking_window_band(gtfs=gtfs, offset=0).output, exposed="widen")
     assert cells(result) == [("A", "12:00", "14:00", 5)]
+
+
+def test_one_rider_cannot_pass_for_five_by_the_wrong_person_field():
+    one_rider = taps(*((1, f"08:0{n}", "A") for n in range(5))).assign(card="1", transaction_id=range(5))
+    for field in ("time", "transaction_id"):
+        with pytest.raises(InputError, match="PERSON_FIELD must be the card"):
+            cloak_timestamps(one_rider, field, "time", "stop")
+    assert "No person id occurs twice" in cloak(taps((1000, "08:07", "A"))).private.warnings[-1]

@@ -229,3 +229,10 @@ def test_a_kept_field_that_tracks_the_alightings_is_refused():
     stops = STOPS.assign(size=5 * true_counts(taps, STOPS, "to"))
     with pytest.raises(InputError, match="tracks the count field 'alightings'"):
         release(taps, stops, destination_field="to", keep_fields=["size"])
+
+
+def test_a_number_for_each_record_is_no_person():
+    numbered = TAPS.assign(card=range(len(TAPS)), transaction_id=range(len(TAPS)))
+    with pytest.raises(InputError, match="token_id"):
+        privatize_trips(numbered, "transaction_id", "stop", STOPS, "stop_id")
+    assert "No person id occurs twice" in release(numbered, STOPS).private.warnings[0]
