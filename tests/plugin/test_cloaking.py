@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 from qgis.core import QgsProcessingException
 
@@ -64,7 +66,7 @@ def test_a_cloaked_feed_plays_in_time_and_has_its_reports(gtfs, records, tmp_pat
         assert layer.temporalProperties().isActive()
         assert "not differential privacy" in layer.metadata().abstract()
     assert legend(result["OUTPUT_CELLS"]) == ["14 or more people"]
-    assert (tmp_path / "checks.html").read_text().count("<img") == 4
+    assert (tmp_path / "checks.html").read_text().count("<figure>") == 4
 
 
 def test_a_moved_peak_leaves_no_output(records, tmp_path):
@@ -78,3 +80,10 @@ def test_the_risk_map_is_private_and_styled(gtfs, records, tmp_path):
     assert (result["SINGLED_OUT_1"], list(rows(result["OUTPUT"]).alone)) == (0.05, [0, 1])
     assert legend(result["OUTPUT"])[-1] == "Nobody is alone"
     assert "do not publish" in reopen(result["OUTPUT"]).metadata().title()
+
+
+@pytest.mark.parametrize("ending", ["", "/", "/stops.txt"])
+def test_the_feed_may_be_a_folder(gtfs, tmp_path, ending):
+    shutil.unpack_archive(gtfs, tmp_path / "feed")
+    from_folder, from_zip = (run("cloakingwindowband", GTFS=path) for path in (f"{tmp_path}/feed{ending}", gtfs))
+    assert rows(from_folder["OUTPUT"]).equals(rows(from_zip["OUTPUT"]))

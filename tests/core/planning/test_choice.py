@@ -49,7 +49,7 @@ def test_true_counts_make_the_report_private():
     private, public = (choose_epsilon(STOPS, "riders", counts_are_public=flag) for flag in (False, True))
     assert private.statement is None
     page = private.private.diagnostics().to_html()
-    assert all(text in page for text in ("do not publish", "0.5 to 2 is usual", "threshold&#x27;s job", "<img"))
+    assert all(text in page for text in ("do not publish", "0.5 to 2 is usual", "threshold&#x27;s job", "<figure>"))
     assert "do not publish" not in public.private.diagnostics().to_html() + "".join(public.private.log)
 
 
