@@ -29,6 +29,8 @@ from .plan import UNIT, Plan
 from .publication import Publication, publish
 from .records import Fields, read_trips
 
+_UNCHECKED_PERIOD = "With no TIME_FIELD, every record is counted: START and END only declare the period."
+
 
 def privatize_trips(
     taps: Source,
@@ -122,10 +124,11 @@ def privatize_trips(
     receipt = books.record(replace(charge, digests=(bytes(digest),)))
 
     statement = reports.statement(plan, measured, public, advice, receipt.facts, noise, automatic=cap is None)
+    unchecked = [_UNCHECKED_PERIOD] if (start or end) and not times else []
     private = Private(
         lambda: diagnostics(plan, trips, measured, public, Progress(cancelled=progress.cancelled)),
         [*trips.log, *reports.log(plan, measured, public)],
-        [*receipt.warnings, *trips.warnings, *advice],
+        [*receipt.warnings, *trips.warnings, *unchecked, *advice],
     )
     return Result(layers, statement, reports.figures(plan, measured, public), private)
 

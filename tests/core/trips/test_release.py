@@ -236,3 +236,9 @@ def test_a_number_for_each_record_is_no_person():
     with pytest.raises(InputError, match="token_id"):
         privatize_trips(numbered, "transaction_id", "stop", STOPS, "stop_id")
     assert "No person id occurs twice" in release(numbered, STOPS).private.warnings[0]
+
+
+def test_a_period_with_no_time_field_says_that_it_filters_nothing():
+    result = exactly(TAPS, start="2026-03-02", end="2026-03-03")
+    assert counts(result).sum() == len(TAPS)
+    assert "START and END only declare" in result.private.warnings[0]
