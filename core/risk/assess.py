@@ -55,6 +55,7 @@ def assess_risk(
     taps = read_taps(table, *fields, listed, clock, Period(), log, progress.part(0, 0.6))
     places = places_for(taps.stops, stop_field, size)
     person, point, crowd, per_place = _visits(taps, places, layout, clock, progress.part(0.6, 0.75))
+    mostly_left_out = taps.left_out > len(taps)
     del taps
     counts = singled_out(person, point, crowd, progress.part(0.75, 1))
     counts["share"] = counts["alone"] / counts["tested"].where(counts["tested"] > 0)
@@ -65,8 +66,11 @@ def assess_risk(
     when = f"to within {window:g} minutes" if window else "exactly as it is recorded"
     summary = f"An onlooker knows the {f'{size:,g} m cell' if size else 'stop'} of some taps, and their time {when}."
     facts = _facts(counts, per_place)
-    figures = {f"singled_out_{known}": None for known in counts.index} | {fact.key: fact.value for fact in facts}
+    figures = dict.fromkeys(["alone_share", *(f"singled_out_{known}" for known in counts.index)])
+    figures |= {fact.key: fact.value for fact in facts}
     warnings = [] if person_field else ["With no PERSON_FIELD, each row counts as a person with one tap."]
+    if mostly_left_out:
+        warnings.append("Most records were left out, and these figures do not cover them. The log says why.")
     private = Private(
         lambda: _report(summary, facts, counts, output.table, log + warnings),
         [*log, *(f"{fact.label}: {fact}" for fact in facts)],
@@ -106,7 +110,9 @@ def _facts(counts: pd.DataFrame, per_place: pd.DataFrame) -> list[Fact]:
         )
         for known, tested, _, share in counts.dropna().itertuples()
     ]
-    share = float(per_place["alone"].sum() / max(1, per_place["visits"].sum()))
+    if per_place["visits"].sum() == 0:
+        return facts
+    share = float(per_place["alone"].sum() / per_place["visits"].sum())
     return [*facts, Fact("alone_share", "Taps with nobody else at that place and time", share, f"{share:.1%}")]
 
 

@@ -74,3 +74,9 @@ def test_no_records_give_no_figures():
 def test_two_taps_single_out_92_percent_of_singapore_cards(shared):
     result = assess_risk(shared / "data" / "taps" / "singapore_trips.csv", "card_id", "tap_on_time", "tap_on_stop")
     assert result.figures["singled_out_2"] == pytest.approx(0.92, abs=0.01)
+
+
+def test_records_that_cannot_be_used_do_not_pass_for_no_risk():
+    result = assess(taps((3, "08:00", "A")).assign(card=None))
+    assert set(result.figures.values()) == {None}
+    assert "Most records were left out" in result.private.warnings[0]
