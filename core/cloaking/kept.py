@@ -11,10 +11,10 @@ from .taps import Taps
 
 _OWN_FIELDS = ("start_time", "end_time", "cell_id", "records")
 _TELLING_NAMES = {
-    "names the vehicle or its trip, and so the departure": r"(trip|vehicle|veh|bus|train|block|run|device|driver)"
-    r"(_?(id|no|number|code)(_\w+)?)?",
+    "names the vehicle or its trip, and so the departure": r"(trip|journey|vehicle|veh|fleet|bus|train|block|run|"
+    r"device|driver)(_?(id|no|nr|num|number|code|ref|label|name|short_name)(_\w+)?)?",
     "gives the time more closely than the window": r"(.*_)?(timestamp|time|hour|minute|second)(_of_day)?",
-    "links the boarding to an alighting": r"(tap_?(off|out)|alight|exit|dest|to_|off_|end_(stop|station)).*",
+    "links the boarding to an alighting": r"(tap_?(off|out)|alight|exit|dest|to_|off_(?!peak)|end_(stop|station)).*",
 }
 
 

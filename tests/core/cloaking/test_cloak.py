@@ -310,3 +310,10 @@ def test_one_rider_cannot_pass_for_five_by_the_wrong_person_field():
         with pytest.raises(InputError, match="PERSON_FIELD must be the card"):
             cloak_timestamps(one_rider, field, "time", "stop")
     assert "No person id occurs twice" in cloak(taps((1000, "08:07", "A"))).private.warnings[-1]
+
+
+def test_a_vehicle_is_known_by_its_usual_names_and_off_peak_is_no_alighting():
+    for name in ("vehicle_label", "VehicleRef", "fleet_number", "journey_id", "trip_short_name"):
+        with pytest.raises(InputError, match="names the vehicle"):
+            cloak(taps((5, "08:07", "A", {name: "x"})), keep_fields=[name])
+    assert len(cloak(taps((5, "08:07", "A", {"off_peak": "no"})), keep_fields=["off_peak"]).output) == 5
