@@ -9,7 +9,8 @@ from .resources import tr
 
 def gtfs(tooltip: str) -> p.Parameter:
     tooltip += " " + tr("A zip, or a folder: type its path, or pick any .txt file in it.")
-    return p.file("GTFS", tr("GTFS timetable"), tooltip, tr("GTFS (*.zip *.txt);;All files (*.*)"))
+    # QGIS holds a typed path to this filter, and a folder's name has no dot to match *.*.
+    return p.file("GTFS", tr("GTFS timetable"), tooltip, tr("GTFS (*.zip *.txt);;All files (*)"))
 
 
 def offset(tooltip: str) -> p.Parameter:
