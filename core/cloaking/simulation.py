@@ -109,7 +109,10 @@ class Simulation:
         return Layout((width,) * len(self._starts), offset, self._starts)
 
     def _first_and_last(self, groups: Groups) -> np.ndarray:
-        """The times of day at which each group's first and last services call, as "05:20-06:12, 23:40"."""
+        """The times of day at which each group's first and last services call, as "05:20-06:12, 23:40-23:40".
+
+        Each is a span, because GDAL reads "05:20, 23:40" in GeoJSON as the one time 05:20.
+        """
         ends = self._gaps.first | self._gaps.last
         minute = self._local[self._moment[ends]] % DAY // MINUTE
         group, minute = np.divmod(np.unique(groups.member[ends].astype(np.int64) * DAY_MINUTES + minute), DAY_MINUTES)
@@ -117,7 +120,7 @@ class Simulation:
         spans: list[list[str]] = [[] for _ in groups.floor]
         names = [clock_text(minute) for minute in range(DAY_MINUTES)]
         for owner, start, end in np.column_stack([group[opens], minute[opens], minute[np.roll(opens, -1)]]).tolist():
-            spans[owner].append(names[start] if start == end else f"{names[start]}-{names[end]}")
+            spans[owner].append(f"{names[start]}-{names[end]}")
         return np.array([", ".join(texts) or None for texts in spans], object)
 
 

@@ -87,3 +87,9 @@ def test_the_feed_may_be_a_folder(gtfs, tmp_path, ending):
     shutil.unpack_archive(gtfs, tmp_path / "feed")
     from_folder, from_zip = (run("cloakingwindowband", GTFS=path) for path in (f"{tmp_path}/feed{ending}", gtfs))
     assert rows(from_folder["OUTPUT"]).equals(rows(from_zip["OUTPUT"]))
+
+
+def test_a_band_saved_as_geojson_keeps_its_last_services(tmp_path):
+    gtfs = save(feed(every(10, path="AB")), tmp_path / "feed.zip")
+    band = run("cloakingwindowband", GTFS=gtfs, OUTPUT=tmp_path / "band.geojson")["OUTPUT"]
+    assert list(rows(band).first_last) == ["06:00-06:00, 21:50-21:50"]
