@@ -1,19 +1,20 @@
-"""Measures the stream's accuracy and speed.
+"""Measures the stream's accuracy.
 
-    python -m benchmarks.accuracy yardstick|others|speed [SHARED]
+    python -m benchmarks.accuracy yardstick|others|dense|faint|held-out [SHARED]
 
 SHARED is the folder that holds `yardstick/` and `data/`. Noise is fresh in every run, as it is for a user.
 """
 
 import argparse
 import csv
-import time
 from collections.abc import Iterator
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 
-from transit_privacy.core.stream.mechanism.feed import ALLOCATORS, Feed
+from transit_privacy.core.stream.mechanism.feed import ALLOCATORS
 from transit_privacy.core.stream.mechanism.replay import replay_counts
 
 from . import streams
@@ -47,6 +48,8 @@ def measure(counts, centres, window, epsilon, best, runs, shift=0.0) -> dict[str
     return {
         "gain": best / error,
         "gain after floor": best / after,
+        "lowest gain of a run": np.min(best / plain, keepdims=True)[0],
+        "runs over 1.1 × zeros": (plain > 1.1 * zeros).any(1).sum(keepdims=True),
         "of zeros": error / zeros,
         "of zeros after floor": after / zeros,
         "margins hold: all, shown": np.array([held[0] / runs, held[1] / held[2] if held[2] else np.nan]),
@@ -67,12 +70,12 @@ def yardstick(shared: Path, runs: int, shift: float) -> Iterator[tuple[str, dict
         yield f"{name} w={window} ε={epsilon:g}", figures
 
 
-def others(shared: Path, runs: int, shift: float) -> Iterator[tuple[str, dict]]:
-    """Here the yardstick is the best of this project's four textbook allocators, clamped at zero or not."""
-    for name, counts, centres in (*streams.real(shared / "data"), *streams.synthetic()):
-        for window, epsilon in SETTINGS:
+def compare(source, settings, rivals, shared: Path, runs: int, shift: float) -> Iterator[tuple[str, dict]]:
+    """Against the best of the `rivals`: this project's textbook allocators with plain values, clamped or not."""
+    for name, counts, centres in source(shared / "data"):
+        for window, epsilon in settings:
             window, best = window or len(counts), np.inf
-            for allocator in ALLOCATORS[1:]:
+            for allocator in rivals:
                 noisy = replay_counts(counts, epsilon=epsilon, window=window, allocator=allocator, estimate=False)
                 for released in (noisy.released, noisy.released.clip(0)):
                     best = np.minimum(best, errors(released, counts, centres))
@@ -91,35 +94,25 @@ def report(rows: Iterator[tuple[str, dict]]) -> None:
         values = np.array([figures[name] for figures in kept])
         mean = np.exp(np.log(values).mean())
         print(f"{name}: geometric mean {mean:.2f}, from {values.min():.2f} to {values.max():.2f}")
+    gains = np.array([figures["gain"] for figures in kept])
+    print(f"gains under 0.95: {(gains < 0.95).sum()} of {gains.size}")
+    print(f"lowest gain of a run: {min(figures['lowest gain of a run'][0] for figures in kept):.2f}")
+    print(f"runs over 1.1 × zeros: {sum(figures['runs over 1.1 × zeros'][0] for figures in kept)}")
 
 
-def speed() -> None:
-    random = np.random.default_rng()
-    for cells, ticks, window in ((500, 120, 30), (200_000, 1440, 30), (200_000, 120, 1), (1_000_000, 120, 30)):
-        rates = random.lognormal(-2, 1.6, cells)
-        table = [random.poisson(rates * level) for level in np.linspace(0.5, 1.5, 12)]
-        centres = random.uniform(0, 50 * cells**0.5 + 5000, (cells, 2))
-        times = [time.perf_counter()]
-        feed = Feed(cells, epsilon=1, window=window, centres=centres)
-        times.append(time.perf_counter())
-        for tick in range(ticks):
-            feed.step(table[int(6 + 5.9 * np.sin(tick / 100))])
-            times.append(time.perf_counter())
-        steps = np.diff(times)
-        print(
-            f"{cells:,} cells, {ticks:,} ticks, w={window}: set-up {steps[0]:.2f} s, "
-            f"all ticks {steps[1:].sum():.2f} s, slowest tick {steps[1:].max():.3f} s"
-        )
-
+PARTS = {
+    "yardstick": yardstick,
+    "others": partial(compare, lambda data: (*streams.real(data), *streams.synthetic()), SETTINGS, ALLOCATORS[1:]),
+    "dense": partial(compare, streams.dense, list(product((5, 20, 30, 120), (0.3, 0.5, 2, 5))), ["sample"]),
+    "faint": partial(compare, streams.faint, ((30, 0.1), (120, 0.1), (None, 1)), ["sample"]),
+    "held-out": partial(compare, streams.held_out, ((8, 0.7), (24, 1.5), (45, 0.4), (90, 3)), ALLOCATORS[1:]),
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=("yardstick", "others", "speed"))
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("shared", nargs="?", type=Path, default=Path(__file__).resolve().parents[2] / "shared")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--shift", type=float, default=0, help="metres to move the feed's squares off the scored ones")
     options = parser.parse_args()
-    if options.part == "speed":
-        speed()
-    else:
-        report({"yardstick": yardstick, "others": others}[options.part](options.shared, options.runs, options.shift))
+    report(PARTS[options.part](options.shared, options.runs, options.shift))

@@ -5,7 +5,7 @@ The total moves quickly and is cheap to measure. The shares move slowly, so many
 
 import numpy as np
 
-from .floor import stands_out
+from .floor import beyond_doubt, stands_out
 from .groups import likeness
 from .hierarchy import Hierarchy
 from .reading import Reading
@@ -16,13 +16,19 @@ from .tracker import Tracker
 
 _QUIETEST = 0.1  # shares of a total under this part of the peak would be mostly noise
 _PATTERN_ERROR = 0.1  # the relative error of a total that is inferred from the known shares
-_LASTING_PRIOR, _LASTING_ERROR, _LASTING_FORGETTING = 0.25, 0.15, 0.9
+_LASTING_PRIOR, _LASTING_ERROR, _LASTING_FORGETTING = 0.25, 0.05, 0.6
+_CATCH_UP = 0.25  # the weight of the latest reading in the mean lag
+_TO_APPEAR, _TO_STAY = 2.0, 1.5  # a clear share, in standard deviations of its own estimate
+_FEW_CLEAR = 3
 
 
 class Estimator:
-    """Per level: `shares` and their `variances`, the `outlook` for coming ticks, and which shares are `clear`."""
+    """Per level: `shares` and their `variances`, the `outlook` for coming ticks, and which shares are `clear`.
 
-    SAVED = ("total", "trackers", "clear", "seen", "_lasting")
+    `fading` is the part of the cells' pattern that is gone by the next reading.
+    """
+
+    SAVED = ("total", "trackers", "clear", "seen", "_lasting", "_lag", "_catch_up", "_snapshot")
 
     def __init__(self, hierarchy: Hierarchy, sizes: np.ndarray | None = None) -> None:
         self.hierarchy = hierarchy
@@ -31,6 +37,9 @@ class Estimator:
         self.clear = [np.zeros(hierarchy.units(level), bool) for level in range(hierarchy.top)]
         self.seen = 0.0  # the people in the units that stood out in the latest reading
         self._lasting = np.zeros((hierarchy.top, 2))  # a weighted sum of regression slopes, and its weight
+        self._lag = np.zeros(hierarchy.units(0))  # how far the cells' recent readings lay above their outlook
+        self._catch_up = np.zeros(hierarchy.units(0))  # the part of it that `forecast` makes up for
+        self._snapshot = False
         self._sizes = sizes if sizes is not None and sizes.any() else None
         extent = np.ones(hierarchy.units(0)) if self._sizes is None else self._sizes + self._sizes.mean()
         self._blank = [extent / extent.sum()]
@@ -42,7 +51,9 @@ class Estimator:
     def update(self, reading: Reading) -> None:
         """Takes a reading into the total, its own level and all levels above."""
         hierarchy, means = self.hierarchy, reading.means
-        self.seen = float(means[stands_out(reading.sums / (2**0.5 * reading.scale))].sum())
+        standard = reading.sums / (2**0.5 * reading.scale)
+        # The whole network is read so often that its flukes would pass the floor in most runs.
+        self.seen = float(means[(stands_out if reading.level < hierarchy.top else beyond_doubt)(standard)].sum())
         self.total.update(*self._total_of(reading), reading.length, (reading.start + reading.end) / 2)
         total = max(self.total.during(reading.start, reading.end), _QUIETEST * self.total.peak, 1.0)
         noisy, draws = means / total, np.ones(means.size)
@@ -54,19 +65,27 @@ class Estimator:
                 noise = draws * (reading.variance / total**2) + self.shares[level] / (total * reading.length)
                 self._check_pattern(level, noisy, noise)
             tracker.update(reading, noisy, draws, self.shares[level], total, max(self.total.peak, total))
-            standard = tracker.filters.share / np.sqrt(tracker.tail_noise)
-            groups = self._groups(level)
-            self.clear[level] = stands_out(standard, tracker.laplace_share, self.clear[level], groups)
-            self._evidence[level] = self._shrunk(level, groups)
+            self._evidence[level] = self._shrunk(level, judge=True)
         if reading.level < hierarchy.top:
+            self._snapshot = reading.length == 1
             self.refresh()
+        if not reading.level:
+            self._measure_lag(means / total, reading.variance / total**2)
+
+    def forecast(self) -> list[np.ndarray]:
+        """The shares to publish at each level: the outlook, with its lag made up for."""
+        shares = np.maximum(self.outlook[0] + self._catch_up, 0.01 * self.outlook[0])
+        levels = [shares / shares.sum()]
+        for level in range(self.hierarchy.top):
+            levels.append(self.hierarchy.up(levels[-1], level))
+        return levels
 
     def refresh(self) -> None:
         """Works out the shares from what is saved."""
         hierarchy = self.hierarchy
         for level, tracker in enumerate(self.trackers):
             if tracker.readings and self._evidence[level] is None:
-                self._evidence[level] = self._shrunk(level, self._groups(level))
+                self._evidence[level] = self._shrunk(level, judge=False)
         self.shares, self.variances = reconcile(hierarchy, self._evidence, self._blank[0])
         self.outlook = [np.ones(1)]
         self._even: list[np.ndarray] = []
@@ -76,22 +95,37 @@ class Estimator:
             even = (above / self._blank[level + 1])[parents] * self._blank[level]
             pattern = (above / self.shares[level + 1])[parents] * self.shares[level] - even
             slopes, weight = self._lasting[level] + 1 / _LASTING_PRIOR**2
-            self.outlook.insert(0, even + min(max(slopes / weight, 0), 1) * pattern)
+            self.fading = 1 - min(max(slopes / weight, 0), 1)
+            # On average a snapshot is in use for half of the time to the next one.
+            self.outlook.insert(0, even + (1 - self.fading / (2 if self._snapshot else 1)) * pattern)
             self._even.insert(0, even)
             self._pattern.insert(0, pattern)
 
-    def _groups(self, level: int) -> np.ndarray | None:
-        sizes = None if level else self._sizes
-        return likeness(self.hierarchy, level, self.trackers[level].filters.share, sizes)
+    def _measure_lag(self, noisy: np.ndarray, noise: float) -> None:
+        """Smoothing and shrinking err the same way for many ticks, so unlike noise they spoil an hour's mean.
 
-    def _shrunk(self, level: int, groups: np.ndarray | None) -> Evidence:
+        Where counts persist and are well above the noise, the mean of the recent residuals is added back
+        (Tukey's twicing).
+        """
+        self._lag += _CATCH_UP * (noisy - self.outlook[0] - self._lag)
+        signal = self.outlook[0] ** 2
+        self._catch_up = max(1 - self.trackers[0].pace()[1], 0) * self._lag * signal / (signal + 2 * noise + 1e-60)
+
+    def _shrunk(self, level: int, *, judge: bool) -> Evidence:
+        """A level's own evidence. After a new reading, `judge` decides again which shares are clear."""
         tracker = self.trackers[level]
         filters = tracker.filters
+        groups = likeness(self.hierarchy, level, filters.share, None if level else self._sizes)
         scale = np.sqrt(tracker.tail_noise / 2)
+        standard = filters.share / (2**0.5 * scale)
         posterior = shrink(filters.share, scale, groups=groups, laplace_share=tracker.laplace_share)
         mean = posterior.mean
-        if not self.clear[level].any():  # the largest values are then flukes, which the prior was fitted to
-            mean = np.minimum(mean, scale + 2 * self._blank[level])
+        if judge:
+            before = self.clear[level]
+            firm = mean > np.where(before, _TO_STAY, _TO_APPEAR) * posterior.sd
+            self.clear[level] = firm & stands_out(standard, tracker.laplace_share, before, groups)
+        if self.clear[level].sum() < _FEW_CLEAR:  # the largest values may be flukes, which the prior was fitted to
+            mean = np.where(beyond_doubt(standard), mean, np.minimum(mean, scale + 2 * self._blank[level]))
         stray = filters.stray * (mean + 0.1 / scale.size)
         variance = np.minimum(posterior.sd, 4 * mean) ** 2 * (filters.noise / tracker.tail_noise).clip(max=1) + stray
         return Evidence(filters.share, filters.noise + stray, mean, variance)

@@ -6,8 +6,14 @@ from .shrinkage import noise_tail
 
 FALSE_SHARE = 0.05  # of the values that pass, those expected to be truly empty
 FALSE_ALARM = 0.005  # the chance that anything passes when all are empty
+_NEXT_TO_NEVER = 1e-4
 _FLOORS = np.arange(2.5, 30, 0.125)  # in standard deviations
 _STAYING = 0.75  # of the floor, keeps a value on show, so that it does not flicker
+
+
+def beyond_doubt(standard: np.ndarray) -> np.ndarray:
+    """The values, in standard deviations, that noise alone all but never reaches in any of the units."""
+    return standard > np.log(standard.size / _NEXT_TO_NEVER) / 2**0.5
 
 
 def stands_out(

@@ -5,7 +5,7 @@ import numpy as np
 from .estimator import Estimator
 from .hierarchy import Hierarchy
 from .reading import Estimate, Reading
-from .views import estimated, plain
+from .views import estimated, plain, widened
 
 _TO_REFINE, _TO_STAY = 0.75, 0.55  # the share of all people that a level's shown zones must hold
 
@@ -13,12 +13,13 @@ _TO_REFINE, _TO_STAY = 0.75, 0.55  # the share of all people that a level's show
 class Publisher:
     """Without an `estimator` it publishes the plain noisy values."""
 
-    SAVED = ("levels", "level")
+    SAVED = ("levels", "level", "_made", "_expires")
 
     def __init__(self, hierarchy: Hierarchy, estimator: Estimator | None) -> None:
         self._hierarchy, self._estimator = hierarchy, estimator
         self.levels = [Estimate.blank(hierarchy.units(level)) for level in range(hierarchy.top + 1)]
         self.level = hierarchy.top
+        self._made, self._expires = 0, np.inf  # the ticks that the margins were worked out for
         self._zone_of = (-1, np.empty(0, np.intp))
 
     @property
@@ -46,7 +47,14 @@ class Publisher:
         else:
             for reading in sorted(readings, key=lambda reading: reading.level):
                 self.levels = plain(self._hierarchy, reading, hold, self.levels)
+        self._made, self._expires = readings[-1].end, float(readings[-1].end + hold)
         self._choose_level()
+
+    def repeat(self, tick: int) -> None:
+        """No reading could be taken. Each time that the release doubles its planned age, its margins widen."""
+        if self._estimator and tick >= self._expires:
+            self._expires = 2.0 * tick - self._made
+            self.levels = widened(self._estimator, self.levels, self._expires)
 
     def _choose_level(self) -> None:
         whole = self.levels[-1]

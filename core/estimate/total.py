@@ -9,7 +9,7 @@ _FORGETTING = 0.98
 _STEP, _BEND, _LASTING, _SCATTER = (
     axis.ravel()
     for axis in np.meshgrid(
-        [3e-4, 2e-3, 8e-3, 0.025, 0.07, 0.2], [1e-6, 1e-5, 6e-5, 3e-4, 1.2e-3, 5e-3], [25, 300], [0.01, 1, 6]
+        [4e-5, 3e-4, 2e-3, 8e-3, 0.025, 0.07, 0.2], [1e-6, 1e-5, 6e-5, 3e-4, 1.2e-3, 5e-3], [25, 300], [1e-4, 1, 6]
     )
 )
 
@@ -17,7 +17,7 @@ _STEP, _BEND, _LASTING, _SCATTER = (
 class Total:
     """One Kalman filter for each guess, averaged by how well each has predicted the readings."""
 
-    SAVED = ("_filters", "_fit", "_times", "_totals", "_highest", "_finest", "volume")
+    SAVED = ("_filters", "_fit", "_times", "_totals", "_highest", "_finest", "volume", "readings")
 
     def __init__(self) -> None:
         self._filters = np.zeros((5, _STEP.size))  # level, slope, their variances and their covariance
@@ -26,6 +26,7 @@ class Total:
         self._totals = np.zeros(_MEMORY)
         self._highest = 1.0
         self._finest = np.inf
+        self.readings = 0
         self.volume = 0.0  # the sum of the totals of all ticks so far
 
     @property
@@ -44,7 +45,8 @@ class Total:
             return
         clear = max(noisy - 2 * noise**0.5, 1.0)
         self._highest, self._finest = max(self._highest, clear), min(self._finest, noise**0.5)
-        first = self.time < 0
+        first = not self.readings
+        self.readings += 1
         if first:
             self._filters[2] = 1e6 * (noise + self.peak**2)
             self._filters[3] = (_BEND * self.peak) ** 2 * _LASTING / 2

@@ -8,17 +8,17 @@ import numpy as np
 
 from .reading import Reading
 
-_DRIFT, _SCATTER = (axis.reshape(-1, 1) for axis in np.meshgrid(4.0 ** np.arange(-7, 3), [0.01, 0.3, 1, 3]))
-_PRIOR = -0.5 * (np.log(_DRIFT[:, 0] / 0.01) / 3) ** 2
+_DRIFT, _SCATTER = (axis.reshape(-1, 1) for axis in np.meshgrid(4.0 ** np.arange(-7, 3), [1e-4, 0.03, 0.3, 1, 3]))
+_PRIOR = -0.5 * (np.log(_DRIFT[:, 0] / 0.01) / 3) ** 2 - np.log(2) * (
+    _SCATTER[:, 0] < 0.1
+)  # the two least share a vote
 _PANEL = 768
 _GOLDEN = 0.6180339887498949  # spreads the panel evenly, whatever pattern the order of the units has
 _FORGETTING = 0.97
 _TEMPER = 0.4  # a squared Laplace draw tells 2/5 as much about its variance as a squared normal one
 _WORST_FIT = -20.0  # no guess falls so far behind that a change of pace cannot bring it back
+_RULED_OUT = 0.02
 _QUIET = 0.2  # an empty unit is as restless as one with this part of the mean share
-# A filter's lag repeats from tick to tick, so unlike noise it does not cancel in an hour's mean. Where counts
-# persist, the filter therefore assumes up to this many times more drift than it has found.
-_HASTE = 3
 _UNKNOWN = 1e20
 
 
@@ -70,7 +70,7 @@ class Tracker:
     That is the variance to judge outliers by: at a small scale a discrete draw is nearly always 0, yet now and then 1.
     """
 
-    SAVED = ("filters", "tail_noise", "time", "readings", "_guesses", "_fit", "_cumulants")
+    SAVED = ("filters", "tail_noise", "time", "readings", "_guesses", "_fit", "_last_scatter", "_cumulants")
 
     def __init__(self, units: int) -> None:
         self.filters = Filters(units)
@@ -80,6 +80,7 @@ class Tracker:
         self.panel = np.arange(units) if units <= _PANEL else (np.arange(_PANEL) * _GOLDEN % 1 * units).astype(int)
         self._guesses = Filters((len(_DRIFT), len(self.panel)))
         self._fit = np.zeros(len(_DRIFT))
+        self._last_scatter = np.inf
         self._cumulants = np.zeros(2)  # the second and fourth of a typical unit's noise, up to constants
 
     @property
@@ -88,11 +89,20 @@ class Tracker:
         return min(float(np.sqrt(self._cumulants[1]) / self._cumulants[0]), 1.0)
 
     def pace(self) -> tuple[float, float]:
-        """The drift and the scatter."""
+        """The drift and the scatter. A lasting jump looks like scatter at first, so scatter must show twice."""
+        weights = self._weights()
+        drift = float(np.exp(weights @ np.log(_DRIFT[:, 0])))
+        return drift, min(float(weights @ _SCATTER[:, 0]), self._last_scatter)
+
+    def wary_scatter(self) -> float:
+        """For margins. Pools average the scatter away, so it counts as Poisson's until the readings rule that out."""
+        weights, scatter = self._weights(), _SCATTER[:, 0]
+        return max(float(weights @ scatter), min(float(weights[scatter >= 1].sum()) / _RULED_OUT, 1.0))
+
+    def _weights(self) -> np.ndarray:
         fit = self._fit + _PRIOR
         weights = np.exp(fit - fit.max())
-        weights /= weights.sum()
-        return float(np.exp(weights @ np.log(_DRIFT[:, 0]))), float(weights @ _SCATTER[:, 0])
+        return weights / weights.sum()
 
     def update(
         self, reading: Reading, noisy: np.ndarray, draws: np.ndarray, expected: np.ndarray, total: float, peak: float
@@ -109,11 +119,12 @@ class Tracker:
         guesses = (_DRIFT / peak, _SCATTER / people)
         _, spread = self._guesses.update(noisy[panel], noise[panel], size[panel], guesses, since, span)
         if self.readings:
+            self._last_scatter = float(self._weights() @ _SCATTER[:, 0])
             fit = _FORGETTING * self._fit - _TEMPER / 2 * (np.log(spread) + surprise**2 / spread).sum(1)
             self._fit = np.maximum(fit - fit.max(), _WORST_FIT)
 
         drift, scatter = self.pace()
-        drift *= 1 + _HASTE * max(1 - scatter, 0)
+        drift *= 1 + max(1 - scatter, 0)  # where counts persist, lag does more harm than noise: it never cancels
         gain, _ = self.filters.update(noisy, noise, size, (drift / peak, scatter / people), since, span)
         one_draw = 2 * (reading.scale / people) ** 2
         self.tail_noise = (1 - gain) ** 2 * self.tail_noise + gain**2 * (draws * one_draw)

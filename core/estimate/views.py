@@ -1,5 +1,7 @@
 """The two ways to turn readings into published values, margins and flags: estimated, or plain."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..privacy.noise import margin95
@@ -11,6 +13,8 @@ from .shrinkage import MARGIN_PER_SD
 from .tracker import restlessness
 
 _FURTHEST = 30  # ticks that the total's trend is carried forward
+# A total under this many variances of its noise, once squared, counts as 0. The mean of a few readings has heavy tails.
+_DOUBT, _EARLY_DOUBT = 1.5, 12
 _TO_APPEAR, _TO_STAY = 0.1, 0.05  # smaller values would be drawn as nobody
 
 
@@ -19,30 +23,21 @@ def estimated(estimator: Estimator, reading: Reading, hold: int, before: list[Es
     hierarchy, network = estimator.hierarchy, estimator.total
     ahead = (hold - 1) / 2
     total, _ = network.forecast(reading.end + min(ahead, _FURTHEST))
-    total_var = network.forecast(reading.end + 1.5 * ahead)[1] + network.scatter() * total
     latest, latest_var = network.forecast(network.time)
     standard = np.array([latest / latest_var**0.5])
     anyone = bool(estimator.seen) or standard[0] > (1 if before[-1].shown[0] else 2.5)
     if not estimator.seen:  # a total that is within its own noise is more likely small than what it seems
-        total *= max(1 - 1 / (standard[0] ** 2 + 1e-30), 0)
+        total *= max(1 - (_DOUBT + _EARLY_DOUBT / network.readings) / (standard[0] ** 2 + 1e-30), 0)
 
-    values = [shares * total for shares in estimator.outlook]
-    variances, scatters = [], []
-    for level, tracker in enumerate(estimator.trackers):
-        drift, scatter = tracker.pace()
-        stale = reading.end - tracker.time + 1.5 * ahead if tracker.readings else 0
-        error = estimator.variances[level] + (estimator.shares[level] - estimator.outlook[level]) ** 2
-        common = estimator.outlook[level] ** 2 * total_var
-        variances.append(error * (total**2 + total_var) + (scatter + drift * stale) * values[level] + common)
-        scatters.append(scatter)
-    variances.append(np.array([total_var]))
+    values = [shares * total for shares in estimator.forecast()]
+    variances = _variances(estimator, values, reading.end + 1.5 * ahead)
     clear = [*estimator.clear, stands_out(standard, before=before[-1].shown) | bool(estimator.seen)]
 
     if hold == reading.length == 1 and reading.level < hierarchy.top:
         # The release stands for the measured tick alone, so that tick's own scatter belongs in it.
         level, noise = reading.level, reading.variance
         size = restlessness(values[level], reading.means, noise)
-        own = scatters[level] * size + estimator.outlook[level] ** 2 * total_var + 1e-9
+        own = estimator.trackers[level].pace()[1] * size + estimator.outlook[level] ** 2 * variances[-1] + 1e-9
         gain = own / (own + noise)
         values[level] = _not_negative(values[level] + gain * (reading.means - values[level]), noise)
         variances[level] = (1 - gain) ** 2 * np.maximum(variances[level], own) + gain**2 * noise
@@ -55,6 +50,30 @@ def estimated(estimator: Estimator, reading: Reading, hold: int, before: list[Es
         Estimate(value, _margins(value, variance), flags & anyone & _visible(value, last.shown))
         for value, variance, flags, last in zip(values, variances, clear, before, strict=True)
     ]
+
+
+def widened(estimator: Estimator, levels: list[Estimate], time: float) -> list[Estimate]:
+    """The same release, with margins that hold until `time`."""
+    variances = _variances(estimator, [level.values for level in levels], time)
+    return [
+        replace(level, margins=np.maximum(level.margins, _margins(level.values, variance)))
+        for level, variance in zip(levels, variances, strict=True)
+    ]
+
+
+def _variances(estimator: Estimator, values: list[np.ndarray], time: float) -> list[np.ndarray]:
+    """Of the true counts at `time` around `values`: estimation error, drift, scatter and the error of the total."""
+    total = values[-1][0]
+    forecast, total_var = estimator.total.forecast(time)
+    total_var += estimator.total.scatter() * total + (forecast - total) ** 2 * bool(total)
+    variances = []
+    for level, tracker in enumerate(estimator.trackers):
+        drift, scatter = tracker.pace()[0], tracker.wary_scatter()
+        stale = time - tracker.time if tracker.readings else 0
+        error = estimator.variances[level] + (estimator.shares[level] - estimator.outlook[level]) ** 2
+        common = estimator.outlook[level] ** 2 * total_var
+        variances.append(error * (total**2 + total_var) + (scatter + drift * stale) * values[level] + common)
+    return [*variances, np.array([total_var])]
 
 
 def _not_negative(values: np.ndarray, noise: float) -> np.ndarray:

@@ -48,7 +48,14 @@ class Accountant:
         granted = min(request, self.remaining)
         if not granted:
             raise SaturatedError(f"The window that ends at tick {self.tick} has spent all of its ε.")
-        earlier = self.debits.pop()[1] if self.spent else 0
-        self.debits.append((self.tick, earlier + granted))
-        self.window_spent += granted
+        self.record(granted)
         return granted
+
+    def record(self, amount: Fraction) -> None:
+        """Charges this tick for what is already spent, as by a crashed run: in full, whatever the window has left."""
+        if amount < 0:
+            raise ValueError(f"A debit cannot be negative, as {amount} is.")
+        if amount:
+            earlier = self.debits.pop()[1] if self.spent else 0
+            self.debits.append((self.tick, earlier + amount))
+            self.window_spent += amount

@@ -10,8 +10,9 @@ from .planning import LONGEST_PERIOD, ZONE_SHARE, Plan, Planner
 
 _LONG, _SHORT = 0, 1  # the meter's pools
 _PROBE, _FIRST_ZONES = Fraction(1, 40), Fraction(1, 10)  # of ε, once; together less than ZONE_SHARE
+_EXACT = 0.25  # a noise scale that leaves nearly every count as it is
 _MOST_AT_FIRST = 16  # snapshots a window: the first one pays for the probe too
-_USUAL_DRIFT = 0.005  # assumed until there are readings to learn from
+_USUAL_DRIFT = 0.002  # assumed until there are readings to learn from
 
 
 class Auto(Allocator):
@@ -21,7 +22,9 @@ class Auto(Allocator):
 
     def __init__(self, meter: Meter, estimator: Estimator, horizon: int | None) -> None:
         super().__init__(meter)
-        self.window = min(self.window, horizon or self.window)
+        if horizon and horizon > self.window:  # a replay must publish what an endless feed would have
+            horizon = None
+        self.window = horizon or self.window
         self._hierarchy = estimator.hierarchy
         self._unit = float(meter.sensitivity / self.epsilon)  # the noise scale of all of ε
         self._planner = Planner(estimator, self._unit * self.window, self.window, horizon)
@@ -63,7 +66,7 @@ class Auto(Allocator):
         meter, unit, window = self.meter, self._unit, self.window
         meter.require(self.epsilon * (_PROBE + _FIRST_ZONES))
         self._first = tick
-        if unit * window <= 1:  # even ε/w measures every cell well
+        if unit * window <= (1 if window == 1 else _EXACT):  # even ε/w measures every cell well
             self._plan = Plan(snapshots=window)
             return [meter.measure(self.epsilon / window)]
         probe = meter.measure(self.epsilon * _PROBE, self._hierarchy.top)

@@ -17,7 +17,7 @@ from ...privacy.accountant import Accountant
 from ...privacy.noise import Noise
 from .allocators import Absorption, Allocator, Distribution, Sample, Uniform
 from .auto import Auto
-from .inputs import checked_centres, checked_counts, checked_sizes
+from .inputs import checked_centres, checked_counts, checked_sizes, checked_table
 from .meter import POOLS, Meter
 from .saving import load, save
 
@@ -33,7 +33,8 @@ class Tick:
 
     `action` is "measured" (new noisy values), "pooled" (paid for and added to a sum that is released later),
     "skipped" (the allocator chose not to publish), "saturated" (the window could not pay) or "gap". Only a
-    measured tick has new estimates: the others hold the very same objects as the tick before.
+    measured tick has new estimates: the others hold the very same objects as the tick before, except when a
+    saturated tick or a gap widens the margins of a release that has grown old.
 
     `zones` are totals over the finest squares that the noisy data supports, `zone_side` metres wide (infinite for
     the whole network), and `zone_of[cell]` indexes into them. All three are None for a feed without centres.
@@ -54,8 +55,9 @@ class Feed:
 
     `sensitivity` is the most that one person changes one tick's counts, summed over the cells. `centres`
     ([cell, 2], in metres) and `sizes` (lengths or areas) must be public. With `estimate=False` the values are the
-    plain noisy ones. `horizon` is the number of ticks, if the stream is known to end. `earlier` holds the
-    (negative tick, debit) pairs of an earlier run. A `seed` is for tests: it makes the feed unpublishable.
+    plain noisy ones. `horizon` is the number of ticks, if the stream is known to end; it matters only if they all
+    lie in one window. `earlier` holds the (negative tick, debit) pairs of an earlier run. A `seed` is for tests: it
+    makes the feed unpublishable.
     """
 
     SAVED = ("tick", "publishable", "_meter", "_allocator", "_estimator", "_publisher")
@@ -106,10 +108,19 @@ class Feed:
         checked = None if counts is None else checked_counts(counts, self.cells, index)
         self._advance()
         action = "gap" if checked is None else self._read(checked, index)
+        if action in ("gap", "saturated"):
+            self._publisher.repeat(index)
         spent, window_spent, shown = self._accountant.spent, self._accountant.window_spent, self._publisher
         if self.centres is None:
             return Tick(index, action, spent, window_spent, shown.cells, None, None)
         return Tick(index, action, spent, window_spent, shown.cells, shown.zones, shown.zone_of, shown.zone_side)
+
+    def run(self, counts: np.ndarray) -> list[Tick]:
+        """Releases a batch, `counts[tick, cell]`. If any count is bad, no tick is released."""
+        table = checked_table(counts)
+        for offset, row in enumerate(table):
+            checked_counts(row, self.cells, self.tick + offset)
+        return [self.step(row) for row in table]
 
     def skip(self, debits: Sequence[Fraction]) -> None:
         """Passes over ticks that a crashed run has drawn, and charges the window what that run spent on each."""
@@ -118,9 +129,7 @@ class Feed:
             raise InputError("The debits of skipped ticks must be 0 or more.")
         for amount in amounts:
             self._advance()
-            if amount:  # already spent, so it counts in full whatever the window has left
-                self._accountant.debits.append((self._accountant.tick, amount))
-                self._accountant.window_spent += amount
+            self._accountant.record(amount)
         if amounts:
             for pool in range(POOLS):  # the crashed run may have released these sums
                 self._meter.drop(pool)

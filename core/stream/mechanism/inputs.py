@@ -10,6 +10,13 @@ _LARGEST_COUNT = 2**31  # keeps the sums of long pools far inside 64 bits
 _FURTHEST = 1e12  # metres
 
 
+def checked_table(counts: Any) -> np.ndarray:
+    table = np.asarray(counts)
+    if table.ndim != 2:
+        raise InputError(f"The counts must be a table of ticks × cells, not of shape {table.shape}.")
+    return table
+
+
 def checked_counts(counts: Any, cells: int, tick: int) -> np.ndarray:
     """One tick's counts as 64-bit integers."""
     array = _numbers(f"The counts of tick {tick}", counts, (cells,))

@@ -10,15 +10,17 @@ from ...privacy.noise import variance
 ZONE_SHARE = 0.25  # of the budget, while zone totals are measured
 LONGEST_PERIOD = 120  # ticks between snapshots
 _LENGTHS = np.unique(np.round(1.25 ** np.arange(64)))
-_SIGNAL = 2.5  # a level is worth measuring when a typical person's unit sums to this many noise scales
+_SIGNAL = 3.5  # a level is worth measuring when a typical person's unit sums to this many noise scales
+_CELL_SIGNAL = 1.25  # less for the cells themselves: they are the map, and each reading adds to the last
 _ZONE_SIGNAL = 15  # the same, for the mean zone in a short pool
 _GROWTH = 0.7  # a pool's length, against the history before it
 _CROWDING = 0.25  # splitting units n ways is taken to concentrate people by n to this power, until measured
-_LEAST_DRIFT = 0.005  # a stream that has been still may yet move
+_LEAST_DRIFT = 0.001  # a stream that has been still may yet move
 _STILL_TOTAL = 0.02  # zone totals are not worth their budget if the total moves by less during a pool
-_FEW_CELLS = 8
-_FIRST_LOOK = 0.75  # of the noise scale: the longest wait, in ticks, for a first reading
-_SWITCH = 0.9  # the other mode must promise this much of the error
+_FEW_CELLS, _LARGE_NETWORK = 8, 1000
+_CAUTION = 0.5  # the extra weight of noise, in choosing the number of snapshots
+_MOVING = 0.03  # a pattern that fades by more between readings is on the move
+_SWITCH, _LEAVE = 0.9, 0.8  # the part of the error that a new plan must promise, and that pools must after snapshots
 
 
 @dataclass(frozen=True)
@@ -54,9 +56,9 @@ class Planner:
         level, needed = self._finest_level(total, scale, age)
         errors = self._pool_errors(level, total, scale)
         steady = self._lengths[errors.argmin()]
-        length = max(min(_GROWTH * history, steady), min(needed, max(age, _FIRST_LOOK * scale), 2 * steady), 1)
+        length = max(min(_GROWTH * history, steady), min(needed, max(age, scale), 2 * steady), 1)
         length = int(min(length, self._lengths[-1]))
-        if not pooled and (snapshots := self._snapshots(last.snapshots, level, total, errors.min())):
+        if not pooled and (snapshots := self._snapshots(last.snapshots, level, total, errors.min(), tick)):
             return Plan(snapshots, level, length)
 
         foresight = network.forecasts(tick + self._lengths / 2)[1]
@@ -65,6 +67,8 @@ class Planner:
             return Plan(0, level, min(length, self._total_length(foresight + network.scatter() * now, scale, cells)))
         zone_level, zone_length = self._zones(level, length, now, foresight)
         wanted = zone_length <= length / 2 and network.forecast(tick + length)[1] > (_STILL_TOTAL * total) ** 2
+        if level and not wanted:  # too quiet for the cells, as at night: watch for the morning
+            wanted, zone_length = length >= 4, max(min(zone_length, length // 2), 1)
         # The smallest debit sets a pool's noise, so the split of the budget changes only between pools.
         split = wanted if pooled <= 1 else bool(last.zone_length)
         return Plan(0, level, length, zone_level, zone_length if split else 0)
@@ -84,7 +88,7 @@ class Planner:
                 )
             typical = crowding * (units / known_units) ** _CROWDING * total / units
             needed = _SIGNAL * scale / min(typical, total)
-            if level == top - 1 or needed <= patience:
+            if level == top - 1 or needed <= patience * (1 if level else _SIGNAL / _CELL_SIGNAL):
                 choice = level, needed
         return choice
 
@@ -107,22 +111,31 @@ class Planner:
         errors[0] = prior * noise / (prior + noise)  # a pool of one tick sees that tick's scatter too
         return errors.mean(1)
 
-    def _snapshots(self, current: int, level: int, total: float, pool_error: float) -> int:
+    def _snapshots(self, current: int, level: int, total: float, pool_error: float, tick: int) -> int:
         """The best number of snapshots a window, or 0 for pools. Snapshots suit large counts that persist."""
         window, readings = self._window, self._estimator.trackers[0].readings
         if readings < 3:  # too few to tell drift from scatter
             return current if window <= LONGEST_PERIOD * current else 0
         counts, drift, scatter = self._counts(0, total)
         numbers = _LENGTHS[(window > _LENGTHS) & (window <= LONGEST_PERIOD * _LENGTHS)]
-        numbers = numbers[self._scale / window * numbers <= counts.mean()]
+        square = np.mean(counts**2)
+        numbers = numbers[self._scale / window * numbers <= square**0.5]  # the busy cells must stand above the noise
         if level or not numbers.size:
             return 0
         periods = np.ceil(window / numbers)[:, None]
         noise = np.array([[variance(self._scale / window * number)] for number in numbers])
         moved, scattered = drift * counts, scatter * counts
         errors = (_settled(moved * periods, noise + scattered) + moved * (periods - 1) / 2 + scattered).mean(1)
+        # Between snapshots nothing follows the total. All cells share that error, so it adds up in a large network.
+        swing = self._estimator.total.forecasts(tick + np.append(periods / 2, 1))[1]
+        errors += (swing[:-1] - swing[-1]) * square / total**2 * self._hierarchy.units(0) / _LARGE_NETWORK
         errors[numbers == current] *= _SWITCH
-        return int(numbers[errors.argmin()]) if errors.min() < pool_error * (1 if current else _SWITCH) else 0
+        # In a district's sum, scattered moves cancel and noise does not. The moves of a whole crowd add up.
+        caution = _CAUTION if self._estimator.fading < _MOVING else -_CAUTION
+        cautious = errors + caution * _settled(moved * periods, noise).mean(1)
+        return (
+            int(numbers[cautious.argmin()]) if errors.min() < pool_error * (1 / _LEAVE if current else _SWITCH) else 0
+        )
 
     def _zones(self, above: int, long: int, total: float, foresight: np.ndarray) -> tuple[int, int]:
         """The level and length of the short pools: the whole network, or zones if they are clear as quickly."""

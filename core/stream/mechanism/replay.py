@@ -6,8 +6,10 @@ from fractions import Fraction
 import numpy as np
 
 from ...checks import Number
-from ...errors import InputError
 from .feed import Feed
+from .inputs import checked_table
+
+_BATCH = 16  # ticks: keeps their estimates from doubling the memory
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,7 @@ def replay_counts(
 
     The result holds every tick. For a stream too long for that, use `Feed` itself.
     """
-    table = np.asarray(counts)
-    if table.ndim != 2:
-        raise InputError(f"The counts must be a table of ticks × cells, not of shape {table.shape}.")
+    table = checked_table(counts)
     feed = Feed(
         table.shape[1],
         epsilon=epsilon,
@@ -64,13 +64,10 @@ def replay_counts(
     released, margins = np.empty(table.shape), np.empty(table.shape, np.float32)
     shown = np.empty(table.shape, bool)
     debits, actions = [], []
-    for index, row in enumerate(table):
-        tick = feed.step(row)
-        released[index], margins[index], shown[index] = (
-            tick.cells.values,
-            tick.cells.margins,
-            tick.cells.shown,
-        )
-        debits.append(tick.spent)
-        actions.append(tick.action)
+    for start in range(0, len(table), _BATCH):
+        for tick in feed.run(table[start : start + _BATCH]):
+            released[tick.index], margins[tick.index] = tick.cells.values, tick.cells.margins
+            shown[tick.index] = tick.cells.shown
+            debits.append(tick.spent)
+            actions.append(tick.action)
     return Replay(released, margins, shown, tuple(debits), tuple(actions), feed.publishable)

@@ -44,3 +44,13 @@ def test_ticks_that_go_backwards_are_refused():
     accountant.advance(4)
     with pytest.raises(InputError, match="backwards"):
         accountant.advance(4)
+
+
+def test_what_is_already_spent_counts_in_full_until_it_leaves_the_window():
+    accountant = Accountant(1, 2)
+    accountant.advance(0)
+    accountant.debit(Fraction(3, 4))
+    accountant.record(Fraction(1, 2))
+    assert (accountant.spent, accountant.remaining) == (Fraction(5, 4), 0)
+    accountant.advance(2)
+    assert accountant.remaining == 1

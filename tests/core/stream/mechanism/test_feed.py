@@ -40,6 +40,27 @@ def test_a_release_does_not_depend_on_later_data(allocator):
     assert not np.array_equal(one.released[30:45], other.released[30:])
 
 
+@pytest.mark.parametrize("ticks", [10, 11, 25])
+def test_a_shorter_replay_is_the_start_of_a_longer_one(ticks):
+    options = {"epsilon": 1, "window": 10, "centres": CENTRES, "seed": 1}
+    short, long = replay_counts(COUNTS[:ticks], **options), replay_counts(COUNTS, **options)
+    for name in ("released", "margins", "shown", "spent"):
+        assert np.array_equal(getattr(short, name), getattr(long, name)[:ticks])
+
+
+def test_a_horizon_beyond_the_window_changes_nothing_and_nor_do_batches():
+    ending, endless = (Feed(250, epsilon=1, window=10, centres=CENTRES, horizon=end, seed=1) for end in (24, None))
+    batches = ending.run(COUNTS[:7]) + ending.run(COUNTS[7:24])
+    assert [everything(tick) for tick in batches] == [everything(endless.step(row)) for row in COUNTS[:24]]
+
+
+def test_a_batch_with_a_bad_count_releases_nothing():
+    feed = Feed(3, epsilon=1, window=2)
+    with pytest.raises(InputError, match="cell 0 at tick 1"):
+        feed.run([[1, 1, 1], [-1, 1, 1]])
+    assert feed.tick == 0
+
+
 @pytest.mark.parametrize("estimate", [True, False])
 @pytest.mark.parametrize(("allocator", "base"), [("auto", 0), *((name, 40) for name in ALLOCATORS)])
 def test_a_restored_feed_goes_on_exactly(allocator, base, estimate):

@@ -62,3 +62,25 @@ def test_an_empty_stream_shows_next_to_nothing(allocator, epsilon, estimate):
     options = {"centres": CENTRES, "allocator": allocator, "estimate": estimate, "seed": 1}
     replay = replay_counts(np.zeros((30, len(GRID)), int), epsilon=epsilon, window=3, **options)
     assert replay.shown.any(0).sum() <= 2
+
+
+def test_margins_keep_holding_while_a_release_is_repeated():
+    steps = np.random.default_rng(0).choice([-1, 0, 1], (400, 200), p=[0.1, 0.8, 0.1])
+    counts = 100 + steps.cumsum(0)
+    feed = Feed(200, epsilon=2, window=10, seed=1)
+    last = feed.run(counts[:100])[-1].cells
+    for _ in counts[100:]:
+        repeated = feed.step(None).cells
+    errors = np.abs(repeated.values - counts[-1])
+    assert (errors <= last.margins).mean() < 0.7 and (errors <= repeated.margins).mean() > 0.9
+
+
+def test_smoothing_does_not_spoil_the_hourly_means_of_counts_that_ebb_and_flow():
+    random = np.random.default_rng(0)
+    counts = np.round(100 + 15 * np.sin(np.arange(600)[:, None] / 100 + random.uniform(0, 7, 200)))
+    auto, sample = (
+        replay_counts(counts, epsilon=1, window=5, seed=1, **options).released.reshape(10, 60, -1).mean(1)
+        for options in ({}, {"allocator": "sample", "estimate": False})
+    )
+    hours = counts.reshape(10, 60, -1).mean(1)
+    assert error(auto, hours) < 1.1 * error(sample, hours)

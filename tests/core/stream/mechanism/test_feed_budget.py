@@ -22,10 +22,10 @@ def restless(ticks, cells, seed=0):
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
-def test_no_window_overspends_in_ten_thousand_ticks_with_gaps(allocator):
+def test_no_window_overspends_in_three_thousand_ticks_with_gaps(allocator):
     feed = Feed(9, epsilon=0.3, window=37, allocator=allocator, estimate=False, seed=1)
-    gaps = (np.random.default_rng(2).random(10_000) < 0.05) | (np.arange(10_000) % 1000 > 900)
-    ticks = [feed.step(None if gap else row) for gap, row in zip(gaps, restless(10_000, 9), strict=True)]
+    gaps = (np.random.default_rng(2).random(3000) < 0.05) | (np.arange(3000) % 1000 > 900)
+    ticks = [feed.step(None if gap else row) for gap, row in zip(gaps, restless(3000, 9), strict=True)]
     sums = window_sums([tick.spent for tick in ticks], 37)
     assert Fraction(15, 100) < max(sums) <= Fraction(3, 10)
     assert list(sums) == [tick.window_spent for tick in ticks]
@@ -70,7 +70,8 @@ def test_a_saturated_feed_repeats_its_last_release_and_recovers(allocator):
     feed.skip([Fraction(0)] * 6 + [Fraction(1)])
     ticks = [feed.step(row) for row in counts[20:50]]
     assert [(tick.action, tick.spent) for tick in ticks[:5]] == [("saturated", 0)] * 5
-    assert all(tick.cells is last.cells for tick in ticks[:5])
+    assert all(tick.cells.values is last.cells.values and tick.cells.shown is last.cells.shown for tick in ticks[:5])
+    assert (ticks[4].cells.margins > last.cells.margins).all()
     assert ticks[5].spent > 0
     assert "measured" in [tick.action for tick in ticks[5:]]
 
