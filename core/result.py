@@ -30,10 +30,10 @@ class Layer:
     def to_frame(self) -> pd.DataFrame:
         """A GeoDataFrame, or a DataFrame where there is no geometry."""
         if self.geometry is None:
-            return self.table
+            return self.table.copy()
         import geopandas
 
-        return geopandas.GeoDataFrame(self.table, geometry=self.geometry, crs=self.crs)
+        return geopandas.GeoDataFrame(self.table.copy(), geometry=self.geometry, crs=self.crs)
 
 
 @dataclass(frozen=True)

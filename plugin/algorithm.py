@@ -127,6 +127,11 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         except (TransitPrivacyError, OSError) as error:
             raise QgsProcessingException(str(error)) from None
         self._delivery: Delivery | None = delivery
+        if feedback.inherits("QgsProcessingBatchFeedback"):
+            # QGIS's batch dialog raises an error for each HTML result that it is told of. The pages are written.
+            outputs = {
+                name: value for name, value in outputs.items() if self.outputDefinition(name).type() != "outputHtml"
+            }
         return outputs | {name: result.figures.get(name.lower()) for name in self.figures()}
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:

@@ -124,14 +124,14 @@ def ledger(*, repeats: bool = True) -> list[Parameter]:
     return p.advanced(*ledger_file(), *([pledge] if repeats else []))
 
 
+def statement() -> Parameter:
+    tooltip = tr("The page to publish beside the data, with a JSON twin. If not named, it is put beside the output.")
+    return p.page_output("STATEMENT", tr("Statement (public)"), tooltip, by_default=True)
+
+
 def reports() -> list[Parameter]:
     return [
-        p.page_output(
-            "STATEMENT",
-            tr("Statement (public)"),
-            tr("The page to publish beside the data, with a JSON twin. If not named, it is put beside the output."),
-            by_default=True,
-        ),
+        statement(),
         p.page_output(
             "DIAGNOSTICS",
             tr("Diagnostics (private, do not publish)"),

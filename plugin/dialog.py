@@ -10,7 +10,7 @@ from processing.gui.AlgorithmDialog import AlgorithmDialog
 from qgis.core import Qgis, QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingUtils, QgsProject, QgsVectorLayer
 from qgis.PyQt.QtWidgets import QWidget
 
-from .styles.sample import SUGGESTIONS
+from .styles.canvas import IS_RESULT, SUGGESTIONS
 
 
 class PreselectingDialog(AlgorithmDialog):
@@ -36,12 +36,12 @@ class PreselectingDialog(AlgorithmDialog):
         return QgsProcessingUtils.mapLayerFromString(value, self._lookup, False) if isinstance(value, str) else None
 
     def _pick_layer(self, source: Any, fields: list[Any]) -> None:
-        """Keeps the layer that QGIS offers unless another has more of the likely fields, or has geometry too."""
+        """Keeps the layer that QGIS offers unless another has more of the likely fields, or is no result."""
         offered = self._layer(source.name())
 
-        def fit(layer: QgsVectorLayer) -> tuple[int, bool, bool]:
+        def fit(layer: QgsVectorLayer) -> tuple[int, bool, bool, bool]:
             found = sum(bool(likely_field(layer, field)) for field in fields)
-            return found, bool(found) and layer.isSpatial(), layer is offered
+            return found, not layer.customProperty(IS_RESULT), bool(found) and layer.isSpatial(), layer is offered
 
         if layers := QgsProcessingUtils.compatibleVectorLayers(QgsProject.instance(), source.dataTypes()):
             self._set(source.name(), max(layers, key=fit).id())

@@ -1,16 +1,20 @@
-import importlib.util
+import atexit
+import os
+import shutil
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# The checkout is the package, whatever its folder is called.
-if "transit_privacy" not in sys.modules:
-    spec = importlib.util.spec_from_file_location("transit_privacy", ROOT / "__init__.py")
-    sys.modules["transit_privacy"] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules["transit_privacy"])
+# The checkout is the package, whatever its folder is called: here, and in the processes that tests start.
+_links = tempfile.mkdtemp()
+atexit.register(shutil.rmtree, _links)
+Path(_links, "transit_privacy").symlink_to(ROOT)
+sys.path.insert(0, _links)
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [_links, os.environ.get("PYTHONPATH")]))
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,9 @@
 It installs PLUGIN_ZIP, and leaves outcome.txt and screenshots in the working folder.
 """
 
+import faulthandler
 import os
+import sys
 import time
 import traceback
 from pathlib import Path
@@ -110,6 +112,7 @@ def batch_of_twelve_months():
     dialog.execute(rows)
     wait(lambda: not dialog.cancelButton().isEnabled())
     assert all(Path(row["OUTPUT"]).exists() for row in rows), log_of(dialog)
+    assert len(list(Path().glob("month_*_statement.html"))) == 12
 
 
 def first_minutes():
@@ -139,17 +142,20 @@ def first_minutes():
     PROJECT.clear()
     assert PROJECT.read("project.qgz")
     assert looks() == before
-    assert PROJECT.mapLayersByName("traffic") + PROJECT.mapLayersByName("Traffic (safe to publish)")
+    assert PROJECT.mapLayersByName("traffic") + PROJECT.mapLayersByName("Traffic (to publish)")
     screenshot("map_reopened")
 
 
 def main():
-    try:
-        first_minutes()
-        outcome = "done"
-    except BaseException:
-        outcome = traceback.format_exc()
-    Path("outcome.txt").write_text(outcome, encoding="utf-8")
+    with Path("outcome.txt").open("w", encoding="utf-8") as outcome:
+        sys.excepthook = lambda *error: traceback.print_exception(*error, file=outcome)  # QGIS would open a dialog
+        faulthandler.enable(outcome)
+        faulthandler.dump_traceback_later(int(os.environ.get("PATIENCE", 400)), file=outcome, exit=True)
+        try:
+            first_minutes()
+            outcome.write("done")
+        except BaseException:
+            traceback.print_exc(file=outcome)
     os._exit(0)
 
 

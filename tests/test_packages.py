@@ -3,12 +3,14 @@
 import configparser
 import os
 import re
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
 import pytest
+from qgis.core import Qgis
 
 ROOT = Path(__file__).parents[1]
 OFFLINE = r"""
@@ -91,6 +93,11 @@ def test_a_new_user_succeeds_in_the_desktop(dist, tmp_path):
     settings.write_text(OFFLINE)
     command = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", tmp_path, "--code", ROOT / "tests/desktop.py"]
     environment = elsewhere(PLUGIN_ZIP=str(dist / "transit_privacy.zip"))
+    if shutil.which("xvfb-run"):
+        command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24", *command]
+        environment["QT_QPA_PLATFORM"] = "xcb"
+    elif Qgis.versionInt() < 34400:
+        pytest.skip("the desktop of QGIS 3.40 crashes without a screen: install xvfb")
     subprocess.run(command, env=environment, cwd=tmp_path, timeout=600, capture_output=True)
     assert (tmp_path / "outcome.txt").read_text(encoding="utf-8") == "done"
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ from ..reading.faults import refuse_rows
 from ..reading.numbers import numbers
 from ..reading.places import read_layer
 from ..reading.table import Source, Table, as_table, fold
-from ..report.model import Chart, Diagnostics, Fact, Section, Series
+from ..report.model import Chart, Diagnostics, Fact, Section, Series, Statement
 from ..result import Layer, Private, Result
 from .bounds import NO_WINDOW, REMEDIES, VERDICTS, WEAK, Bounds
 from .timetable_band import Band, period_starts, simulate
@@ -82,9 +83,10 @@ def cloaking_window_band(
     summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
     summary = f"Windows of up to {bounds.ceiling:g} minutes: {summary}."
     widest = float(rows["chosen_window_min"].max()) if rows["feasible"].any() else None
-    figures = {verdict.replace(" ", "_"): count for verdict, count in counts.items()}
+    figures: dict[str, Any] = {verdict.replace(" ", "_"): count for verdict, count in counts.items()}
     private = Private(lambda: _report(band, summary, counts, log), [*log, summary], _warnings(rows, counts))
-    return Result(band.layers, None, {**figures, **band.figures, "ceiling": bounds.ceiling, "window": widest}, private)
+    figures |= {**band.figures, "ceiling": bounds.ceiling, "window": widest}
+    return Result(band.layers, _statement(summary, figures, counts, simulated=headways is None), figures, private)
 
 
 def _from_headways(table: Table, field: str | None, bounds: Bounds, log: list[str], progress: Progress) -> Layer:
@@ -115,6 +117,30 @@ def _warnings(rows: pd.DataFrame, counts: dict[str, int]) -> list[str]:
         "would be protected under a longer cycle: two feeds would serve better than one.": rows["two_feeds"].sum(),
     }
     return [f"{count:,} of {len(rows):,} rows {text}" for text, count in found.items() if count]
+
+
+def _statement(summary: str, figures: dict[str, Any], counts: dict[str, int], *, simulated: bool) -> Statement:
+    method = "Windows tried against the departures" if simulated else "Windows from each row's headway"
+    return Statement(
+        title="Cloaking windows",
+        summary=f"{summary} These are the time windows that would hide which departure a tap belongs to. They were "
+        "chosen from the service alone, and no rider's data was read. Cloaking is not differential privacy.",
+        facts=[
+            Fact("method", "Method", method),
+            Fact("epsilon", "Privacy loss ε", None, "none is spent, and none is promised"),
+            Fact("ceiling_min", "Ceiling, minutes", figures["ceiling"]),
+            Fact("widest_window_min", "Widest window chosen, minutes", figures["window"]),
+            *(Fact(verdict.replace(" ", "_"), f"Rows: {verdict}", count) for verdict, count in counts.items()),
+        ],
+        not_protected=[
+            "Linkage with a timetable on weak rows, where a window can still point to one departure.",
+            f"Rows with no window. The remedies: {REMEDIES}.",
+            "First and last services, which no window hides.",
+            "Other releases of the same taps with other windows, which narrow these.",
+            "Any other fields of a headway table. The band's layer repeats them as they are.",
+        ],
+        assumed_public=["The headways or departures, the routes and the stops.", "The parameters."],
+    )
 
 
 def _report(band: Band, summary: str, counts: dict[str, int], log: list[str]) -> Diagnostics:

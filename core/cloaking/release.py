@@ -18,6 +18,7 @@ from ..privacy.ledger import Charge, Ledger, books_for
 from ..privacy.noise import Noise
 from ..progress import SILENT, Progress
 from ..reading.clock import Clock, Moment
+from ..reading.people import doubts, refuse_non_person
 from ..reading.table import Source, as_table, field_list, numbered
 from ..result import Layer, Private, Result
 from . import fidelity, reports
@@ -25,7 +26,6 @@ from .cells import Cells, Cloak, Plan
 from .departures import Departures
 from .grouping import BATCH
 from .kept import refuse_by_name, refuse_by_values
-from .persons import doubts, refuse_non_person
 from .places import Places, cell_size_in_metres, places_for
 from .rules import BandTable, Rules
 from .taps import Taps, read_taps

@@ -9,21 +9,28 @@ import re
 import numpy as np
 import pandas as pd
 
+from ..errors import InputError
 from .faults import refuse_rows
 from .ids import text_codes
+from .table import fold
 
 NO_PERSON = np.uint64(0)
 _NOBODY = ("null", "none", "nan", "na", "<na>", "n/a", "#n/a", "-", "\\n")
-_ROUNDED = re.compile(rb"\d[.,]\d+E\+\d\d")
+_ROUNDED = re.compile(rb"\d([.,]\d+)?[Ee]\+\d\d")
+_LOST_DIGITS = "is an id that was rounded as a number, so people would be merged. Export the ids as text."
+_POINT_ZERO = re.compile(r"^(\d+)\.0$")  # what an export makes of whole numbers when one is missing
+_RECORD_IDS = ("transaction_id", "location_ping_id", "tap_id", "record_id", "fid", "ogc_fid", "objectid")
+_FEWEST_TO_TELL = 1000  # records
 _WIDEST = 128  # bytes
 
 
 def person_keys(column: pd.Series) -> np.ndarray:
     """NO_PERSON for a record without an id, which is not a new person."""
+    if column.dtype.kind == "f":
+        refuse_rows(column, column.abs().to_numpy(float, na_value=0) > 2**53, _LOST_DIGITS)
     ids, codes = _as_bytes(column)
-    if b"E+" in ids.tobytes():
-        rounded = np.array([bool(_ROUNDED.fullmatch(text)) for text in ids.tolist()])
-        refuse_rows(column, rounded[codes], "is an id that a spreadsheet has rounded. Export the ids as text.")
+    if (ids.view(np.uint8) == ord("+")).any():
+        refuse_rows(column, np.array([bool(_ROUNDED.fullmatch(text)) for text in ids.tolist()])[codes], _LOST_DIGITS)
     keys, words = _hashes(ids), ids.view("<u8")[:: ids.itemsize // 8]
     short = np.flatnonzero(words < 2**32)
     spellings = [b"NaN", *(spell(word).encode() for word in _NOBODY for spell in (str.lower, str.upper, str.title))]
@@ -46,10 +53,12 @@ def _as_bytes(column: pd.Series) -> tuple[np.ndarray, np.ndarray | slice]:
         else:
             characters = ids.view(np.uint8)
             is_cut = characters[ids.itemsize - 1 :: ids.itemsize].any()
-            if not is_cut and (characters - np.uint8(1)).min() >= ord(" "):  # nothing to strip
+            needs_cleaning = (characters - np.uint8(1)).min() < ord(" ") or (characters == ord(".")).any()
+            if not is_cut and not needs_cleaning:
                 return ids, slice(None)
     codes, distinct = text_codes(column)
-    encoded = [text if len(text) < _WIDEST else hashlib.sha256(text).digest() for text in map(str.encode, distinct)]
+    whole = (_POINT_ZERO.sub(r"\1", text).encode() if text.endswith(".0") else text.encode() for text in distinct)
+    encoded = [text if len(text) < _WIDEST else hashlib.sha256(text).digest() for text in whole]
     return np.array(encoded, f"S{_padded(1 + max(map(len, encoded)))}"), codes
 
 
@@ -76,3 +85,21 @@ def _hashes(ids: np.ndarray) -> np.ndarray:
     for word in ids.view("<u8").reshape(len(ids), ids.itemsize // 8).T[::-1]:
         keys = pd.util.hash_array(keys ^ word)
     return keys
+
+
+def refuse_non_person(person_field: str, *stops_and_times: str | None) -> None:
+    """If the field names taps and not people, one rider passes for many, and nothing protects them."""
+    if person_field in stops_and_times:
+        raise InputError(f"PERSON_FIELD must be the card or the rider, not the stop or the time ({person_field!r}).")
+    if fold(person_field) in _RECORD_IDS:
+        raise InputError(
+            f"PERSON_FIELD must be the card or the rider, and {person_field!r} numbers the records. "
+            "In TIDES, pick token_id or vehicle_id."
+        )
+
+
+def doubts(people: int, records: int) -> list[str]:
+    """Single tickets never repeat either, so this cannot be a refusal."""
+    if people < records or records < _FEWEST_TO_TELL:
+        return []
+    return ["No person id occurs twice. If PERSON_FIELD numbers taps and not cards, riders are not protected."]

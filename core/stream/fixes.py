@@ -12,7 +12,7 @@ from ..geo.snapping import Snapper
 from ..privacy.digest import Digest
 from ..progress import Progress
 from ..reading.clock import NO_TIME
-from ..reading.people import NO_PERSON, person_keys
+from ..reading.people import NO_PERSON, person_keys, refuse_non_person
 from ..reading.places import PlaceReader
 from ..reading.table import Table
 from ..reading.times import TimeReader
@@ -34,6 +34,7 @@ class Fixes:
         self._seen, self._would_fit_swapped = [np.inf, -np.inf], False
         person_field = table.field(person_field)
         times, places = TimeReader(table, time_field, plan.clock), PlaceReader(table).require()
+        refuse_non_person(person_field, times.field)
         for chunk in table.chunks([person_field, *times.fields, *places.fields], progress, numeric=places.numeric):
             self._add(times(chunk), person_keys(chunk[person_field]), places.points(chunk), places.crs, snapper)
 

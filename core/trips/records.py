@@ -7,12 +7,11 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from ..cloaking.persons import doubts
 from ..period import Period
 from ..progress import Progress
 from ..reading.clock import NO_TIME
 from ..reading.ids import IdIndex, is_numeric, text_codes, texts
-from ..reading.people import NO_PERSON, person_keys
+from ..reading.people import NO_PERSON, doubts, person_keys
 from ..reading.standards import tap_chunks
 from ..reading.table import Table
 from ..reading.times import TimeReader

@@ -7,13 +7,13 @@ import numpy as np
 
 from .. import limits
 from ..checks import Number, positive, whole
-from ..cloaking.persons import refuse_non_person
 from ..errors import InputError
 from ..privacy.digest import Digest
 from ..privacy.ledger import Charge, Ledger, books_for
 from ..privacy.noise import Noise
 from ..progress import SILENT, Progress
 from ..reading.clock import Clock, Moment
+from ..reading.people import refuse_non_person
 from ..reading.table import Source, as_table
 from ..reading.times import TimeReader
 from ..result import Layer, Private, Result

@@ -105,6 +105,7 @@ class Algorithm(TransitAlgorithm):
                 optional=True,
                 by_default=False,
             ),
+            common.statement(),
             p.page_output(
                 "DIAGNOSTICS",
                 tr("Report (working paper, do not publish)"),

@@ -105,7 +105,7 @@ class Algorithm(TransitAlgorithm):
             ),
             *common.coordinates(),
             *common.ledger(),
-            p.layer_output("OUTPUT", tr("Stop counts (safe to publish)"), tr("The stops with their noisy counts.")),
+            p.layer_output("OUTPUT", tr("Stop counts (to publish)"), tr("The stops with their noisy counts.")),
             *common.reports(),
         ]
 

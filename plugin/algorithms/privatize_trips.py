@@ -62,19 +62,19 @@ class Algorithm(TransitAlgorithm):
             *self._advanced(),
             p.layer_output(
                 "OUTPUT",
-                tr("Trip counts (safe to publish)"),
+                tr("Trip counts (to publish)"),
                 tr("A row for each stop or zone, and for each time band."),
             ),
             p.layer_output(
                 "OUTPUT_OD",
-                tr("Flows (safe to publish)"),
+                tr("Flows (to publish)"),
                 tr("Trips between stops or zones. Needs the alighting stop, and takes a share of ε."),
                 optional=True,
                 by_default=False,
             ),
             p.layer_output(
                 "OUTPUT_STOPS",
-                tr("Stop totals (safe to publish)"),
+                tr("Stop totals (to publish)"),
                 tr("A row for each stop, beside counts by zone or time band. Takes a share of ε."),
                 optional=True,
                 by_default=False,

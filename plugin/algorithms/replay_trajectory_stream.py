@@ -52,10 +52,10 @@ class Algorithm(TransitAlgorithm):
             *common.time_format(),
             *common.coordinates(),
             *common.ledger(),
-            p.layer_output("OUTPUT", tr("Traffic (safe to publish)"), tr("Plays in the Temporal Controller.")),
+            p.layer_output("OUTPUT", tr("Traffic (to publish)"), tr("Plays in the Temporal Controller.")),
             p.layer_output(
                 "OUTPUT_ZONES",
-                tr("Traffic by zone (safe to publish)"),
+                tr("Traffic by zone (to publish)"),
                 tr(
                     "Totals at the finest grouping that the noisy data supports: the map to use where cells are sparse."
                 ),
@@ -63,7 +63,7 @@ class Algorithm(TransitAlgorithm):
                 companion=True,
             ),
             p.layer_output(
-                "OUTPUT_BUDGET", tr("Budget per tick (safe to publish)"), tr("What each tick spent."), optional=True
+                "OUTPUT_BUDGET", tr("Budget per tick (to publish)"), tr("What each tick spent."), optional=True
             ),
             *common.reports(),
         ]

@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 
     from ...core.result import Result
 
+# Properties of a layer that the dialogs read.
+IS_RESULT = "transit_privacy/is_result"  # so it is an unlikely input
+SUGGESTIONS = "transit_privacy/suggestions"  # values to offer with it
+
 
 @dataclass(frozen=True)
 class Canvas:

@@ -63,5 +63,6 @@ def _span(low: float, high: float | None, whole: bool) -> str:
     if high is None:
         return tr("{} or more").format(f"{low:,g}" if low < 1e6 else f"{low:,.0f}")
     if not whole:
+        low = float(f"{low:.2g}") if low < 1 else low
         return tr("{0} to under {1}").format(f"{low:,g}", f"{high:,g}")
     return f"{low:,.0f}" if high - 1 == low else f"{low:,.0f} – {high - 1:,.0f}"

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from qgis.core import Qgis, QgsSingleSymbolRenderer
 
-from .canvas import Canvas
+from .canvas import IS_RESULT, SUGGESTIONS, Canvas
 from .symbols import GOOD, symbol
 
-SUGGESTIONS = "transit_privacy/suggestions"  # a layer property: values that the dialogs offer with that layer
 _LOOKS = {
     "output": ("#333333", 0.05),
     "routes": (GOOD, 0.1),
@@ -17,6 +16,7 @@ _LOOKS = {
 
 
 def style_sample(canvas: Canvas) -> None:
+    canvas.layer.removeCustomProperty(IS_RESULT)
     if canvas.key == "zones":
         canvas.layer.setRenderer(QgsSingleSymbolRenderer(symbol(canvas, "#c9b99b", hollow=True)))
     elif canvas.key in _LOOKS:

@@ -78,7 +78,8 @@ class Delivery(ExitStack):
         table = self._result.layers[key_of(name)].table
         names = dict(zip(table.columns, self._field_names[name], strict=True))
         title = self._inputs.algorithm.parameterDefinition(name).description()
-        dress(Canvas(key_of(name), layer, table, names, self._result, self._outputs), title, self._style)
+        if layer.fields().count():  # an empty GeoJSON file or sheet has no fields to style by
+            dress(Canvas(key_of(name), layer, table, names, self._result, self._outputs), title, self._style)
 
     def _stage_layer(self, name: str, progress: Progress) -> None:
         content = self._result.layers[key_of(name)]

@@ -8,10 +8,11 @@ from qgis.core import QgsLayerMetadata, QgsVectorLayer
 
 from ...core.report.model import Statement
 from ..resources import tr
-from ..styles.canvas import Canvas
+from ..styles.canvas import IS_RESULT, Canvas
 
 
 def dress(canvas: Canvas, title: str, style: Callable[[Canvas], None]) -> None:
+    canvas.layer.setCustomProperty(IS_RESULT, True)
     style(canvas)
     canvas.layer.setMetadata(_metadata(title, canvas.result.statement))
 

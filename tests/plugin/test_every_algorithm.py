@@ -49,6 +49,8 @@ def test_it_explains_itself(provider, name):
 def test_processing_run(provider, city, name):
     results = run(name, **examples(city)[name])
     assert_styled(name, results["OUTPUT"])
+    if name.startswith(("privatize", "cloak", "replay")):
+        assert "What is not protected" in Path(results["STATEMENT"]).read_text(encoding="utf-8")
     assert {o.name() for o in provider.algorithm(name).outputDefinitions() if o.type() == "outputNumber"} <= set(
         results
     )

@@ -3,6 +3,7 @@
 import json
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -169,10 +170,23 @@ def test_the_stream_is_loaded_with_its_name_and_plays(city, tmp_path, monkeypatc
     values = examples(city)["replaytrajectorystream"] | {"OUTPUT": target}
     processing.runAndLoadResults("transitprivacy:replaytrajectorystream", values)
     (layer,) = project.mapLayers().values()
-    assert layer.name() in ("Traffic (safe to publish)", "out")
+    assert layer.name() in ("Traffic (to publish)", "out")
     assert layer.temporalProperties().isActive()
     assert rows(layer).iloc[:, 2].max() == values["END"]
     project.clear()
+
+
+@pytest.mark.parametrize("suffix", [".gpkg", ".shp", ".geojson", ".csv", ".xlsx", ".kml", ".fgb"])
+def test_a_stream_with_or_without_rows_goes_to_any_format(city, tmp_path, suffix):
+    values = examples(city)["replaytrajectorystream"] | {
+        "END": "2026-03-02T07:10:00",
+        "OUTPUT": tmp_path / f"o{suffix}",
+    }
+    for floor, empty in ((10**6, True), (0.1, False)):
+        results = run("replaytrajectorystream", **values, FLOOR=floor)
+        assert (results["ROWS_WRITTEN"] == 0) == empty
+        assert Path(results["OUTPUT"]).exists()
+    assert reopen(results["OUTPUT"]).featureCount() == results["ROWS_WRITTEN"]
 
 
 def test_shapefile_names_stay_apart():

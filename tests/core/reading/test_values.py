@@ -61,7 +61,10 @@ def test_numbers_do_not_join_where_two_ids_would_fit():
 
 
 def test_a_person_is_the_same_in_every_form():
-    keys = [person_keys(c)[0] for c in (column("12"), column(" 12"), column(12, dtype=int), column(12.0, dtype=float))]
+    keys = [
+        person_keys(c)[0]
+        for c in (column("12"), column(" 12"), column("12.0"), column(12, dtype=int), column(12.0, dtype=float))
+    ]
     assert len(set(keys)) == 1
     assert person_keys(column("012"))[0] != keys[0]
     numbers = [0, 9, 10, 1050, 2**63 - 1]
@@ -92,6 +95,7 @@ def test_a_record_without_an_id_is_nobody():
     assert (person_keys(column("", " ", None, "NULL", np.nan)) == NO_PERSON).all()
 
 
-def test_ids_rounded_by_a_spreadsheet_are_refused():
+@pytest.mark.parametrize("ids", [column("1", "4.92018E+15"), column("1", "6e+17"), column(1, 6e17, dtype=float)])
+def test_ids_that_were_rounded_as_numbers_are_refused(ids):
     with pytest.raises(InputError, match=r"row 2.*rounded"):
-        person_keys(column("1", "4.92018E+15"))
+        person_keys(ids)
