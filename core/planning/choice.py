@@ -10,6 +10,7 @@ import pandas as pd
 from ..checks import Number, positive
 from ..errors import InputError
 from ..progress import SILENT, Progress
+from ..publishing.listing import joined, public_columns
 from ..reading.faults import refuse_rows
 from ..reading.ids import text_codes, unique_ids
 from ..reading.numbers import counts as read_counts
@@ -17,7 +18,6 @@ from ..reading.places import read_layer
 from ..reading.table import Source, as_table
 from ..report import phrases
 from ..result import Layer, Private, Result
-from ..stops.listing import joined, public_columns
 from .outlook import Outlook
 from .report import Advice
 

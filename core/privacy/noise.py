@@ -55,10 +55,6 @@ class Noise:
             if draw < bound:
                 return draw
 
-    def shuffle(self, size: int) -> np.ndarray:
-        """A random order of `size` rows."""
-        return np.argsort(self.bits(size))
-
     def _laplace(self, scale: Fraction, size: int) -> np.ndarray:
         if scale > _LARGEST_TABLE_SCALE:
             return self.geometric(scale, size) - self.geometric(scale, size)

@@ -12,14 +12,14 @@ from ..privacy.ledger import Charge, Ledger, books_for
 from ..privacy.noise import Noise
 from ..privacy.threshold import threshold
 from ..progress import SILENT, Progress
+from ..publishing.listing import count_columns, joined, public_columns, public_order
+from ..publishing.tracking import refuse_tracking
 from ..reading.clock import Clock, Moment
 from ..reading.numbers import counts as read_counts
 from ..reading.table import Source, as_table, field_list
 from ..result import Private, Result
 from . import grid, reports
 from .counts import TrueCounts, read_true_counts
-from .listing import count_columns, joined, public_columns, public_order
-from .tracking import refuse_tracking
 
 SUPPRESSION_RULES = ("noisy", "expected", "true")
 

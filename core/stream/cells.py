@@ -13,11 +13,11 @@ from ..geo.flows import flow_lines
 from ..geo.projection import centres, reproject, unwrapped
 from ..geo.snapping import Snapper
 from ..progress import SILENT, Progress
+from ..publishing.listing import id_order, public_columns
 from ..reading.ids import unique_ids
 from ..reading.places import read_layer
 from ..reading.table import Table
 from ..result import Layer
-from ..stops.listing import id_order, public_columns
 
 _FASTEST = 45.0  # metres a second; pairs of zones that lie too far apart for it are not counted
 _ZONE_RIM = 25.0  # metres

@@ -20,14 +20,14 @@ from .rows import Stretches, ZoneStretches, with_counts
 class Played:
     layers: dict[str, Layer]  # public
     debits: list[Fraction]  # public
-    shown: pd.DataFrame  # public, a row a tick: `cells` published, their `total`, and the `estimated` total of all
+    shown: pd.DataFrame  # public, a row a tick: `cells` shown, their `total`, the `estimated` total, `zone_side`
     truth: pd.DataFrame  # private, a row a tick: `people`, those `in_shown` cells, `squared_error`, `within_margin`
 
 
 def play(plan: Plan, feed: Feed, cells: Cells, binner: Binner, fixes: Fixes, progress: Progress) -> Played:
     stretches, zones = Stretches(binner.size, plan), ZoneStretches(cells, plan)
     debits, window_spent, actions = [], [], []
-    public, private = np.zeros((plan.ticks, 3)), np.zeros((plan.ticks, 4))
+    public, private = np.zeros((plan.ticks, 4)), np.zeros((plan.ticks, 4))
     for tick, (in_gap, reports) in enumerate(zip(plan.in_gap(), fixes.by_tick(), strict=True)):
         progress(tick / plan.ticks)
         counts = None if in_gap else binner.counts(*reports)
@@ -42,7 +42,8 @@ def play(plan: Plan, feed: Feed, cells: Cells, binner: Binner, fixes: Fixes, pro
             continue
         shown = stretches.shown
         values, errors = stretches.published[shown], stretches.published[shown] - counts[shown]
-        public[tick] = len(shown), values.sum(), (release.zones or release.cells).values.sum()
+        side = release.zone_side if release.zones and release.zones.shown.any() else 0
+        public[tick] = len(shown), values.sum(), (release.zones or release.cells).values.sum(), side
         within = np.count_nonzero(np.abs(errors) <= stretches.margins[shown])
         private[tick] = counts.sum(), counts[shown].sum(), np.square(errors).sum(), within
 
@@ -61,6 +62,6 @@ def play(plan: Plan, feed: Feed, cells: Cells, binner: Binner, fixes: Fixes, pro
     return Played(
         layers,
         debits,
-        pd.DataFrame(public, columns=["cells", "total", "estimated"]),
+        pd.DataFrame(public, columns=["cells", "total", "estimated", "zone_side"]),
         pd.DataFrame(private, columns=["people", "in_shown", "squared_error", "within_margin"]),
     )

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 
 from .. import limits
+from ..publishing.listing import joined
 from ..result import Layer
-from ..stops.listing import joined
 from .cells import Cells
 from .mechanism.feed import Estimate, Tick
 from .plan import Plan

@@ -43,11 +43,11 @@ def sparseness(played: Played) -> str | None:
         return None
     share = f"Published cells hold about {shown / estimated:.0%} of the traffic" if shown else "No cell is published"
     text = f"{share}: there are too few people in most cells to be told from the noise."
-    zones = played.layers["zones"].table if "zones" in played.layers else None
-    if zones is None or zones.empty:
+    sides = played.shown["zone_side"][played.shown["zone_side"] > 0]
+    if sides.empty:
         return f"{text} Larger zones as cells, a longer tick or a shorter window would show more."
-    km = (zones["end_time"] - zones["start_time"]).groupby(zones["zone_km"], dropna=False).sum().idxmax()
-    grouping = "all cells together" if np.isnan(km) else f"squares of {words(km)} km"
+    km = sides.mode()[0] / 1000
+    grouping = "all cells together" if np.isinf(km) else f"squares of {words(km)} km"
     return f"{text} The zone layer has totals at the finest grouping that the data supports, mostly {grouping}."
 
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from ..progress import Progress
+from ..publishing.accuracy import accuracy_facts, accuracy_sections
 from ..report import phrases
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
-from ..stops.reports import accuracy_facts, accuracy_sections
 from .capping import SHARES, allowances
 from .consistency import Counts
 from .mechanism import Measured, tally_pairs

@@ -7,8 +7,8 @@ import pandas as pd
 import shapely
 
 from ..geo.flows import flow_lines
+from ..publishing.listing import count_columns, joined
 from ..result import Layer
-from ..stops.listing import count_columns, joined
 from .bands import Bands
 from .consistency import Counts
 from .mechanism import NoisyFlows

@@ -10,11 +10,11 @@ import pandas as pd
 from ..errors import InputError
 from ..geo.projection import centres
 from ..privacy.noise import Noise
+from ..publishing.listing import public_columns, public_order
 from ..reading.ids import unique_ids
 from ..reading.places import read_layer
 from ..reading.table import Table, field_list
 from ..result import Layer
-from ..stops.listing import public_columns, public_order
 
 _CURVE_BITS = 16
 

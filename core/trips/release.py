@@ -12,12 +12,12 @@ from ..privacy.digest import Digest
 from ..privacy.ledger import Charge, Ledger, books_for
 from ..privacy.noise import Noise
 from ..progress import SILENT, Progress
+from ..publishing.tracking import refuse_tracking
 from ..reading.clock import Clock, Moment
 from ..reading.people import refuse_non_person
 from ..reading.table import Source, as_table
 from ..reading.times import TimeReader
 from ..result import Layer, Private, Result
-from ..stops.tracking import refuse_tracking
 from . import reports
 from .bands import time_bands
 from .capping import LARGEST_CAP

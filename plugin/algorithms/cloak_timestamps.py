@@ -2,10 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .. import cloaking_parameters as cloaking
-from .. import common_parameters as common
 from .. import parameters as p
 from ..algorithm import TransitAlgorithm
+from ..parameters import cloaking, common
 from ..resources import tr
 
 if TYPE_CHECKING:

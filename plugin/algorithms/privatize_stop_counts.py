@@ -2,9 +2,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .. import common_parameters as common
 from .. import parameters as p
 from ..algorithm import TransitAlgorithm
+from ..parameters import common
 from ..resources import tr
 
 if TYPE_CHECKING:

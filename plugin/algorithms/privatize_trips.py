@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING
 
 from qgis.core import Qgis
 
-from .. import common_parameters as common
 from .. import parameters as p
 from ..algorithm import TransitAlgorithm
+from ..parameters import common
 from ..resources import tr
 
 if TYPE_CHECKING:

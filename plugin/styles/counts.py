@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ..resources import tr
 from .canvas import Canvas
 from .symbols import GREY, RAMP, Class, draw, symbol
 
-_ROUND = np.outer(10.0 ** np.arange(-4, 10), [1, 1.5, 2, 3, 5, 7]).ravel()
+_ROUND = np.outer(10.0 ** np.arange(-1, 10), [1, 1.5, 2, 3, 5, 7]).ravel()
 
 
 def breaks(values: np.ndarray) -> list[float]:
@@ -25,9 +23,7 @@ def breaks(values: np.ndarray) -> list[float]:
     return sorted({round(float(edge), 5) for edge in nearest if low < edge <= high})
 
 
-def style_counts(
-    canvas: Canvas, field: str, *, unit: str = "", withheld: str | None = None, ramp: Sequence[str] = RAMP
-) -> None:
+def style_counts(canvas: Canvas, field: str, *, unit: str = "", withheld: str | None = None) -> None:
     """Classes of `field`, labelled with `unit`. `withheld` is the legend's text for NULL."""
     values = canvas.table[field].dropna().to_numpy(float)
     edges, ref = breaks(values), canvas.ref(field)
@@ -37,7 +33,7 @@ def style_counts(
     for rank, (low, high) in enumerate(zip(lows, [*edges, None], strict=False)):
         weight = rank / len(edges) if edges else 0.25
         tests = [f"{ref} >= {low if rank else 0}", *([] if high is None else [f"{ref} < {high}"])]
-        mark = symbol(canvas, ramp[round(weight * (len(ramp) - 1))], 0.08 + 0.92 * weight**1.5)
+        mark = symbol(canvas, RAMP[round(weight * (len(RAMP) - 1))], 0.08 + 0.92 * weight**1.5)
         classes.append(Class(f"{_span(low, high, whole)} {unit}".strip(), " AND ".join(tests), mark))
     classes.reverse()
     if withheld:
@@ -63,6 +59,5 @@ def _span(low: float, high: float | None, whole: bool) -> str:
     if high is None:
         return tr("{} or more").format(f"{low:,g}" if low < 1e6 else f"{low:,.0f}")
     if not whole:
-        low = float(f"{low:.2g}") if low < 1 else low
         return tr("{0} to under {1}").format(f"{low:,g}", f"{high:,g}")
     return f"{low:,.0f}" if high - 1 == low else f"{low:,.0f} – {high - 1:,.0f}"

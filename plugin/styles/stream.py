@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from qgis.core import QgsPalLayerSettings, QgsVectorLayerSimpleLabeling
+
 from ..resources import tr
 from .canvas import Canvas
 from .counts import style_counts
 from .flows import style_flows
-from .symbols import BACKDROP
+from .symbols import BACKDROP, Class, draw, symbol
 
 
 def style_stream(canvas: Canvas) -> None:
@@ -27,10 +29,30 @@ def style_stream(canvas: Canvas) -> None:
         return
     canvas.animate()
     if canvas.key == "zones":
-        # Zones change size over time, so their totals would make a quiet hour look as busy as the peak.
-        style_counts(canvas, "per_cell", unit=tr("per segment or cell"), ramp=BACKDROP)
-        canvas.layer.setOpacity(0.7)
+        _style_zones(canvas)
     elif "destination" in canvas.table:
         style_flows(canvas, "noisy_count", unit=tr("moves a tick"))
     else:
         style_counts(canvas, "noisy_count", unit=tr("at a time"))
+
+
+def _style_zones(canvas: Canvas) -> None:
+    """By density, since zones change size over time, and on a fixed scale, so that a few buses stay pale."""
+    density, lows = canvas.ref("per_cell"), (0, 0.03, 0.3, 1, 3)
+    classes = [
+        Class(
+            tr("{} or more per segment or cell").format(lows[-1]),
+            f"{density} >= {lows[-1]}",
+            symbol(canvas, BACKDROP[-1]),
+        )
+    ]
+    for low, high, colour in reversed(list(zip(lows, lows[1:], BACKDROP, strict=False))):
+        label = tr("{0} to under {1}").format(low, high)
+        classes.append(Class(label, f"{density} >= {low} AND {density} < {high}", symbol(canvas, colour)))
+    draw(canvas, classes)
+    canvas.layer.setOpacity(0.7)
+    totals = QgsPalLayerSettings()
+    totals.isExpression = True
+    totals.fieldName = f"if({canvas.ref('cells')} >= 200, '≈ ' || round({canvas.ref('noisy_count')}), NULL)"
+    canvas.layer.setLabeling(QgsVectorLayerSimpleLabeling(totals))
+    canvas.layer.setLabelsEnabled(True)

@@ -79,8 +79,17 @@ def _total(entries: Sequence[Entry], scope: str) -> Fraction:
     charges = [Charge.from_json(entry.body) for entry in entries if entry.body["scope"] == scope]
     if scope != "window":
         return period_total(charges, Period())
-    grids = {(c.windows.step, c.windows.ticks): c for c in charges if c.windows}
-    return max((window_total(charges, Period(), grid) for grid in grids.values()), default=Fraction(0))
+    feeds: dict[tuple[int, int], list[Charge]] = {}
+    for charge in charges:
+        assert charge.windows
+        feeds.setdefault((charge.windows.step, charge.windows.ticks), []).append(charge)
+    spans = [
+        Period(int(min(c.period.first for c in runs)), int(max(c.period.last for c in runs))) for runs in feeds.values()
+    ]
+    return max(
+        (window_total(charges, span, runs[-1]) for span, runs in zip(spans, feeds.values(), strict=True)),
+        default=Fraction(0),
+    )
 
 
 def _report(ledger: Ledger, rows: pd.DataFrame, counted: list[Entry], ceiling: float | None) -> Diagnostics:

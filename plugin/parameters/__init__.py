@@ -1,0 +1,114 @@
+"""Builders of parameters. Each takes a name, a label and a tooltip."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from qgis import core as qgis
+from qgis.core import Qgis
+
+Parameter = Any
+TABLE = Qgis.ProcessingSourceType.Vector
+POINTS = Qgis.ProcessingSourceType.VectorPoint
+LINES = Qgis.ProcessingSourceType.VectorLine
+POLYGONS = Qgis.ProcessingSourceType.VectorPolygon
+
+
+def _explained(parameter: Parameter, tooltip: str) -> Parameter:
+    parameter.setHelp(tooltip)
+    return parameter
+
+
+def advanced(*parameters: Parameter) -> list[Parameter]:
+    for parameter in parameters:
+        parameter.setFlags(parameter.flags() | Qgis.ProcessingParameterFlag.Advanced)
+    return list(parameters)
+
+
+def source(
+    name: str, label: str, tooltip: str, kinds: Sequence[Any] = (TABLE,), *, optional: bool = False
+) -> Parameter:
+    return _explained(qgis.QgsProcessingParameterFeatureSource(name, label, list(kinds), optional=optional), tooltip)
+
+
+def field(
+    name: str,
+    label: str,
+    tooltip: str,
+    *,
+    of: str = "INPUT",
+    likely: str = "",
+    optional: bool = False,
+    several: bool = False,
+) -> Parameter:
+    """A field of any type, since a CSV holds numbers as text. `likely` is a pattern of names to preselect."""
+    parameter = qgis.QgsProcessingParameterField(
+        name, label, parentLayerParameterName=of, allowMultiple=several, optional=optional
+    )
+    parameter.setMetadata({"likely": likely})
+    return _explained(parameter, tooltip)
+
+
+def number(name: str, label: str, tooltip: str, default: float | None, *, decimals: int = 2) -> Parameter:
+    """A number, whole if `decimals` is 0, and optional if `default` is None. The core checks its range."""
+    types = Qgis.ProcessingNumberParameterType
+    parameter = qgis.QgsProcessingParameterNumber(
+        name, label, types.Double if decimals else types.Integer, default, default is None
+    )
+    parameter.setMetadata({"widget_wrapper": {"decimals": decimals}})
+    return _explained(parameter, tooltip)
+
+
+def choice(name: str, label: str, tooltip: str, options: dict[str, str]) -> Parameter:
+    """`options` maps the core's words to labels. The first is the default. A script may give a word or a number."""
+    parameter = qgis.QgsProcessingParameterEnum(name, label, list(options.values()), defaultValue=0)
+    parameter.setMetadata({"words": list(options)})
+    return _explained(parameter, tooltip)
+
+
+def flag(name: str, label: str, tooltip: str, default: bool = False) -> Parameter:
+    return _explained(qgis.QgsProcessingParameterBoolean(name, label, default), tooltip)
+
+
+def text(name: str, label: str, tooltip: str, default: str | None = None) -> Parameter:
+    return _explained(qgis.QgsProcessingParameterString(name, label, default, optional=True), tooltip)
+
+
+def moment(name: str, label: str, tooltip: str, *, optional: bool = False, date_only: bool = False) -> Parameter:
+    types = Qgis.ProcessingDateTimeParameterDataType
+    kind = types.Date if date_only else types.DateTime
+    return _explained(qgis.QgsProcessingParameterDateTime(name, label, kind, optional=optional), tooltip)
+
+
+def crs(name: str, label: str, tooltip: str) -> Parameter:
+    return _explained(qgis.QgsProcessingParameterCrs(name, label, optional=True), tooltip)
+
+
+def file(name: str, label: str, tooltip: str, file_filter: str) -> Parameter:
+    return _explained(qgis.QgsProcessingParameterFile(name, label, optional=True, fileFilter=file_filter), tooltip)
+
+
+def layer_output(
+    name: str, label: str, tooltip: str, *, optional: bool = False, by_default: bool = True, companion: bool = False
+) -> Parameter:
+    """The label is also the layer's name when it is loaded. A `companion` that is not named goes beside OUTPUT."""
+    parameter = qgis.QgsProcessingParameterFeatureSink(
+        name, label, TABLE, optional=optional, createByDefault=by_default
+    )
+    parameter.setMetadata({"companion": companion})
+    return _explained(parameter, tooltip)
+
+
+def file_output(
+    name: str, label: str, tooltip: str, file_filter: str, *, by_default: bool = True, companion: bool = False
+) -> Parameter:
+    parameter = qgis.QgsProcessingParameterFileDestination(
+        name, label, file_filter, optional=True, createByDefault=by_default
+    )
+    parameter.setMetadata({"companion": companion})
+    return _explained(parameter, tooltip)
+
+
+def page_output(name: str, label: str, tooltip: str, *, by_default: bool) -> Parameter:
+    return file_output(name, label, tooltip, "HTML (*.html)", by_default=by_default)
