@@ -74,11 +74,12 @@ class Estimator:
 
     def forecast(self) -> list[np.ndarray]:
         """The shares to publish at each level: the outlook, with its lag made up for."""
-        shares = np.maximum(self.outlook[0] + self._catch_up, 0.01 * self.outlook[0])
-        levels = [shares / shares.sum()]
-        for level in range(self.hierarchy.top):
-            levels.append(self.hierarchy.up(levels[-1], level))
-        return levels
+        if not self._forecast:
+            shares = np.maximum(self.outlook[0] + self._catch_up, 0.01 * self.outlook[0])
+            self._forecast.append(shares / shares.sum())
+            for level in range(self.hierarchy.top):
+                self._forecast.append(self.hierarchy.up(self._forecast[-1], level))
+        return self._forecast
 
     def refresh(self) -> None:
         """Works out the shares from what is saved."""
@@ -88,6 +89,7 @@ class Estimator:
                 self._evidence[level] = self._shrunk(level, judge=False)
         self.shares, self.variances = reconcile(hierarchy, self._evidence, self._blank[0])
         self.outlook = [np.ones(1)]
+        self._forecast: list[np.ndarray] = []
         self._even: list[np.ndarray] = []
         self._pattern: list[np.ndarray] = []
         for level in reversed(range(hierarchy.top)):

@@ -128,7 +128,7 @@ class Planner:
         errors = (_settled(moved * periods, noise + scattered) + moved * (periods - 1) / 2 + scattered).mean(1)
         # Between snapshots nothing follows the total. All cells share that error, so it adds up in a large network.
         swing = self._estimator.total.forecasts(tick + np.append(periods / 2, 1))[1]
-        errors += (swing[:-1] - swing[-1]) * square / total**2 * self._hierarchy.units(0) / _LARGE_NETWORK
+        errors += (swing[:-1] - swing[-1]) * square / total**2 * max(self._hierarchy.units(0) / _LARGE_NETWORK, 1)
         errors[numbers == current] *= _SWITCH
         # In a district's sum, scattered moves cancel and noise does not. The moves of a whole crowd add up.
         caution = _CAUTION if self._estimator.fading < _MOVING else -_CAUTION

@@ -22,10 +22,10 @@ def restless(ticks, cells, seed=0):
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
-def test_no_window_overspends_in_three_thousand_ticks_with_gaps(allocator):
+def test_no_window_overspends_in_ten_thousand_ticks_with_gaps(allocator):
     feed = Feed(9, epsilon=0.3, window=37, allocator=allocator, estimate=False, seed=1)
-    gaps = (np.random.default_rng(2).random(3000) < 0.05) | (np.arange(3000) % 1000 > 900)
-    ticks = [feed.step(None if gap else row) for gap, row in zip(gaps, restless(3000, 9), strict=True)]
+    gaps = (np.random.default_rng(2).random(10_000) < 0.05) | (np.arange(10_000) % 1000 > 900)
+    ticks = [feed.step(None if gap else row) for gap, row in zip(gaps, restless(10_000, 9), strict=True)]
     sums = window_sums([tick.spent for tick in ticks], 37)
     assert Fraction(15, 100) < max(sums) <= Fraction(3, 10)
     assert list(sums) == [tick.window_spent for tick in ticks]
