@@ -22,8 +22,7 @@ def public_order(stops: Layer, id_field: str | None, noise: Noise) -> np.ndarray
     """Rows by id, else by position, because the order of the input can be a ranking by ridership."""
     if id_field:
         return id_order(stops.table[id_field])
-    if stops.geometry is None:
-        raise InputError("These stops have no geometry, so they need an id to tell them apart: set ID_FIELD.")
+    assert stops.geometry is not None
     return np.lexsort((noise.bits(len(stops.table)), *centres(stops.geometry).T[::-1]))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from ..errors import InputError
 from ..geo.projection import WGS84, transform
 from ..result import Layer
 
@@ -14,5 +15,8 @@ def is_sample(places: Layer) -> bool:
     """Whether a public list of stops or cells lies wholly in the sample city."""
     if places.geometry is None or places.crs is None or shapely.is_missing(places.geometry).all():
         return False
-    corners = transform(shapely.total_bounds(places.geometry).reshape(2, 2), places.crs, WGS84)
+    try:
+        corners = transform(shapely.total_bounds(places.geometry).reshape(2, 2), places.crs, WGS84)
+    except InputError:  # a local grid that is tied to no place on Earth
+        return False
     return bool((np.abs(corners - (LONGITUDE, LATITUDE)) < _REACH).all())

@@ -13,7 +13,7 @@ from ..progress import Progress
 from ..reading.faults import refuse_rows
 from ..reading.ids import IdIndex, is_numeric, texts, unique_ids
 from ..reading.numbers import counts as read_counts
-from ..reading.places import read_layer
+from ..reading.places import PlaceReader, read_layer
 from ..reading.standards import has_visits
 from ..reading.table import Table, field_list
 from ..result import Layer
@@ -53,10 +53,10 @@ def read_true_counts(
             f"{table.name} has a row for each call at a stop, so its stops depend on the service that ran. "
             "Give the public list of stops in STOPS."
         )
-    if stop_list is not None or sum_parts:
+    if stop_list is not None or sum_parts or not PlaceReader(table).fields:
         id_field = id_field or table.find("stop_id")
         if not id_field:
-            raise InputError("Set ID_FIELD: it is needed to sum parts, and to match counts to STOPS.")
+            raise InputError("Set ID_FIELD: it is needed for stops without geometry, to sum parts, and to match STOPS.")
     id_field = id_field and table.field(id_field)
     listing = stop_list or table
     listed_id = stop_list.field(stop_id_field or id_field or "") if stop_list else id_field

@@ -152,6 +152,12 @@ def test_a_note_under_the_table_is_not_published_as_a_stop(tmp_path):
         release(csv_table(tmp_path, text + "Of these 3 were wheelchair users\n"))
 
 
+def test_stops_without_geometry_are_known_by_their_id():
+    assert privatize_stop_counts(pd.DataFrame({"Stop ID": ["01"], "n": [5]}), "n").output["Stop ID"].tolist() == ["01"]
+    with pytest.raises(InputError, match="ID_FIELD"):
+        privatize_stop_counts(pd.DataFrame({"name": ["Main St"], "n": [5]}), "n")
+
+
 def test_madison(shared):
     stops = geopandas.read_file(shared / "data/stops/madison_ridership.shp")
     with pytest.raises(InputError, match="DotSize"):
