@@ -64,9 +64,10 @@ class Delivery(ExitStack):
     def dress_loaded_layers(self, context: QgsProcessingContext) -> None:
         """Styles the very layers that QGIS goes on to load or pass along, which ignore a saved style."""
         for rank, name in enumerate(self._field_names):
-            if context.willLoadLayerOnCompletion(self._outputs[name]):
-                context.layerToLoadOnCompletionDetails(self._outputs[name]).layerSortKey = -rank  # the first on top
-            layer = QgsProcessingUtils.mapLayerFromString(self._outputs[name], context)
+            output = self._outputs[name]
+            if loads := context.willLoadLayerOnCompletion(output):
+                context.layerToLoadOnCompletionDetails(output).layerSortKey = -rank  # the first on top
+            layer = QgsProcessingUtils.mapLayerFromString(output, context, loads or not self._destinations[name].path)
             if isinstance(layer, QgsVectorLayer):
                 if layer.project():
                     layer.reload()  # it showed an earlier output of this name
