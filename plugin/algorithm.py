@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from qgis.core import (
+    QgsApplication,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
@@ -114,7 +115,7 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         from .inputs import Inputs
         from .writing.delivery import Delivery
 
-        progress = Progress(lambda share: feedback.setProgress(100 * share), feedback.isCanceled)
+        progress = Progress(lambda share: feedback.setProgress(100 * share), lambda: _is_cancelled(feedback))
         try:
             inputs = Inputs(self, parameters, context)
             with Delivery(inputs, self.style) as delivery:
@@ -140,3 +141,9 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         if delivery:
             delivery.dress_loaded_layers(context)
         return {}
+
+
+def _is_cancelled(feedback: QgsProcessingFeedback) -> bool:
+    if QgsApplication.platform() == "qgis_process":
+        QgsApplication.processEvents()  # left to itself, it looks for Ctrl+C only once a second
+    return bool(feedback.isCanceled())
