@@ -93,6 +93,7 @@ def test_a_new_user_succeeds_in_the_desktop(dist, tmp_path):
     settings.write_text(OFFLINE)
     command = ["qgis", "--nologo", "--noversioncheck", "--profiles-path", tmp_path, "--code", ROOT / "tests/desktop.py"]
     environment = elsewhere(PLUGIN_ZIP=str(dist / "transit_privacy.zip"))
+    environment.setdefault("DISPLAY", "")  # QGIS asks for it even when it draws off screen
     if shutil.which("xvfb-run"):
         command = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1600x1000x24", *command]
         environment["QT_QPA_PLATFORM"] = "xcb"
