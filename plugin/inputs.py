@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
@@ -54,13 +53,13 @@ class Inputs:
             return self._moment(definition, value)
         return crs_text(self._as("Crs", name)) if kind == "crs" else self._as("String", name)
 
-    def options(self, *, without: Collection[str] = ()) -> dict[str, Any]:
+    def options(self) -> dict[str, Any]:
         """Keyword arguments for the core, which names them as the parameters, in lower case.
 
         INPUT, the outputs, and what `clock`, `ledger` and the tables take in are left out.
         """
         names = [d.name() for d in self.algorithm.parameterDefinitions() if not d.isDestination()]
-        return {name.lower(): self[name] for name in names if name not in (*_READ_ELSEWHERE, *without)}
+        return {name.lower(): self[name] for name in names if name not in _READ_ELSEWHERE}
 
     def raw(self, name: str) -> Any:
         """The value as it was given, else the default, else None."""
