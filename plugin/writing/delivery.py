@@ -26,7 +26,8 @@ from .dressing import dress, save
 from .geopackage import write_geopackage
 
 # What an earlier output may have left beside its file, and would now describe the wrong data.
-_STALE = {".gpkg": (".gpkg-wal", ".gpkg-shm"), ".shp": (".qix", ".sbn", ".sbx", ".prj")}
+_SHAPEFILE = (".shp", ".shx", ".qix", ".sbn", ".sbx", ".prj")
+_STALE = {".gpkg": (".gpkg-wal", ".gpkg-shm"), ".shp": _SHAPEFILE[2:], ".dbf": _SHAPEFILE}
 _DRAFT = "draft/rows.gpkg"
 
 
