@@ -43,6 +43,7 @@ class Private:
     diagnostics: Callable[[], Diagnostics]
     log: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    figures: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

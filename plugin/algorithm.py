@@ -133,7 +133,8 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
             outputs = {
                 name: value for name, value in outputs.items() if self.outputDefinition(name).type() != "outputHtml"
             }
-        return outputs | {name: result.figures.get(name.lower()) for name in self.figures()}
+        figures = result.figures | result.private.figures  # their labels say which are private
+        return outputs | {name: figures.get(name.lower()) for name in self.figures()}
 
     def postProcessAlgorithm(self, context: QgsProcessingContext, feedback: QgsProcessingFeedback) -> dict[str, Any]:
         """Layer post-processors fail silently inside models, so styles are applied here."""

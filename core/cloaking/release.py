@@ -120,15 +120,16 @@ def cloak_timestamps(
     receipt = books_for(ledger, taps.stops.layer).record(replace(charge, digests=(_digest(taps, progress.part(1, 1)),)))
     statement = reports.statement(plan, cells.table, receipt.facts, seeded=not noise.publishable)
     figures = {fact.key: None if pd.isna(fact.value) else fact.value for fact in checks.facts()}
-    figures |= {"rows_released": len(layers["output"].table), "rows_withheld": checks.records - checks.released}
+    figures["rows_withheld"] = checks.records - checks.released
     first = taps.person[:BATCH]
     waiting = Progress(cancelled=progress.cancelled)
     private = Private(
         lambda: reports.diagnostics(checks, fidelity.sweep(taps, plan, waiting) if len(taps) else None, log),
         [*log, *(f"{fact.label}: {fact}" for fact in checks.facts())],
         receipt.warnings + reports.warnings(plan, checks) + doubts(len(pd.unique(first)), len(first)),
+        figures,
     )
-    return Result(layers, statement, figures, private)
+    return Result(layers, statement, {"rows_released": len(layers["output"].table)}, private)
 
 
 def _checks(taps: Taps, cells: Cells, clock: Clock, progress: Progress) -> reports.Checks:

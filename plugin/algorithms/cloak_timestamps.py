@@ -94,14 +94,14 @@ class Algorithm(TransitAlgorithm):
             "ROWS_RELEASED": tr("Rows released"),
             "ROWS_WITHHELD": tr("Records withheld (private)"),
             "SHARE_RELEASED": tr("Share of records released (private)"),
-            "ONE_DEPARTURE_SHARE": tr("Share of released records that match exactly one departure"),
-            "PEAK_PRESERVED": tr("Peak hour preserved (1 or 0)"),
-            "CORRELATION": tr("Profile correlation, by the hour"),
-            "AMPLITUDE_RATIO": tr("Peak amplitude ratio, by the hour"),
-            "FINE_PEAK_PRESERVED": tr("Peak hour preserved, in fine bins (1 or 0)"),
-            "FINE_CORRELATION": tr("Profile correlation, in fine bins"),
-            "FINE_AMPLITUDE_RATIO": tr("Peak amplitude ratio, in fine bins"),
-            "TRANSFERS_UNORDERED": tr("Transfers that lose their order"),
+            "ONE_DEPARTURE_SHARE": tr("Share of released records that match exactly one departure (private)"),
+            "PEAK_PRESERVED": tr("Peak hour preserved (1 or 0; private)"),
+            "CORRELATION": tr("Profile correlation, by the hour (private)"),
+            "AMPLITUDE_RATIO": tr("Peak amplitude ratio, by the hour (private)"),
+            "FINE_PEAK_PRESERVED": tr("Peak hour preserved, in fine bins (1 or 0; private)"),
+            "FINE_CORRELATION": tr("Profile correlation, in fine bins (private)"),
+            "FINE_AMPLITUDE_RATIO": tr("Peak amplitude ratio, in fine bins (private)"),
+            "TRANSFERS_UNORDERED": tr("Transfers that lose their order (private)"),
         }
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result:

@@ -33,7 +33,8 @@ def test_only_place_and_window_are_published_and_only_for_enough_people():
     result = cloak(taps((5, "08:07", "A", {"tap_off_stop": "B"}), (4, "08:07", "B"), (4, "08:30", "A")))
     assert list(result.output) == ["stop", "start_time", "end_time"]
     assert (len(result.output), cells(result)) == (5, [("A", "08:00", "08:30", 5)])
-    assert (result.figures["rows_released"], result.figures["rows_withheld"]) == (5, 8)
+    assert (result.figures["rows_released"], result.private.figures["rows_withheld"]) == (5, 8)
+    assert list(result.figures) == ["rows_released"]  # the rest count the withheld riders
 
 
 def test_repeated_taps_and_missing_ids_are_not_more_people():
@@ -66,7 +67,7 @@ def test_the_order_of_the_input_and_the_batches_leave_no_trace(monkeypatch):
     monkeypatch.setattr(grouping, "BATCH", 9000)
     shuffled = cloak(records.sample(frac=1, random_state=1), **options)
     pd.testing.assert_frame_equal(whole.output, shuffled.output)
-    assert whole.figures == shuffled.figures
+    assert (whole.figures, whole.private.figures) == (shuffled.figures, shuffled.private.figures)
     assert whole.output.value_counts(["stop", "start_time", "end_time", "route_id"]).min() == 5
 
 
@@ -173,16 +174,16 @@ def test_widening_takes_the_whole_wide_window_and_needs_two_departures(gtfs):
 
 def test_the_share_that_matches_one_departure_depends_on_what_is_published(gtfs):
     records = taps((5, "12:01", "A", on("H")), (15, "12:01", "A", on("R")))
-    assert cloak(records, gtfs=gtfs).figures["one_departure_share"] == 0
+    assert cloak(records, gtfs=gtfs).private.figures["one_departure_share"] == 0
     with_route = cloak(records, gtfs=gtfs, keep_fields=["route_id"])
-    assert with_route.figures["one_departure_share"] == 0.25
+    assert with_route.private.figures["one_departure_share"] == 0.25
     assert "25% of the released records" in with_route.private.warnings[0]
-    assert cloak(records).figures["one_departure_share"] is None
+    assert cloak(records).private.figures["one_departure_share"] is None
 
 
 def test_one_bus_through_a_cell_is_one_departure(tmp_path):
     gtfs = save(feed(every(30, path="ABCD")), tmp_path / "feed.zip")
-    assert cloak(taps((5, "12:01", "A")), gtfs=gtfs, cell_size=50_000).figures["one_departure_share"] == 1
+    assert cloak(taps((5, "12:01", "A")), gtfs=gtfs, cell_size=50_000).private.figures["one_departure_share"] == 1
 
 
 def test_taps_may_name_the_station_of_a_platform(tmp_path):
@@ -208,7 +209,7 @@ def test_the_taps_positions_are_published_only_if_they_are_the_stops():
 
 def test_hourly_bins_miss_what_fine_bins_show():
     records = taps((5, "07:10", "A"), (20, "08:05", "A"), (5, "09:40", "A"))
-    figures = cloak(records, accept_moved_peak=False).figures
+    figures = cloak(records, accept_moved_peak=False).private.figures
     assert (figures["correlation"], figures["amplitude_ratio"], figures["peak_preserved"]) == pytest.approx((1, 1, 1))
     assert figures["fine_amplitude_ratio"] == pytest.approx(1 / 6)
     assert figures["fine_correlation"] < 0.5
@@ -222,7 +223,7 @@ def test_a_moved_peak_fails_unrecorded_unless_accepted(records, window):
     with pytest.raises(InputError, match=r"moves the peak hour.*ACCEPT_MOVED_PEAK"):
         cloak(records, window=window, accept_moved_peak=False, ledger=Ledger())
     accepted = cloak(records, window=window, ledger=Ledger())
-    assert accepted.figures["peak_preserved"] == 0
+    assert accepted.private.figures["peak_preserved"] == 0
     assert "released before" not in " ".join(accepted.private.warnings)
 
 
@@ -230,7 +231,7 @@ def test_transfers_in_one_window_lose_their_order():
     first = taps((10, "08:01", "A"))
     onward = first.assign(stop="B", time=[f"{MONDAY}T{clock(minute)}" for minute in [500] * 5 + [520] * 5])
     result = cloak(pd.concat([onward, first]))
-    assert result.figures["transfers_unordered"] == 5
+    assert result.private.figures["transfers_unordered"] == 5
     assert "5 of 10 released" in result.private.diagnostics().to_html()
 
 
