@@ -133,7 +133,7 @@ class Positions(Column):
     def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
         xy = self._reader.points(chunk)
         if self._required:
-            left_out.add(Reason("they have no position, or 0, 0"), np.isnan(xy).any(axis=1), chunk[self.fields[0]])
+            left_out.add(Reason("they have no position, or 0, 0"), np.isnan(xy[:, 0] + xy[:, 1]), chunk[self.fields[0]])
         return xy
 
 

@@ -74,7 +74,7 @@ class PlaceReader:
         else:
             plain = _plain_points(chunk[self.fields[0]].to_numpy())
             xy = centres(self._parse(chunk)) if plain is None else plain
-        no_fix = (xy == 0).all(axis=1) & self._degrees  # a receiver then reports 0, 0
+        no_fix = (xy[:, 0] == 0) & (xy[:, 1] == 0) & self._degrees  # a receiver then reports 0, 0
         return np.where((self._out_of_range(chunk, xy) | no_fix)[:, None], np.nan, xy)
 
     def shapes(self, chunk: pd.DataFrame) -> np.ndarray:
