@@ -9,6 +9,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
+from ..geo.edges import Edges
 from ..reading.ids import texts
 
 _SAME_JUNCTION = 0.5  # metres between two ends
@@ -27,12 +28,11 @@ class Network:
     """
 
     def __init__(self, lines: np.ndarray, classes: pd.Series | None = None, names: pd.Series | None = None) -> None:
-        self.lines = lines
+        self.lines, self.edges = lines, Edges.of(lines)
         self.lengths = np.maximum(shapely.length(lines), _SHORTEST)
         self.classes, self.names = _codes(classes, len(lines)), _codes(names, len(lines))
-        self.kept_streets = np.full(
-            len(lines), -1, np.int64
-        )  # of an earlier release; no run or street crosses one's end
+        # Of an earlier release. No run or street crosses the end of one.
+        self.kept_streets = np.full(len(lines), -1, np.int64)
         self.middles = self._points_at(self.lengths / 2)
         self._ends = self._at_both_ends(np.zeros(len(lines)))
         close = cKDTree(self._ends).query_pairs(_SAME_JUNCTION, output_type="ndarray")
@@ -103,10 +103,7 @@ class Network:
         return np.stack([self._points_at(distances), self._points_at(self.lengths - distances)], axis=1).reshape(-1, 2)
 
     def _points_at(self, distances: np.ndarray) -> np.ndarray:
-        """A line of no length has its first point everywhere."""
-        points = shapely.line_interpolate_point(self.lines, distances)
-        xy = shapely.bounds(points)[:, :2]
-        return np.where(np.isnan(xy), shapely.bounds(self.lines)[:, :2], xy)
+        return self.edges.points_at(np.arange(len(self)), distances)
 
 
 def components(size: int, one: np.ndarray, other: np.ndarray) -> np.ndarray:

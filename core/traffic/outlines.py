@@ -7,14 +7,15 @@ import pandas as pd
 import shapely
 from scipy.spatial import cKDTree
 
-from ..geo.projection import centres
+from ..geo.edges import ranges
 from ..network.graph import Network
 from ..result import Layer
 from ..views.areas import Areas
 from ..views.outlines import outlines
 
-_SPACING, _MOST_ROAD_POINTS = 100.0, 200_000  # of the points along the roads, in metres
+_SPACING, _MOST_ROAD_POINTS = 100.0, 30_000  # of the points along the roads, in metres
 _KEPT_POINTS, _KEPT_PER_AREA = 3000, 4
+_SQUARES = np.int64(1_000_003)  # more than there are around the world
 
 
 def road_outlines(network: Network, segments: Layer, areas: Areas, anchors: np.ndarray) -> np.ndarray:
@@ -25,15 +26,15 @@ def road_outlines(network: Network, segments: Layer, areas: Areas, anchors: np.n
     """
     side = max(_SPACING, network.lengths.sum() / _MOST_ROAD_POINTS)
     counts = np.ceil(network.lengths / side).astype(np.int64)
-    segment = np.repeat(np.arange(len(network)), counts)
-    along = (np.arange(len(segment)) - (np.cumsum(counts) - counts)[segment] + 0.5) / counts[segment]
-    xy, long = network.middles[segment], counts[segment] > 1
-    xy[long] = centres(shapely.line_interpolate_point(network.lines[segment[long]], along[long], normalized=True))
-    anchors, first = np.unique(anchors, axis=0, return_index=True)
-    own, nearest = areas.of_place[segment], areas.of_place[first[cKDTree(anchors).query(xy)[1]]]
+    segment, number = ranges(0, counts)
+    along = (number + 0.5) / counts[segment]
+    xy = network.edges.points_at(segment, along * network.lengths[segment])
+    first = np.flatnonzero(~pd.Index(anchors[:, 0] + 1j * anchors[:, 1]).duplicated())
+    own, nearest = areas.of_place[segment], areas.of_place[first[cKDTree(anchors[first]).query(xy)[1]]]
     labels = np.where(np.isin(own, nearest), nearest, own)
     while True:
-        kept = np.flatnonzero(~pd.DataFrame(np.column_stack([xy // side, labels])).duplicated())
+        column, row = np.floor(xy.T / side).astype(np.int64)
+        kept = np.flatnonzero(~pd.Index((labels * _SQUARES + column) * _SQUARES + row).duplicated())
         if len(kept) <= _KEPT_POINTS + _KEPT_PER_AREA * len(areas):
             break
         side *= 1.3
