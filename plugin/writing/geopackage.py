@@ -22,7 +22,7 @@ from ..layers import open_dataset
 from ..manifest import Manifest, attach_to_table
 
 _CELLS_AT_ONCE = 500_000
-_VALUES_IN_STATEMENT = 500
+_VALUES_IN_STATEMENT = 100
 _MOST_INDEXED = 1_000_000  # rows; indexing takes over a second a million, and cannot be cancelled
 _SINGLE = {0: ogr.wkbPoint, 1: ogr.wkbLineString, 3: ogr.wkbPolygon}  # by shapely's type id
 _MULTI_IDS = (4, 5, 6)
@@ -107,6 +107,11 @@ def _insert(database: sqlite3.Connection, layer: Layer, column: str, kind: int, 
     table, shapes = layer.table, layer.geometry
     database.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
     (srs_id,) = database.execute("SELECT coalesce(max(srs_id), 0) FROM gpkg_geometry_columns").fetchone()
+    # GDAL's trigger counts the rows one by one, which takes longer than storing them.
+    counting = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ?", (_ROWS,))
+    triggers = dict(counting.fetchall())
+    for trigger in triggers:
+        database.execute(f"DROP TRIGGER {quoted(trigger)}")
     names = [*table.columns, *([] if shapes is None else [column])]
     size, corners = _CELLS_AT_ONCE // (len(names) + 2), np.full((2, 4), np.nan)
     for start in range(0, len(table), size):
@@ -121,6 +126,8 @@ def _insert(database: sqlite3.Connection, layer: Layer, column: str, kind: int, 
         extent = "UPDATE gpkg_contents SET min_x = ?, min_y = ?, max_x = ?, max_y = ?"
         database.execute(extent, [*corners[0, :2], *corners[1, 2:]])
     database.execute("UPDATE gpkg_ogr_contents SET feature_count = ?", (len(table),))
+    for definition in triggers.values():
+        database.execute(definition)
     database.commit()
 
 
