@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -133,6 +134,9 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         self, parameters: dict[str, Any], context: QgsProcessingContext, feedback: QgsProcessingFeedback
     ) -> bool:
         """Runs in the main thread, which alone may use the project's layers. A subclass calls it too."""
+        if QgsApplication.platform() == "qgis_process":
+            # Importing the libraries would set off full collections, each of which visits all of QGIS's classes.
+            gc.set_threshold(*gc.get_threshold()[:2], 200)
         self._labels = Labels(self, parameters)
         if self.canExecute()[0]:
             from .inputs import Inputs
