@@ -19,11 +19,11 @@ def equal_districts(xy: np.ndarray, weights: np.ndarray, count: int) -> np.ndarr
             labels[points], label = label, label + 1
             continue
         own = weights[points]
-        offsets = places[points] - places[points] @ own / own.sum()
-        axis = np.sqrt(offsets**2 @ own)  # squaring a complex number doubles its angle, so opposite sides agree
+        offsets = places[points] - (places[points] * own).sum() / own.sum()
+        axis = np.sqrt((offsets**2 * own).sum())  # squaring doubles an angle, so opposite sides agree
         points = points[np.argsort((offsets * axis.conjugate()).real, kind="stable")]
         running = np.cumsum(weights[points])
-        cut = int(np.clip(np.searchsorted(running, running[-1] * (parts // 2) / parts), 1, len(points) - 1))
+        cut = min(max(int(running.searchsorted(running[-1] * (parts // 2) / parts)), 1), len(points) - 1)
         waiting += [(points[:cut], parts // 2), (points[cut:], parts - parts // 2)]
     return labels
 

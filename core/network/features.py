@@ -21,7 +21,7 @@ _MOST_CLASSES = 12
 
 
 def features(network: Network, runs: np.ndarray, noisy: np.ndarray, earlier: np.ndarray | None = None) -> np.ndarray:
-    """[segment, feature]. `noisy` is by run and `earlier` by segment, both in noise scales."""
+    """[feature, segment]. `noisy` is by run and `earlier` by segment, both in noise scales."""
     exposure = network.exposure
     counts = (np.clip(noisy, _LOWEST, _HIGHEST) - _CLIPPED_NOISE_MEAN)[runs]
     # Every weighted sum below is taken of both columns, so that their ratio is a count per unit of length.
@@ -35,7 +35,7 @@ def features(network: Network, runs: np.ndarray, noisy: np.ndarray, earlier: np.
     ]
     if earlier is not None:
         columns += [np.log(earlier / values[:, 1] + floor) for floor in (0.01, 0.3)]
-    return np.column_stack([column.astype(np.float32) for column in columns])
+    return np.array(columns, np.float32)
 
 
 def _density(sums: np.ndarray, added_length: float = 0.3) -> np.ndarray:
@@ -50,8 +50,8 @@ def _along_roads(network: Network, runs: np.ndarray, values: np.ndarray) -> list
     for reach in _ALONG:
         beyond = _beyond_ends(network, values, onward, reach) - _beyond_ends(network, values, within_run, reach)
         sides = beyond.reshape(-1, 2, 2)
-        both = sides.sum(axis=1)
-        columns += [_density(both), _density(sides).min(axis=1), np.log(np.maximum(both[:, 1], 0) + 0.3)]
+        both = sides[:, 0] + sides[:, 1]
+        columns += [_density(both), np.minimum(*_density(sides).T), np.log(np.maximum(both[:, 1], 0) + 0.3)]
 
     # The traffic of the other strokes that meet each end.
     inward = _beyond_ends(network, values, onward, _ALONG[1])[np.arange(len(onward)) ^ 1] + values[segments]

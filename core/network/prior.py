@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..estimate.products import inner, product
 from ..estimate.shrinkage import Posterior
 from .features import features
 from .graph import Network
@@ -56,7 +57,7 @@ def estimate_counts(
     if earlier is not None:
         earlier = np.maximum(earlier, 0) / max(np.maximum(earlier, 0).mean(), 1e-9)
     table = features(network, runs, standard, earlier)
-    table = (table - table.mean(axis=0)) / (table.std(axis=0) + np.float32(0.05))
+    table = (table - table.mean(axis=1)[:, None]) / (table.std(axis=1)[:, None] + np.float32(0.05))
     segments = _Segments(table, np.log(network.exposure / 100), runs)
     regression = _Regression(segments, standard)
     regression.fit()
@@ -75,7 +76,7 @@ def estimate_counts(
 
 @dataclass(frozen=True)
 class _Segments:
-    features: np.ndarray
+    features: np.ndarray  # [feature, segment]
     log_exposure: np.ndarray
     runs: np.ndarray
 
@@ -85,21 +86,24 @@ class _Regression:
 
     def __init__(self, segments: _Segments, noisy: np.ndarray) -> None:
         self._segments, self._noisy = segments, noisy
-        width = segments.features.shape[1]
+        width = len(segments.features)
         uneven = np.sin(np.arange(width * _HIDDEN) ** 2.0).reshape(width, _HIDDEN)  # makes the hidden units differ
         typical = np.clip(noisy, -_EDGES[-1], _EDGES[-1]).sum() / np.exp(segments.log_exposure).sum()
-        self._weights = [
-            np.asarray(weights, np.float32)
-            for weights in (uneven * 0.7 / width**0.5, np.zeros((_HIDDEN, 2)), np.zeros((width, 2)))
-        ]
-        self._biases = [np.zeros(_HIDDEN, np.float32), np.array([np.log(max(typical, 0.1)) - 1, 0], np.float32)]
+        # One vector holds all parameters. The first matrix feeds the hidden layer, and then the outputs directly.
+        self._parameters = np.zeros(width * (_HIDDEN + 2) + 2 * _HIDDEN + _HIDDEN + 2, np.float32)
+        first, second, self._biases = np.split(self._parameters, [width * (_HIDDEN + 2), -_HIDDEN - 2])
+        self._first, self._second = first.reshape(width, -1), second.reshape(_HIDDEN, 2)
+        self._first[:, :_HIDDEN] = uneven * 0.7 / width**0.5
+        self._biases[_HIDDEN] = np.log(max(typical, 0.1)) - 1
+        decay = _WEIGHT_PRECISION * max(1, _FEW_RUNS / len(noisy)) ** 0.5 / len(noisy)
+        self._decay = np.repeat(np.array([decay, 0], np.float32), [len(first) + len(second), len(self._biases)])
 
     def predict(self, segments: _Segments) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        """The hidden layer, each run's location and log spread, and each segment's share of its run."""
-        into_hidden, from_hidden, direct = self._weights
-        hidden = np.tanh(segments.features @ into_hidden + self._biases[0])
-        log_density, log_spread = (hidden @ from_hidden + segments.features @ direct + self._biases[1]).T
-        counts = np.exp(np.clip(log_density, -30, 30) + segments.log_exposure)
+        """The hidden layer [unit, segment], each run's location and log spread, and each segment's share of its run."""
+        inputs = product(self._first.T, segments.features) + self._biases[:, None]
+        hidden = np.tanh(inputs[:_HIDDEN])
+        log_density, log_spread = product(self._second.T, hidden) + inputs[_HIDDEN:]
+        counts = np.exp(log_density.clip(-30, 30) + segments.log_exposure)
         totals = np.bincount(segments.runs, counts)
         shares = counts / totals[segments.runs]
         return hidden, np.log(totals), np.bincount(segments.runs, shares * log_spread), shares
@@ -107,15 +111,13 @@ class _Regression:
     def fit(self) -> None:
         """Adam (Kingma and Ba), on batches that each hold every k-th run."""
         batches = self._batches()
-        parameters = self._weights + self._biases
-        means, squares = ([np.zeros_like(values) for values in parameters] for _ in range(2))
+        mean, square = np.zeros((2, len(self._parameters)), np.float32)
         for step in range(1, _STEPS + 1):
-            gradients = self._gradients(*batches[step % len(batches)])
+            gradient = self._gradient(*batches[step % len(batches)])
             rate = _LEARNING_RATE * (1 - step / _STEPS)
-            for values, gradient, mean, square in zip(parameters, gradients, means, squares, strict=True):
-                mean += 0.1 * (gradient - mean)
-                square += 0.01 * (gradient**2 - square)
-                values -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7)
+            mean += 0.1 * (gradient - mean)
+            square += 0.01 * (gradient**2 - square)
+            self._parameters -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7)
 
     def _batches(self) -> list[tuple[_Segments, np.ndarray]]:
         segments, count = self._segments, max(1, len(self._noisy) // _BATCH)
@@ -123,53 +125,51 @@ class _Regression:
         members = np.split(np.argsort(batch_of, kind="stable"), np.cumsum(np.bincount(batch_of))[:-1])
         return [
             (
-                _Segments(segments.features[rows], segments.log_exposure[rows], segments.runs[rows] // count),
+                _Segments(
+                    segments.features.take(rows, axis=1), segments.log_exposure[rows], segments.runs[rows] // count
+                ),
                 _moments(self._noisy[batch::count])[0].astype(np.float32),
             )
             for batch, rows in enumerate(members)
         ]
 
-    def _gradients(self, segments: _Segments, likelihood: np.ndarray) -> list[np.ndarray]:
-        """Of the negative log likelihood per run, and of the prior on the weights."""
+    def _gradient(self, segments: _Segments, likelihood: np.ndarray) -> np.ndarray:
+        """Of the negative log likelihood per run, and of the prior on the weights. `likelihood` is [level, run]."""
         hidden, location, log_spread, shares = self.predict(segments)
         prior, by_location, by_log_spread = _prior(location, log_spread)
         posterior = prior * likelihood + 1e-30
-        change = prior - posterior / posterior.sum(axis=1, keepdims=True)
-        # Beyond its limits, the spread is only drawn back towards them.
-        beyond = log_spread - np.clip(log_spread, *_LOG_SPREADS)
-        by_run = np.column_stack([(change * by_location).sum(axis=1), (change * by_log_spread).sum(axis=1) + beyond])
-        at_output = (by_run[segments.runs] * shares[:, None] / len(likelihood)).astype(np.float32)
-        at_hidden = at_output @ self._weights[1].T * (1 - hidden**2)
-        by_weight = [segments.features.T @ at_hidden, hidden.T @ at_output, segments.features.T @ at_output]
-        runs = len(self._noisy)
-        decay = _WEIGHT_PRECISION * max(1, _FEW_RUNS / runs) ** 0.5 / runs
-        by_weight = [gradient + decay * weights for gradient, weights in zip(by_weight, self._weights, strict=True)]
-        return [*by_weight, at_hidden.sum(axis=0), at_output.sum(axis=0)]
+        change = prior - posterior / posterior.sum(axis=0)
+        by_run = np.array([np.einsum("lr,lr->r", change, slope) for slope in (by_location, by_log_spread)])
+        by_run[1] += log_spread - log_spread.clip(*_LOG_SPREADS)  # beyond its limits, it is only drawn back
+        at_output = by_run.take(segments.runs, axis=1) * (shares / len(location)).astype(np.float32)
+        at_inputs = np.concatenate([product(self._second, at_output) * (1 - hidden**2), at_output])
+        by_weight = [inner(segments.features, at_inputs), inner(hidden, at_output), at_inputs.sum(axis=1)]
+        return np.concatenate(by_weight, axis=None) + self._decay * self._parameters
 
 
 def _prior(location: np.ndarray, log_spread: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """[run, level]: the probabilities, and the derivatives of their unnormalized logarithms by both arguments."""
-    precision = np.exp(-np.clip(log_spread, *_LOG_SPREADS)).astype(np.float32)[:, None]
-    distance = (_LEVELS - location.astype(np.float32)[:, None]) * precision
+    """[level, run]: the probabilities, and the derivatives of their unnormalized logarithms by both arguments."""
+    precision = np.exp(-log_spread.clip(*_LOG_SPREADS)).astype(np.float32)
+    distance = (_LEVELS[:, None] - location.astype(np.float32)) * precision
     base = 1 + distance**2 / _DEGREES_OF_FREEDOM
     weights = base ** (-(_DEGREES_OF_FREEDOM + 1) / 2)
     slope = distance / base * ((_DEGREES_OF_FREEDOM + 1) / _DEGREES_OF_FREEDOM)
-    return weights / weights.sum(axis=1, keepdims=True), slope * precision, slope * distance
+    return weights / weights.sum(axis=0), slope * precision, slope * distance
 
 
 def _moments(noisy: np.ndarray) -> list[np.ndarray]:
-    """[run, level], for the powers 0 to 2: the mean within each level of likelihood × (true − noisy)^power.
+    """[level, run], for the powers 0 to 2: the mean within each level of likelihood × (true − noisy)^power.
 
     The likelihood has the same shape for every noisy value below zero, and those are taken as zero.
     """
-    offset = _EDGES - np.clip(noisy, 0, _EDGES[-2])[:, None]
+    offset = _EDGES[:, None] - np.clip(noisy, 0, _EDGES[-2])
     distance, side = np.abs(offset), np.sign(offset)
     tail = np.exp(-distance)
     integrals = (side * (1 - tail), 1 - tail * (1 + distance), side * (2 - tail * (distance * (distance + 2) + 2)))
-    return [np.diff(integral, axis=1) / np.diff(_EDGES) for integral in integrals]
+    return [np.diff(integral, axis=0) / np.diff(_EDGES)[:, None] for integral in integrals]
 
 
 def _posterior(prior: np.ndarray, noisy: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    evidence, first, second = ((prior * moment).sum(axis=1) for moment in _moments(noisy))
+    evidence, first, second = ((prior * moment).sum(axis=0) for moment in _moments(noisy))
     shift = first / evidence
     return np.maximum(np.maximum(noisy, 0) + shift, 0), np.sqrt(np.maximum(second / evidence - shift**2, 0))

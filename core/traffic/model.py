@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..estimate.products import dot
 from ..estimate.shrinkage import Posterior
 from ..network.graph import Network
 from ..views.sum_error import SumError
@@ -82,7 +83,7 @@ class Model:
         measured, total = self.measured, max(self.total, 1e-9)
         per_count = _SHARED_ERROR * float((self.counts.sd**2).sum()) / total
         relative = float(np.hypot(self.cap_error, min(self.total_variance**0.5 / total, 1)))
-        typical_group = float(self.counts.mean @ self.counts.mean) / total
+        typical_group = dot(self.counts.mean, self.counts.mean) / total
         if measured.has_streets:
             per_run = len(measured.groups) / len(self.counts.mean)  # segments
             resolution = min(typical_group, 2 * measured.by_group.scale)

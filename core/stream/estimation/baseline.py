@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...estimate.products import dot
 from ...network.graph import Network
 from ...network.joining import runs_for
 from ...network.prior import estimate_counts
@@ -53,7 +54,7 @@ class Baseline:
         weights = sizes / explained**2 / (sizes**2 / explained**2).sum()
         # The square of a Laplace draw has a standard deviation of √5 times the draw's variance.
         chance = 2 * np.sqrt(5 * ((weights * explained) ** 2).sum())
-        return max(float(weights @ ((noisy - shares) ** 2 - explained) - chance), 0.0)
+        return max(float(dot(weights, (noisy - shares) ** 2 - explained) - chance), 0.0)
 
     def corrected(self, runs: np.ndarray, noisy: np.ndarray, noise: float) -> "Baseline":
         """This map counts for less the further it proves to be off: in all runs, or beyond doubt in one."""

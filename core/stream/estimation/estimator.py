@@ -5,6 +5,7 @@ The total moves quickly and is cheap to measure. The shares move slowly, so many
 
 import numpy as np
 
+from ...estimate.products import dot
 from ...estimate.shrinkage import shrink
 from ...privacy.pools import Measurement
 from .. import fitted
@@ -222,20 +223,20 @@ class Estimator:
         total, noise = float(means.sum()), measurement.variance * means.size + 1e-30
         if level < self.hierarchy.top and self.trackers[level].measurements:
             shares, size = self.predicted[level], self.total.peak
-            focus = float(shares @ shares)
-            process = float(shares**2 @ (self.variances[level] * size**2 + shares * size / measurement.length))
+            focus = dot(shares, shares)
+            process = dot(shares**2, self.variances[level] * size**2 + shares * size / measurement.length)
             error = measurement.variance / focus + process / focus**2 + (fitted.PATTERN_ERROR * size) ** 2
             gain = noise / (noise + error)
-            total, noise = total + gain * (float(shares @ means) / focus - total), gain * error
+            total, noise = total + gain * (dot(shares, means) / focus - total), gain * error
         return (max(total, self.significant_total) if self.significant_total else total), noise
 
     def _learn_persistence(self, level: int, noisy: np.ndarray, noise: np.ndarray) -> None:
         """Learns how much of the pattern within each parent lasts until the next measurement."""
         pattern = self._pattern[level]
-        strength = float(pattern @ pattern)
+        strength = dot(pattern, pattern)
         if strength > 1e-20:
-            slope = float(pattern @ (noisy - self._even[level])) / strength
-            weight = 1 / (float(pattern**2 @ noise) / strength**2 + fitted.PERSISTENCE_ERROR**2)
+            slope = dot(pattern, noisy - self._even[level]) / strength
+            weight = 1 / (dot(pattern**2, noise) / strength**2 + fitted.PERSISTENCE_ERROR**2)
             self._persistence[level] = fitted.PERSISTENCE_FORGETTING * self._persistence[level] + [
                 weight * slope,
                 weight,

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...estimate.products import dot
 from .hierarchy import Hierarchy
 from .significance import certainly_not_empty
 
@@ -69,7 +70,7 @@ def _merge(
     believed = shrunk | certainly_not_empty(np.abs(own.noisy - summed) / np.sqrt(explained + _TINY))
     size = np.where(believed, (summed + np.maximum(own.mean, 0)) / 2, summed) + 0.1 / summed.size
     weight = size / (explained + 0.1 * size.mean() * size) ** 2
-    excess = max(float(weight @ ((own.noisy - summed) ** 2 - explained) / (weight @ size)), 0.0)
+    excess = max(dot(weight, (own.noisy - summed) ** 2 - explained) / dot(weight, size), 0.0)
     error = variance + excess * size
     gain = error / (error + own.variance + _TINY)
     return np.maximum(summed + gain * (own.mean - summed), 0), gain * own.variance, excess

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ...estimate.products import dot
 from ...privacy.noise import variance
 from .. import fitted
 from ..estimation.baseline import RUNS
@@ -99,7 +100,7 @@ class Scheduler:
             if estimator.trackers[level].measurements:
                 shares = estimator.shares[level]
                 crowding, known_units = (
-                    units * float(shares @ shares + np.minimum(estimator.variances[level], 3 * shares**2).sum()),
+                    units * float(dot(shares, shares) + np.minimum(estimator.variances[level], 3 * shares**2).sum()),
                     units,
                 )
             typical = crowding * (units / known_units) ** fitted.CROWDING * total / units

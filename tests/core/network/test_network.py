@@ -47,7 +47,7 @@ def test_no_feature_depends_on_the_count_of_its_own_run():
     runs = runs_for(network, np.full(len(network), 0.005), 1)
     noisy = rng.laplace(2, 1, runs.max() + 1)
     for run in range(len(noisy)):
-        tables = [features(network, runs, noisy + change * (np.arange(len(noisy)) == run)) for change in (0, 9)]
+        tables = [features(network, runs, noisy + change * (np.arange(len(noisy)) == run)).T for change in (0, 9)]
         assert tables[0][runs == run] == pytest.approx(tables[1][runs == run], abs=1e-4)
         assert tables[0][runs != run] != pytest.approx(tables[1][runs != run], abs=1e-4)
 
