@@ -2,7 +2,6 @@
 
 import gzip
 import shutil
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,15 @@ from urllib.parse import quote
 import pandas as pd
 from osgeo import gdal
 from qgis.core import (
-    QgsApplication,
     QgsFeatureRequest,
-    QgsProcessingContext,
     QgsProcessingFeatureSourceDefinition,
-    QgsProcessingFeedback,
     QgsProject,
     QgsVectorLayer,
 )
 
 from tests.support import postgis
-from transit_privacy.plugin.provider import TransitPrivacyProvider
 
+from . import inside
 from .taps import write_taps
 
 ROWS = 1_000_000
@@ -31,31 +27,24 @@ _FILTER = "tap_on_time >= '2026-03-02' AND tap_off_stop <> 'none'"  # it keeps e
 
 def run(folder: Path, only: list[str], size: float) -> None:
     rows = int(ROWS * size)
-    application = QgsApplication([], False)
-    application.initQgis()
-    provider = TransitPrivacyProvider()
-    application.processingRegistry().addProvider(provider)
+    inside.start()
     taps, stops = write_taps(folder, rows, rows // 20)
     print("| source | CPU seconds | times the CSV file's |\n|---|---|---|")
     plain = 0.0
     for name, source in _sources(taps, only):
-        seconds = min(_release(provider, source, stops, folder / f"{name} {n}.sqlite", rows) for n in range(2))
+        seconds = min(_release(source, stops, folder / f"{name} {n}.sqlite", rows) for n in range(2))
         plain = plain or seconds
         print(f"| {name} | {seconds:.1f} | {seconds / plain:.2f} |", flush=True)
     QgsProject.instance().clear()
 
 
-def _release(provider: Any, source: Any, stops: Path, ledger: Path, rows: int) -> float:
+def _release(source: Any, stops: Path, ledger: Path, rows: int) -> float:
     fields = {"PERSON_FIELD": "card_id", "ORIGIN_FIELD": "tap_on_stop", "DESTINATION_FIELD": "tap_off_stop"}
     period = {"TIME_FIELD": "tap_on_time", "START": "2026-03-02T00:00:00", "END": "2026-03-09T00:00:00"}
     files = {"INPUT": source, "STOPS": str(stops), "LEDGER": str(ledger), "OUTPUT": str(ledger.with_suffix(".gpkg"))}
-    context, feedback = QgsProcessingContext(), QgsProcessingFeedback()
-    context.setProject(QgsProject.instance())
-    start = time.process_time()
-    provider.algorithm("privatizetrips").run(fields | period | files | {"STOP_ID_FIELD": "stop_id"}, context, feedback)
-    seconds = time.process_time() - start
-    if f"Read {rows:,} trips" not in feedback.textLog():
-        raise RuntimeError(feedback.textLog())
+    seconds, log = inside.run("transitprivacy:privatizetrips", fields | period | files | {"STOP_ID_FIELD": "stop_id"})
+    if f"Read {rows:,} trips" not in log:
+        raise RuntimeError(log)
     return seconds
 
 

@@ -21,6 +21,8 @@ from transit_privacy.core import privatize_traffic
 
 from .fleets import fleet
 
+SHARED = Path(__file__).parents[2] / "shared"
+
 
 @dataclass(frozen=True)
 class Case:
@@ -76,7 +78,7 @@ def measure(case: Case, streams: Path, runs: int) -> pd.Series:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("shared", nargs="?", type=Path, default=Path(__file__).parents[2] / "shared")
+    parser.add_argument("shared", nargs="?", type=Path, default=SHARED)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--only", nargs="+", choices=list(CASES), default=list(CASES))
     arguments = parser.parse_args()

@@ -208,3 +208,10 @@ def test_writing_needs_the_memory_of_one_batch(tmp_path, monkeypatch):
     assert peak < size * 8  # one column
     written = reopen(tmp_path / "big.gpkg")
     assert {feature.geometry().wkbType() for feature in written.getFeatures([1, 2])} == {written.wkbType()}
+
+
+def test_a_geopackage_goes_on_counting_its_rows_when_it_is_edited(tmp_path):
+    geopackage.write_geopackage(Layer(pd.DataFrame({"count": [4, 5, 6]})), tmp_path / "a.gpkg", "counts", SILENT)
+    with closing(sqlite3.connect(tmp_path / "a.gpkg")) as database:
+        database.executescript("INSERT INTO counts (count) VALUES (7), (8); DELETE FROM counts WHERE count = 4")
+        assert database.execute("SELECT feature_count FROM gpkg_ogr_contents").fetchall() == [(4,)]
