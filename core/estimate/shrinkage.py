@@ -10,6 +10,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from .products import product
+
 MARGIN_PER_SD = 2.12  # the 95% point of a Laplace law, a little above the normal law's
 _STEP = 0.125
 _LOWEST, _HIGHEST = -8.0, 24.0  # above this range a value needs no shrinking
@@ -114,4 +116,4 @@ def _moments(laplace_share: float) -> np.ndarray:
     components /= components.sum(1, keepdims=True)
     likelihood = np.interp(_NOISY - _TRUE[:, None], *_noise_law(laplace_share))
     likelihood[:, -1] = noise_tail(_HIGHEST - _TRUE, laplace_share)
-    return np.stack([(components * _TRUE**power) @ likelihood for power in range(3)])
+    return np.stack([product(components * _TRUE**power, likelihood) for power in range(3)])

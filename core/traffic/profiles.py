@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy import sparse
 from scipy.fft import dct, idct
+from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
 from ..estimate.shrinkage import garrote
@@ -91,11 +93,11 @@ def _smooth(
     totals, middles = np.bincount(districts, sizes), weighted_middles(xy, sizes, districts)
     inside = districts[:, None] == np.arange(len(totals))
     distances, amplitudes = cdist(xy, middles), _AMPLITUDES[:, None] / (departures.shape[1] + 1)
-    fits = []
+    summing, fits = sparse.coo_matrix((sizes, (districts, np.arange(len(sizes))))).tocsr(), []
     for reach, own in product(_RANGES, _OWN_VARIANCES):
         with_zones = (np.exp(-distances / reach) + own * inside) * totals
-        covariance = (inside * sizes[:, None]).T @ with_zones
-        eigenvalues, basis = np.linalg.eigh(covariance + covariance.T)
+        covariance = summing @ with_zones
+        eigenvalues, basis = eigh(covariance + covariance.T)  # NumPy's waits far more often for its threads
         rotated = basis.T @ departures
         variances = amplitudes * np.maximum(eigenvalues / 2, 0) + variance
         log_likelihood = -(np.log(variances).sum(axis=1)[:, None] + (1 / variances) @ rotated**2) / 2
