@@ -20,7 +20,7 @@ _LONGEST_STEPS = (30 * MINUTE, 60 * MINUTE)  # never chosen, but advised
 _FIRST_SHARE, _SECOND_SHARE = Fraction(3, 200), Fraction(2, 25)  # of ε
 _POSSIBLE, _CERTAIN = 4, 9  # noise scales from which a count of intervals is taken to be real
 _ENOUGH = 25  # noise scales in all, without which the intervals are measured again
-_ENOUGH_TO_KEEP, _ENOUGH_TO_CHOOSE = 0.8, 0.85  # shares of the time between reports that a step must count
+_ENOUGH_COUNTED = 0.85  # the share of the time between reports that a step must count
 _LEAST_COUNTED = 0.7
 # A step over the default is the user's word on how often the feed reports. It stands unless it is plainly wrong.
 _ENOUGH_TO_KEEP_GIVEN, _LEAST_COUNTED_GIVEN = 0.6, 0.55
@@ -32,7 +32,7 @@ def choose_step(batches: Batches[FixBatch], meter: Meter, settings: Settings) ->
     steps = [steps[0], *(step for step in steps[1:] if settings.start + step < settings.period.last)]
     if len(steps) == 1:
         return steps[0]
-    enough = _ENOUGH_TO_KEEP_GIVEN if settings.step > MINUTE else _ENOUGH_TO_KEEP
+    enough = _ENOUGH_TO_KEEP_GIVEN if settings.step > MINUTE else _ENOUGH_COUNTED
     for share in (_FIRST_SHARE, _SECOND_SHARE):
         noisy = noisy_intervals(batches, meter, steps, share * meter.epsilon)
         possible, certain = (
@@ -54,7 +54,7 @@ def undercount(batches: Batches[FixBatch], settings: Settings, asked: int, *, st
     long = np.array(steps) > max(_LONGER_STEPS[-1], settings.step)
     if counts[long].sum() < counts.sum() / 2:  # then they are breaks between journeys
         counts[long] = 0
-    needed = _fitting_step(steps, counts, "path", _ENOUGH_TO_CHOOSE)
+    needed = _fitting_step(steps, counts, "path", _ENOUGH_COUNTED)
     if needed == settings.step or counts.sum() < ENOUGH_TO_JUDGE:
         return None
     counted = _counted_shares(steps, counts * np.array(steps, float))[0]
@@ -76,7 +76,7 @@ def _fitting_step(steps: list[int], counts: np.ndarray, unit: str, enough: float
     if not counts.any():
         return steps[0]
     shares = _counted_shares(steps, counts * np.array(steps, float) if unit == "path" else counts)
-    return steps[0] if shares[0] >= enough else steps[int(np.argmax(shares >= _ENOUGH_TO_CHOOSE))]
+    return steps[0] if shares[0] >= enough else steps[int(np.argmax(shares >= _ENOUGH_COUNTED))]
 
 
 def _counted_shares(steps: list[int], times: np.ndarray) -> np.ndarray:

@@ -283,3 +283,11 @@ def test_margins_and_the_error_model_cover_a_large_district_without_traffic():
 def test_a_feed_that_is_a_little_slower_than_the_step_gets_a_warning():
     result = release(fleet(ROADS, 50, 4, 75)[0], lengthen_step=False)
     assert any("about 80%" in text and "about 120 s" in text for text in result.private.warnings)
+
+
+@pytest.mark.parametrize("interval", [73, 75, 80])
+def test_the_step_is_lengthened_for_a_feed_that_is_a_little_slower(interval):
+    result = release(fleet(ROADS, 3000, 1, interval)[0], hours=1)
+    total = table(result, "totals").iloc[0]
+    assert result.figures["step_used"] == 120
+    assert abs(total.vehicle_minutes - 3000 * 60) <= Z / 2 * total.margin95
