@@ -4,7 +4,7 @@ from fractions import Fraction
 
 import pandas as pd
 
-from ..privacy.ledger.totals import NO_BOUND, Loss
+from ..privacy.ledger.spans import NO_BOUND, Loss
 from ..privacy.meter import Receipt
 from ..wording import at_most
 from .model import Fact, Section

@@ -8,9 +8,11 @@ import pandas as pd
 
 from ..checks import Number, one_of, positive, whole
 from ..errors import InputError
-from ..privacy.ledger import Charge, Ledger
+from ..privacy.ledger import Ledger
 from ..privacy.ledger.account import CEILING_UNITS, Account, Ceiling
+from ..privacy.ledger.fold import Fold, count_of, earliest
 from ..privacy.ledger.store import Entry
+from ..progress import SILENT, Progress
 from ..result import Analysis, Layer, Private
 from . import report
 from .year import YearPlan
@@ -28,6 +30,8 @@ def manage_ledger(
     never_published: Sequence[int | str] = (),
     year_releases: Number | None = None,
     year_ceiling: Number | None = None,
+    check_all: bool = False,
+    progress: Progress = SILENT,
 ) -> Analysis:
     """Makes the changes asked for, for the ledger's population and with its policy, and lists the entries.
 
@@ -35,12 +39,15 @@ def manage_ledger(
     the unit that each release protects. A total is infinite where the loss has no bound.
 
     `year_releases` plans a year in which a regular rider loses at most `year_ceiling`, else the ceiling in force.
+    `check_all` checks the whole file, and adds up every entry anew. Its time grows with the ledger.
     """
     if ceiling is not None and remove_ceiling:
         raise InputError("Either set CEILING or remove the ceiling, not both.")
     if one_of("CEILING_UNIT", ceiling_unit, CEILING_UNITS) != "own" and ceiling is None:
         raise InputError("CEILING_UNIT is the unit of a new ceiling. Set CEILING too.")
-    with ledger.account(verify=True) as account:
+    ledger.summarise(progress.part(0, 0.9), afresh=check_all)
+    with ledger.account(progress.part(0.9, 0.9)) as account:
+        account.store.check()
         limit = account.ceiling()
         policy = ledger.policy or limit.policy
         if ceiling is not None:
@@ -50,20 +57,14 @@ def manage_ledger(
         if ceiling is not None or remove_ceiling or ledger.policy:
             account.set_ceiling(limit)
         year = YearPlan.checked(year_releases, limit.epsilon if year_ceiling is None else year_ceiling)
-        releases = account.store.entries("release")
         for run in never_published:
-            number = whole("A run's number", run)
-            if not (named := [entry for entry in releases if entry.id == number]):
-                raise InputError(f"The ledger has no release with the number {run}. List it first to find the number.")
-            account.withdraw(named)
-        entries = [*releases, *account.store.entries("ceiling"), *account.store.entries("unpublished")]
+            account.withdraw([_release(run, account)])
+        populations = {ledger.population: {}, **account.summary.releases()}
+        totals = {name: report.highest_totals(own.values(), account.memo) for name, own in populations.items()}
+        charted = earliest(populations[ledger.population], report.CHARTED_RELEASES + 1)
+        rows = pd.DataFrame(_rows(account), columns=_COLUMNS).sort_values("entry", ignore_index=True)
 
-    rows = pd.DataFrame(_rows(entries, account), columns=_COLUMNS).sort_values("entry", ignore_index=True)
     rows = rows.astype({"entry": "int64", "epsilon": float})
-    populations: dict[str, dict[int, Charge]] = {ledger.population: {}}
-    for entry in account.counted(releases):
-        populations.setdefault(entry.population, {})[entry.id] = account.charge(entry)
-    totals = {name: report.highest_totals(list(charges.values())) for name, charges in populations.items()}
     own = totals[ledger.population]
     figures = {f"total_per_{scope}": float(loss) for scope, loss in own.items()} | {
         "current_ceiling": float(limit.epsilon) if limit.epsilon else None,
@@ -72,31 +73,36 @@ def manage_ledger(
     }
     log = [f"“{ledger.population}”: {report.total_text(scope, loss)}." for scope, loss in own.items()]
     private = Private(
-        lambda: report.report(ledger, rows, populations[ledger.population], totals, limit, year),
+        lambda: report.report(ledger, rows, charted, totals, limit, year),
         log + ([year.summary] if year else []),
     )
     return Analysis({"output": Layer(rows)}, figures, private)
 
 
-def _rows(entries: list[Entry], account: Account) -> list[dict[str, object]]:
+def _release(run: int | str, account: Account) -> Entry:
+    number = whole("A run's number", run)
+    if not 0 < number <= account.store.count or (entry := account.summary.entry(number)).kind != "release":
+        raise InputError(f"The ledger has no release with the number {run}. List it first to find the number.")
+    return entry
+
+
+def _rows(account: Account) -> list[dict[str, object]]:
     """The batches of a long live feed share one row, which has the number of the last."""
-    alike: dict[object, list[Entry]] = {}
-    for entry in entries:
-        key: object = entry.id
-        if entry.kind == "release" and entry.id not in account.withdrawn:
-            charge = account.charge(entry)
-            if charge.windows and charge.live:
-                key = (entry.population, charge.windows.feed, *map(entry.body.get, ("unit", "epsilon", "policy")))
-        alike.setdefault(key, []).append(entry)
-    rows = []
-    for batches in alike.values():
-        if len(batches) <= _MOST_BATCHES_LISTED:
-            rows += [_row(entry, account) for entry in batches]
+    summary = account.summary
+    feeds: dict[object, dict[int, Fold]] = {}
+    for like, fold in summary.folds():
+        key = (like.population, like.body["windows"]["feed"], *map(like.body.get, ("unit", "epsilon", "policy")))
+        feeds.setdefault(key, {})[fold.first] = fold
+    rows = [_row(entry, account) for entry in summary.others()]
+    for folds in feeds.values():
+        count = count_of(folds.values())
+        if count <= _MOST_BATCHES_LISTED:
+            rows += [_row(summary.entry(number), account) for number in earliest(folds)]
             continue
-        first, last = (account.charge(batches[end]).period for end in (0, -1))
-        period = str(replace(last, start_text=first.start_text))
-        status = f"counted: {len(batches):,} batches since entry {batches[0].id}"
-        rows.append(_row(batches[-1], account) | {"period": period, "status": status})
+        first, last = summary.entry(min(folds)), summary.entry(max(fold.last for fold in folds.values()))
+        period = str(replace(account.charge(last).period, start_text=account.charge(first).period.start_text))
+        status = f"counted: {count:,} batches since entry {first.id}"
+        rows.append(_row(last, account) | {"period": period, "status": status})
     return rows
 
 

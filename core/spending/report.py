@@ -1,23 +1,24 @@
 """The totals of a ledger, as figures and as a page. Private."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection
 from fractions import Fraction
 
 import numpy as np
 import pandas as pd
 
-from ..period import Period
 from ..privacy.ledger import Charge, Ledger
 from ..privacy.ledger.account import CEILING_UNITS, Ceiling
-from ..privacy.ledger.totals import NO_BOUND, Loss, total
+from ..privacy.ledger.fold import Memo, Release
+from ..privacy.ledger.spans import NO_BOUND, Loss
+from ..privacy.ledger.totals import highest
 from ..privacy.units import BOARDING, Unit
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from ..wording import at_most
 from .year import YearPlan
 
 SCOPES = ("boarding", "person", "window")
-_CHART_STEPS, _CHARTED_RELEASES = 30, 1000
+CHARTED_RELEASES = 1000
+_CHART_STEPS = 30
 
 
 def scope_of(unit: Unit) -> str:
@@ -25,16 +26,12 @@ def scope_of(unit: Unit) -> str:
     return "boarding" if unit == BOARDING else {"path": "window", "none": "none"}.get(unit.kind, "person")
 
 
-def highest_totals(charges: Sequence[Charge]) -> dict[str, Loss]:
+def highest_totals(releases: Collection[Release], memo: Memo | None = None) -> dict[str, Loss]:
     """For each scope, the highest total that the statement of one of its releases would print today."""
-    periods: dict[Unit, list[Period]] = defaultdict(list)
-    for charge in charges:
-        if charge.bounded:
-            periods[charge.unit].append(charge.period)
-    highest: dict[str, Loss] = dict.fromkeys(SCOPES, Fraction(0))
-    for unit, own in periods.items():
-        highest[scope_of(unit)] = max(highest[scope_of(unit)], total(unit, charges, own))
-    return highest
+    totals: dict[str, Loss] = dict.fromkeys(SCOPES, Fraction(0))
+    for unit, loss in highest(releases, memo).items():
+        totals[scope_of(unit)] = max(totals[scope_of(unit)], loss)
+    return totals
 
 
 def total_text(scope: str, loss: Loss) -> str:
@@ -56,19 +53,14 @@ def report(
     ceiling: Ceiling,
     year: YearPlan | None,
 ) -> Diagnostics:
-    """`own` has the releases that count for the ledger's population, by their numbers."""
+    """`own` has the first releases that count for the ledger's population: one more than are charted, if it can."""
     table = pd.DataFrame(
-        [
-            (name, total_text(scope, loss))
-            for name, highest in totals.items()
-            for scope, loss in highest.items()
-            if loss
-        ],
+        [(name, total_text(scope, loss)) for name, scopes in totals.items() for scope, loss in scopes.items() if loss],
         columns=["Population", "Highest total for the period of any release"],
     )
     limit = f"{at_most(ceiling.epsilon)} for {ceiling_unit_text(ceiling.unit)}" if ceiling.epsilon else "none"
     chart = _chart(own, ceiling)
-    first = f"The first {_CHARTED_RELEASES:,} releases." * (len(own) > _CHARTED_RELEASES)
+    first = f"The first {CHARTED_RELEASES:,} releases." * (len(own) > CHARTED_RELEASES)
     return Diagnostics(
         title="Privacy ledger",
         summary="Each total counts all releases of any kind that overlap. It has no bound where one of them protects "
@@ -88,7 +80,7 @@ def report(
 
 def _chart(own: dict[int, Charge], ceiling: Ceiling) -> Chart:
     """A line ends where its total loses its bound."""
-    numbers, charges = list(own)[:_CHARTED_RELEASES], list(own.values())
+    numbers, charges = list(own)[:CHARTED_RELEASES], list(own.values())
     steps = np.unique(np.linspace(0, len(numbers) - 1, min(len(numbers), _CHART_STEPS)).astype(np.int64))
     so_far = {numbers[step]: highest_totals(charges[: step + 1]) for step in steps}
     series = []

@@ -65,6 +65,13 @@ class Algorithm(TransitAlgorithm):
                     "them by their true error. They then stop counting."
                 ),
             ),
+            p.flag(
+                "CHECK_ALL",
+                tr("Check every entry"),
+                tr(
+                    "Looks for damage in the whole file, and adds up every entry anew. It is slow for a long live feed."
+                ),
+            ),
             p.layer_output(
                 "OUTPUT",
                 tr("Ledger entries (private)"),
@@ -90,7 +97,7 @@ class Algorithm(TransitAlgorithm):
         runs = (inputs["NEVER_PUBLISHED"] or "").replace(",", " ").replace(";", " ").split()
         options = inputs.options()
         options["never_published"] = runs
-        return manage_ledger(inputs.ledger(), **options)
+        return manage_ledger(inputs.ledger(), **options, progress=progress)
 
     def style(self, canvas: Canvas) -> None:
         canvas.alias({"entry": tr("Entry number"), "recorded": tr("Recorded (UTC)"), "epsilon": "ε"})

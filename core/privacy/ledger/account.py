@@ -3,15 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 
 from ...period import Period
+from ...progress import SILENT, Progress
 from .. import units
 from .charge import Charge
 from .encoding import from_body, to_body
-from .store import Entry, Store
+from .fold import DAY, Fold, Memo, Release, unfolded
+from .store import SMALL, Entry, Store
+from .summary import STEP, Summary
 from .totals import ZONE_SLACK
 
 UNPUBLISHED_PLEDGE = "The earlier runs were never published, and I did not choose among them by their true error"
+_SHORT = 2 * DAY  # the entries of a period up to this long are read one by one
 # None stands for the unit of each release. A ceiling that names no unit, as in format 1, has that meaning.
 CEILING_UNITS = {
     "own": None,
@@ -29,10 +34,22 @@ class Ceiling:
 
 
 class Account:
-    def __init__(self, store: Store, population: str) -> None:
-        self.store, self.population = store, population
+    def __init__(self, store: Store, population: str, progress: Progress = SILENT) -> None:
+        self.store, self.population, self._progress = store, population, progress
         self.withdrawn = {entry.body["run"] for entry in store.entries("unpublished")}
         self._charges: dict[int, Charge] = {}
+        self._opened_at, self._batches_added = store.count, 0
+        self.memo = Memo()
+
+    @cached_property
+    def summary(self) -> Summary:
+        return Summary(self.store, self.memo, self._progress)
+
+    def keep_summary(self) -> None:
+        """Refreshes the summary after a change. Of the batches of live feeds, only one in a thousand does."""
+        added = self.store.count - self._opened_at
+        if added > self._batches_added or (added and self.store.count - self.store.summarised() >= SMALL):
+            self.summary.refresh(added + STEP)
 
     def ceiling(self) -> Ceiling:
         entries = self.store.entries("ceiling", self.population)
@@ -43,28 +60,34 @@ class Account:
         body = {"epsilon": ceiling.epsilon and str(ceiling.epsilon), "unit": ceiling.unit, "policy": ceiling.policy}
         self.store.append("ceiling", self.population, body)
 
+    def near(self, period: Period, length: int, beside: Charge) -> dict[int, Release]:
+        """As `entries_near`, by their numbers. Those of a long period come from the summary, with live feeds folded."""
+        if period.last - period.first <= _SHORT:
+            return {entry.id: self.charge(entry, beside) for entry in self.entries_near(period, length)}
+        first, last = _margins(period, length)
+        releases = unfolded(self.summary.releases().get(self.population, {}), lambda f: _unsure(f.like, beside))
+        return {
+            number: release if isinstance(release, Fold) else _on_clock(release, beside)
+            for number, release in releases.items()
+            if release.period.last > first and _span(release)[0] < last
+        }
+
     def entries_near(self, period: Period, length: int = 0) -> list[Entry]:
         """The releases that count, and that may touch a unit of this length in the period."""
-        margin = length + ZONE_SLACK
-        near = self.store.entries("release", self.population, period.first - margin, period.last + margin)
-        return self.counted(near)
+        return self.counted(self.store.entries("release", self.population, *_margins(period, length)))
 
     def counted(self, releases: Iterable[Entry]) -> list[Entry]:
         return [entry for entry in releases if entry.id not in self.withdrawn]
 
     def charge(self, entry: Entry, beside: Charge | None = None) -> Charge:
-        """Format 1 cannot tell UTC from no zone, so its batches of a live feed take the clock of the batch `beside`."""
         if entry.id not in self._charges:
             self._charges[entry.id] = from_body(entry.body)
-        charge = self._charges[entry.id]
-        if charge.subject is None and beside and beside.live and same_feed(charge, beside):
-            return replace(charge, period=replace(charge.period, zoned=beside.period.zoned))
-        return charge
+        return _on_clock(self._charges[entry.id], beside)
 
     def add(self, charge: Charge, policy: str | None, fingerprints: Iterable[bytes]) -> None:
-        reach = charge.windows.reach * charge.windows.step if charge.windows else 0
-        span = (charge.period.first - reach, charge.period.last)
-        self.store.append("release", self.population, {**to_body(charge), "policy": policy}, span, fingerprints)
+        body = {**to_body(charge), "policy": policy}
+        self.store.append("release", self.population, body, _span(charge), fingerprints)
+        self._batches_added += charge.live
 
     def withdraw(self, releases: Iterable[Entry]) -> None:
         for entry in self.counted(releases):
@@ -74,3 +97,25 @@ class Account:
 
 def same_feed(one: Charge, other: Charge) -> bool:
     return one.windows is not None and other.windows is not None and one.windows.feed == other.windows.feed
+
+
+def _span(release: Release) -> tuple[float, float]:
+    """The time that it bears on."""
+    windows = (release.like if isinstance(release, Fold) else release).windows
+    return release.period.first - (windows.reach * windows.step if windows else 0), release.period.last
+
+
+def _margins(period: Period, length: int) -> tuple[float, float]:
+    return period.first - length - ZONE_SLACK, period.last + length + ZONE_SLACK
+
+
+def _on_clock(charge: Charge, beside: Charge | None) -> Charge:
+    """Format 1 cannot tell UTC from no zone, so its batches of a live feed take the clock of the batch `beside`."""
+    if beside and _unsure(charge, beside):
+        return replace(charge, period=replace(charge.period, zoned=beside.period.zoned))
+    return charge
+
+
+def _unsure(charge: Charge, beside: Charge) -> bool:
+    other_clock = charge.period.zoned != beside.period.zoned
+    return charge.subject is None and other_clock and beside.live and same_feed(charge, beside)

@@ -1,7 +1,7 @@
 """The rules by which the ledger admits or refuses one more release."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from fractions import Fraction
@@ -13,10 +13,13 @@ from ..digest import Fingerprints
 from ..units import Unit
 from .account import CEILING_UNITS, Account, same_feed
 from .charge import Charge
+from .fold import Fold, Release, earliest, unfolded
+from .spans import NO_BOUND, Loss
 from .store import Entry
-from .totals import NO_BOUND, Loss, overlap, total, whole_loss
+from .totals import overlap, overlapping, total, whole_loss
 
 REPEAT_LIMIT = 5  # the median of ten releases at ε = 1 gives back 94% of counts exactly
+_RUNS_NAMED = 12
 _TRIALS_LAST = timedelta(days=1)
 _WITHDRAW = "If they were never published, say so with EARLIER_UNPUBLISHED, or by number in Manage privacy ledger."
 
@@ -26,26 +29,27 @@ class Admission:
 
     def __init__(self, account: Account, charge: Charge, *, pledged: bool) -> None:
         self._account, self._charge = account, charge
-        near = account.entries_near(charge.period)
-        self.trials = [entry for entry in near if pledged and self._is_trial(entry)]
+        end = charge.period.last
+        same_end = account.store.releases_ending(account.population, end - 1, end) if pledged else []
+        self.trials = [entry for entry in account.counted(same_end) if self._is_trial(entry)]
         self._left_out = {entry.id for entry in self.trials}
-        others = {entry.id: account.charge(entry, charge) for entry in near if entry.id not in self._left_out}
-        self._beside = {number: other for number, other in others.items() if overlap(other.period, charge.period)}
+        self._beside = overlapping(self._near([charge.period]), charge.period)
 
     def total(self, unit: Unit, periods: Sequence[Period], more: Sequence[Charge]) -> Loss:
         """What the releases that count, and `more`, cost a unit in any one of `periods`."""
-        return total(unit, [*self._near(unit, periods), *more], periods)
+        return total(unit, [*self._near(periods, unit.extent).values(), *more], periods, self._account.memo)
 
     def total_over_all_periods(self) -> Loss:
         """The sum over this and every release that counts, as if all overlapped."""
-        unit = self._charge.unit
-        return sum((whole_loss(unit, c) for c in [*self._near(unit, [Period()]), self._charge]), Fraction(0))
+        releases = [*self._near([Period()]).values(), self._charge]
+        return sum((whole_loss(self._charge.unit, release) for release in releases), Fraction(0))
 
     def refuse_conflicts(self) -> None:
         """Reads only what was declared or is published."""
         charge = self._charge
         if charge.epsilon is None:
-            conflicts = {n: why for n, other in self._beside.items() if (why := _subtractable(other, charge))}
+            others = {number: other for number, other in self._beside.items() if isinstance(other, Charge)}
+            conflicts = {number: why for number, other in others.items() if (why := _subtractable(other, charge))}
             if conflicts:
                 raise BudgetError(
                     f"This period was cloaked before {min(conflicts.values())} (ledger runs {_numbers([*conflicts])}). "
@@ -54,7 +58,7 @@ class Admission:
                     "If they were of other riders or other days, give this run a POPULATION of its own."
                 )
         if charge.live:
-            for other in self._near(charge.unit, [replace(charge.period, end=None)]):
+            for other in map(self._account.charge, self._account.entries_near(replace(charge.period, end=None))):
                 if same_feed(other, charge) and other.period.last > charge.period.first:
                     raise BudgetError(f"Another run has just released this feed {other.period}. Run this batch again.")
 
@@ -67,24 +71,26 @@ class Admission:
         if ceiling.epsilon is None:
             return
         named = CEILING_UNITS[ceiling.unit]
-        moved = [
-            replace(self._account.charge(entry), period=charge.period)
-            for entry in repeats
-            if entry.id not in self._beside and entry.population == self._account.population
-        ]
+        own = [self._account.charge(entry) for entry in repeats if entry.population == self._account.population]
+        moved = [replace(other, period=charge.period) for other in own if not overlap(other.period, charge.period)]
         main = named or charge.unit
         spent = self.total(main, [charge.period], [*moved, charge]) if charge.bounded else NO_BOUND
         if charge.windows and charge.epsilon and not measured and main == charge.unit:
-            spent = total(main, list(self._beside.values()), [charge.period]) + charge.epsilon
+            spent = total(main, self._beside.values(), [charge.period], self._account.memo) + charge.epsilon
         if spent > ceiling.epsilon:
             raise BudgetError(self._over(main, spent, ceiling.epsilon, bool(moved)))
         # The new release also adds to the totals that earlier statements have printed.
-        promised: dict[Unit, set[Period]] = defaultdict(set)
-        for other in self._beside.values():
-            unit = named or other.unit
+        promised: dict[Unit, dict[int, Release]] = defaultdict(dict)
+        for number, other in self._beside.items():
             if other.bounded:
-                promised[unit].add(charge.period if unit.kind == "path" else other.period)
-        for unit, periods in promised.items():
+                promised[named or other.unit][number] = other
+        for unit, others in promised.items():
+            if unit.kind == "path":
+                periods = {charge.period}
+            elif self.total(unit, _covering(others.values()), [charge]) > ceiling.epsilon:
+                periods = {other.period for other in earliest(others).values()}
+            else:
+                continue  # no one of their periods has a higher total than all have together
             for period in periods:
                 spent = self.total(unit, [period], [charge])
                 if spent > ceiling.epsilon and spent > self.total(unit, [period], []):
@@ -115,9 +121,10 @@ class Admission:
             "Publish one of these results only: averaging them undoes the noise."
         ]
 
-    def _near(self, unit: Unit, periods: Sequence[Period]) -> list[Charge]:
-        found = {entry.id: entry for period in periods for entry in self._account.entries_near(period, unit.extent)}
-        return [self._account.charge(entry, self._charge) for entry in found.values() if entry.id not in self._left_out]
+    def _near(self, periods: Sequence[Period], length: int = 0) -> dict[int, Release]:
+        near = self._account.near(_around(periods), length, self._charge)
+        near = unfolded(near, lambda fold: any(fold.first <= trial <= fold.last for trial in self._left_out))
+        return {number: release for number, release in near.items() if number not in self._left_out}
 
     def _is_trial(self, entry: Entry) -> bool:
         """By what was declared, never by content. With no period, last month's release would look the same."""
@@ -135,7 +142,8 @@ class Admission:
                 f"{limit} allows neither a cloaked feed nor withholding by the true count: no ε covers them, so the "
                 "loss would have no bound. Publish noisy counts alone, or remove the ceiling in Manage privacy ledger."
             )
-        runs = f" Releases that cover this period: ledger runs {_numbers(list(self._beside))}. {_WITHDRAW}"
+        numbers = _numbers(list(earliest(self._beside, _RUNS_NAMED + 1)))
+        runs = f" Releases that cover this period: ledger runs {numbers}. {_WITHDRAW}"
         if spent == NO_BOUND:
             return (
                 f"{limit} would be broken: the loss for {unit.text} would have no bound, since a release of this "
@@ -148,6 +156,21 @@ class Admission:
             + "Lower EPSILON, or see Manage privacy ledger."
             + runs * bool(self._beside)
         )
+
+
+def _around(periods: Sequence[Period]) -> Period:
+    """From the first start to the last end, on the clock of the first."""
+    first, last = min(periods, key=lambda period: period.first), max(periods, key=lambda period: period.last)
+    return Period(first.start, last.end, zoned=periods[0].zoned)
+
+
+def _covering(releases: Collection[Release]) -> list[Period]:
+    """Their periods, with one for all the batches that are folded on each clock."""
+    periods: dict[object, list[Period]] = defaultdict(list)
+    for release in releases:
+        batches = isinstance(release, Fold) and release.count > 1
+        periods[release.period.zoned if batches else release.period].append(release.period)
+    return [_around(alike) for alike in periods.values()]
 
 
 def _subtractable(old: Charge, new: Charge) -> str | None:
@@ -168,4 +191,4 @@ def _subtractable(old: Charge, new: Charge) -> str | None:
 
 
 def _numbers(runs: Sequence[int]) -> str:
-    return ", ".join(map(str, runs[:12])) + " and more" * (len(runs) > 12)
+    return ", ".join(map(str, runs[:_RUNS_NAMED])) + " and more" * (len(runs) > _RUNS_NAMED)

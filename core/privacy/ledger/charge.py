@@ -4,6 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 from ...period import Period
@@ -75,6 +76,13 @@ class Charge:
     @property
     def live(self) -> bool:
         return self.windows is not None and self.windows.live
+
+    @cached_property
+    def spent(self) -> Fraction:
+        """The sum of its debits. It adds integers, which is far quicker."""
+        ratios = [debit.epsilon.as_integer_ratio() for debit in self.windows.debits] if self.windows else []
+        denominator = math.lcm(*{below for _, below in ratios})
+        return Fraction(sum(above * denominator // below for above, below in ratios), denominator)
 
     @property
     def ticks_touched(self) -> int:

@@ -1,18 +1,21 @@
 """Checks and debits a release in one transaction, before any of its output exists."""
 
+import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from ...progress import SILENT, Progress
 from ..digest import Fingerprints
 from ..units import BOARDING
 from .account import Account
 from .admission import Admission
 from .charge import Charge
+from .spans import Loss
 from .store import default_path, transaction
-from .totals import Loss
+from .summary import STEP
 
 DEFAULT_POPULATION = "all riders"
 
@@ -43,7 +46,7 @@ class Unrecorded:
     def record(self, charge: Charge, fingerprints: Fingerprints) -> tuple[Totals, list[str]]:
         return Totals(self.reason), []
 
-    def streams_since(self, instant: float) -> list[Charge]:
+    def streams_since(self, instant: float, until: float = math.inf) -> list[Charge]:
         return []
 
 
@@ -67,10 +70,26 @@ class Ledger:
         self.earlier_unpublished = earlier_unpublished
 
     @contextmanager
-    def account(self, *, verify: bool = False) -> Iterator[Account]:
+    def account(self, progress: Progress = SILENT, *, verify: bool = False) -> Iterator[Account]:
         """Holds the ledger against all other runs. Changes are kept only if the block ends without an error."""
         with transaction(self.path, verify=verify) as store:
-            yield Account(store, self.population)
+            account = Account(store, self.population, progress)
+            yield account
+            account.keep_summary()
+
+    def summarise(self, progress: Progress = SILENT, *, afresh: bool = False) -> None:
+        """Brings the summary up to date in steps. Other runs can go between them, and a cancel loses only one.
+
+        `afresh` checks the whole file, and makes the summary anew from every entry.
+        """
+        share = 0.0
+        while share < 1:
+            with self.account(progress.part(share, share), verify=afresh) as account:
+                if afresh:
+                    account.summary.forget()
+                share = account.summary.upto / account.store.count if account.summary.refresh(STEP) else 1
+            afresh = False
+            progress(share)
 
     def check(self, charge: Charge) -> None:
         """Refuses, before the data is read, what `record` would refuse whatever the data."""
@@ -104,11 +123,11 @@ class Ledger:
             warnings.append("No earlier run has this algorithm, period and places, so none was marked as unpublished.")
         return Totals(None, self.population, policy, in_period, ever), warnings
 
-    def streams_since(self, instant: float) -> list[Charge]:
-        """This population's runs with windows that end after `instant`, oldest first."""
+    def streams_since(self, instant: float, until: float = math.inf) -> list[Charge]:
+        """This population's runs with windows that end after `instant`, and by `until`, oldest first."""
         with self.account() as account:
-            charges = map(account.charge, account.counted(account.store.entries("release", self.population, instant)))
-            return [charge for charge in charges if charge.windows and charge.period.last > instant]
+            entries = account.counted(account.store.releases_ending(self.population, instant, until))
+            return [charge for charge in map(account.charge, entries) if charge.windows]
 
 
 Books = Ledger | Unrecorded

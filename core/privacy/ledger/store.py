@@ -19,7 +19,7 @@ from ...errors import BudgetError
 FORMAT_VERSION = 2
 _APPLICATION_ID = 0x54504C47  # "TPLG"
 _ENDLESS = 2**62
-_VERIFIED_EVERY = 1000  # entries; a smaller ledger is verified at every run
+SMALL = 1000  # a ledger with fewer entries is verified at every run, and keeps no summary
 _TABLES = ("secret", "entries", "fingerprints")
 _SCHEMA = f"""
 PRAGMA application_id = {_APPLICATION_ID};
@@ -37,6 +37,12 @@ CREATE INDEX fingerprints_by_value ON fingerprints (fingerprint, entry);
     for table in _TABLES
     for verb in ("update", "delete")
 )
+
+_UNINDEXED = """
+SELECT count(*) FROM entries AS entry WHERE id BETWEEN ? AND ? AND NOT EXISTS (
+    SELECT 1 FROM entries INDEXED BY entries_by_period
+    WHERE (kind, population, last, first, id) = (entry.kind, entry.population, entry.last, entry.first, entry.id)
+)"""
 
 
 def default_path() -> Path:
@@ -67,15 +73,34 @@ class Store:
             raise sqlite3.DatabaseError("it is empty, or not a Transit Privacy ledger")
         if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
             raise BudgetError("The ledger was written by a later Transit Privacy. Upgrade the plugin.")
-        (self._count,) = database.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()
+        self.count: int = database.execute("SELECT coalesce(max(id), 0) FROM entries").fetchone()[0]
         # Reading the whole file at every batch would slow a live feed as its ledger grows.
-        if verify or self._count < _VERIFIED_EVERY or self._count % _VERIFIED_EVERY == 0:
-            whole = database.execute("SELECT count(*) FROM entries").fetchone() == (self._count,)
-            if not whole or database.execute("PRAGMA integrity_check").fetchone() != ("ok",):
-                raise sqlite3.DatabaseError("entries are missing or corrupt")
+        if verify or self.count < SMALL:
+            self.check(whole=True)
         (self._key,) = database.execute("SELECT max(key) FROM secret").fetchone()
         if not isinstance(self._key, bytes):
             raise sqlite3.DatabaseError("its key is missing")
+
+    def check(self, *, whole: bool = False) -> None:
+        """That no entry is missing, and that SQLite finds no fault in the fingerprints, or in the `whole` file."""
+        complete = self._database.execute("SELECT count(*) FROM entries").fetchone() == (self.count,)
+        pragma = "PRAGMA integrity_check" + "(fingerprints)" * (not whole)
+        if not complete or self._database.execute(pragma).fetchone() != ("ok",):
+            raise sqlite3.DatabaseError("entries are missing or corrupt")
+
+    def numbered(self, first: int, last: int) -> list[Entry]:
+        """Entries `first` to `last`. Each must be there, and in the index by which the others are found."""
+        rows = self._database.execute("SELECT * FROM entries WHERE id BETWEEN ? AND ?", (first, last))
+        entries = [self._verified(row) for row in sorted(rows)]
+        if len(entries) != last - first + 1 or self._database.execute(_UNINDEXED, (first, last)).fetchone() != (0,):
+            raise sqlite3.DatabaseError("entries are missing or corrupt")
+        return entries
+
+    def releases_ending(self, population: str, after: float, until: float) -> list[Entry]:
+        """Those whose period ends in (after, until], oldest first."""
+        query = "SELECT * FROM entries WHERE kind = 'release' AND population = ? AND last > ? AND last <= ?"
+        rows = self._database.execute(query, (population, min(after, _ENDLESS - 1), until))
+        return [self._verified(row) for row in sorted(rows)]
 
     def entries(
         self, kind: str, population: str | None = None, first: float = -_ENDLESS, last: float = _ENDLESS
@@ -101,17 +126,54 @@ class Store:
         span: tuple[float, float] = (-_ENDLESS, _ENDLESS),
         digests: Iterable[bytes] = (),
     ) -> int:
-        self._count += 1
+        self.count += 1
         # Entries of format 1 stay as they are. The mark keeps an earlier plugin from misreading the new ones.
         self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         text = json.dumps({"recorded": datetime.now(timezone.utc).isoformat(timespec="seconds"), **body})
-        row = (self._count, kind, population, max(span[0], -_ENDLESS), min(span[1], _ENDLESS), text)
+        row = (self.count, kind, population, max(span[0], -_ENDLESS), min(span[1], _ENDLESS), text)
         self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, self._checksum(row)))
         self._database.executemany(
             "INSERT INTO fingerprints VALUES (?, ?)",
-            [(self._keyed(digest), self._count) for digest in digests],
+            [(self._keyed(digest), self.count) for digest in digests],
         )
-        return self._count
+        return self.count
+
+    def summarised(self) -> int:
+        """How many entries the summary claims to cover. It only tells when to refresh it."""
+        row = self._summary_row("SELECT upto FROM summary")
+        return row[0] if row and isinstance(row[0], int) and row[0] <= self.count else 0
+
+    def summary(self, version: int) -> tuple[int, dict[str, Any]]:
+        """How many entries the summary covers, and its body. One that fails its checksum covers none."""
+        row = self._summary_row("SELECT upto, CAST(body AS BLOB), CAST(checksum AS BLOB) FROM summary")
+        if row and row[1] and row[2] == self._summary_checksum(version, row[0], row[1]).encode():
+            return row[0], json.loads(row[1])
+        return 0, {}
+
+    def save_summary(self, version: int, upto: int, body: dict[str, Any]) -> bool:
+        """False for a file that can only be read, such as a backup."""
+        text = json.dumps(body, separators=(",", ":"))
+        row = (upto, self._summary_checksum(version, upto, text.encode()), text)
+        try:
+            self._database.execute("CREATE TABLE IF NOT EXISTS summary (upto INTEGER, checksum TEXT, body TEXT)")
+            self._database.execute("DELETE FROM summary")
+            self._database.execute("INSERT INTO summary VALUES (?, ?, ?)", row)
+        except sqlite3.OperationalError as error:
+            if "readonly" not in str(error):
+                raise
+            return False
+        return True
+
+    def _summary_row(self, query: str) -> tuple[Any, ...] | None:
+        if not self._database.execute("SELECT 1 FROM sqlite_master WHERE name = 'summary'").fetchone():
+            return None
+        row: tuple[Any, ...] | None = self._database.execute(query).fetchone()
+        return row
+
+    def _summary_checksum(self, version: int, upto: int, body: bytes) -> str:
+        """It takes in the last entry covered, so the summary of a copy that went another way does not pass."""
+        last = self._database.execute("SELECT checksum FROM entries WHERE id = ?", (upto,)).fetchone()
+        return self._keyed(repr(("summary", version, upto, last)).encode() + body)
 
     def _verified(self, row: tuple[Any, ...]) -> Entry:
         if self._checksum(row[:-1]) != row[-1]:

@@ -10,40 +10,56 @@
 The factor 2 is there because taking out a part of what a release protects as a whole is a swap: one unit goes, and
 a smaller one comes. For the same reason, a path that begins inside a tick of another feed pays that tick twice.
 Where a release allows for such paths itself, every path pays its first tick twice.
+
+A fold costs exactly what its releases do. It is opened only for a question that the memo cannot answer.
 """
 
 import math
-from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from functools import cache
-from itertools import accumulate
+from functools import partial
 
 from ...period import Period
 from ..units import BOARDING, Unit
-from .charge import Charge
+from .charge import Debit, Windows
+from .fold import DAY, Fold, Memo, Release, unfolded
+from .spans import NO_BOUND, Interval, Loss, Span, by_block, merged, overlapping_sum, peak
 
-NO_BOUND = math.inf
 ZONE_SLACK = 14 * 3_600_000  # how far a time without a zone can lie from the same time in UTC
 _ZONE_GRAIN = 15 * 60_000  # every offset from UTC is a multiple of this
-Loss = Fraction | float  # a float only for NO_BOUND
-Span = tuple[float, float, Loss]
-Interval = tuple[float, float]
 
 
-def total(unit: Unit, charges: Sequence[Charge], periods: Sequence[Period]) -> Loss:
-    """The most that `charges` cost a unit that lies in any one of `periods`."""
-    if unit.kind == "path" or unit == BOARDING:
-        return _at_one_time(unit, charges, periods)
-    whole = _in_full(unit, charges, periods)
+def total(unit: Unit, releases: Collection[Release], periods: Sequence[Period], memo: Memo | None = None) -> Loss:
+    """The most that `releases` cost a unit that lies in any one of `periods`."""
+    memo = memo or Memo()
+    if lies_at_one_time(unit):
+        return _at_one_time(unit, releases, periods, memo)
+    whole = _in_full(unit, releases, periods, memo)
     if unit.kind == "records":
-        return min(whole, math.ceil(unit.size) * _at_one_time(BOARDING, charges, periods))
+        return min(whole, math.ceil(unit.size) * _at_one_time(BOARDING, releases, periods, memo))
     return whole
 
 
-def whole_loss(unit: Unit, charge: Charge) -> Loss:
+def highest(releases: Collection[Release], memo: Memo | None = None) -> dict[Unit, Loss]:
+    """For each unit, the highest total that the statement of one of its releases would print today."""
+    periods: dict[Unit, list[Period]] = defaultdict(list)
+    for release in releases:
+        if release.bounded:
+            periods[release.unit] += release.periods if isinstance(release, Fold) else [release.period]
+    return {unit: total(unit, releases, own, memo) for unit, own in periods.items()}
+
+
+def lies_at_one_time(unit: Unit) -> bool:
+    return unit.kind == "path" or unit == BOARDING
+
+
+def whole_loss(unit: Unit, charge: Release) -> Loss:
     """What one release costs a unit that can be anywhere in its period."""
+    if isinstance(charge, Fold):  # either all of its releases reach the minimum below, or none does
+        return charge.count * whole_loss(unit, charge.mean)
     own, epsilon = charge.unit, charge.epsilon
     if epsilon is None or own.kind == "none" or (own.kind == "records" and unit.kind != "records"):
         return NO_BOUND
@@ -51,8 +67,7 @@ def whole_loss(unit: Unit, charge: Charge) -> Loss:
         return epsilon * math.ceil(unit.size / own.size)
     if charge.windows is None:
         return epsilon if unit.kind == "person" else 2 * epsilon
-    spent = sum((debit.epsilon for debit in charge.windows.debits), Fraction(0))
-    return 2 * min(spent, math.ceil(unit.size) * epsilon) if unit.kind == "records" else spent
+    return 2 * min(charge.spent, math.ceil(unit.size) * epsilon) if unit.kind == "records" else charge.spent
 
 
 def overlap(one: Period, other: Period) -> bool:
@@ -60,17 +75,49 @@ def overlap(one: Period, other: Period) -> bool:
     return one.first - slack < other.last and other.first - slack < one.last
 
 
-def _in_full(unit: Unit, charges: Sequence[Charge], periods: Sequence[Period]) -> Loss:
+def overlapping(releases: Mapping[int, Release], period: Period) -> dict[int, Release]:
+    """The releases that overlap the period. A fold is opened if that may hold for only some of its own."""
+    opened = unfolded(releases, lambda fold: _straddles(fold, _seen_from(fold.period.zoned, period)))
+    return {number: release for number, release in opened.items() if overlap(release.period, period)}
+
+
+def _straddles(fold: Fold, interval: Interval) -> bool:
+    first, last = fold.times[0][0], fold.times[-1][1]
+    return fold.count > 1 and (first < interval[0] < last or first < interval[1] < last)
+
+
+def _in_full(unit: Unit, releases: Collection[Release], periods: Sequence[Period], memo: Memo) -> Loss:
     """A unit that can be in many places and times pays for every release that overlaps its period."""
-    losses = [(charge.period, whole_loss(unit, charge)) for charge in charges]
+    losses: list[tuple[Period, Loss]] = []
+    folds: list[tuple[Fold, Loss]] = []
+    for release in releases:
+        loss = whole_loss(unit, release)
+        if isinstance(release, Fold) and loss == NO_BOUND:
+            losses += [(period, loss) for period in release.periods]
+            continue
+        losses.append((release.period, loss))
+        if isinstance(release, Fold):
+            folds.append((release, loss))
     sums = {
-        zoned: _overlapping_sum([(*_seen_from(zoned, period), loss) for period, loss in losses])
+        zoned: overlapping_sum([(*_seen_from(zoned, period), loss) for period, loss in losses])
         for zoned in {period.zoned for period in periods}
     }
-    return max((sums[period.zoned](period.first, period.last) for period in periods), default=Fraction(0))
+
+    def opened(fold: Fold, period: Period) -> Loss:
+        return _in_full(unit, fold.open().values(), [period], memo)
+
+    def within(period: Period) -> Loss:
+        """The sum has all of each fold that overlaps. Of a fold at an edge, only a part counts."""
+        loss, seen = sums[period.zoned](period.first, period.last), [_seen_from(z, period) for z in (False, True)]
+        for fold, whole in folds:
+            if _straddles(fold, interval := seen[fold.period.zoned]):
+                loss += memo.answer((unit.kind, unit.size, fold.name, interval), partial(opened, fold, period)) - whole
+        return loss
+
+    return max(map(within, set(periods)), default=Fraction(0))
 
 
-def _at_one_time(unit: Unit, charges: Sequence[Charge], periods: Sequence[Period]) -> Loss:
+def _at_one_time(unit: Unit, charges: Collection[Release], periods: Sequence[Period], memo: Memo) -> Loss:
     """The highest loss over all instants at which the unit can begin.
 
     Times with a zone and times without one cannot be lined up, so the highest losses of the two are added.
@@ -84,61 +131,82 @@ def _at_one_time(unit: Unit, charges: Sequence[Charge], periods: Sequence[Period
             if clock != zoned and unit.kind == "path":
                 step = math.gcd(unit.step, _ZONE_GRAIN)  # where its ticks can begin on the other clock
                 placed = replace(unit, size=Fraction(unit.extent - step), step=step)
-            loss += _on_one_clock(placed, [charge for charge in charges if charge.period.zoned == clock], seen)
+            loss += _on_one_clock(placed, [charge for charge in charges if charge.period.zoned == clock], seen, memo)
         worst = max(worst, loss)
     return worst
 
 
-def _on_one_clock(unit: Unit, charges: Sequence[Charge], intervals: Sequence[Interval]) -> Loss:
+def _on_one_clock(unit: Unit, releases: Sequence[Release], intervals: Sequence[Interval], memo: Memo) -> Loss:
     """Each part of a charge becomes the span of beginnings for which the unit pays it."""
-    extent, overlapping = unit.extent, _overlapping_sum([(*interval, Fraction(1)) for interval in intervals])
-
-    def beginnings(after: float, before: float) -> Interval:
-        """A unit begins only where one of its own ticks does."""
-        first, last = (t if math.isinf(t) else t + (unit.phase - t) % unit.step for t in (after + 1, before))
-        return first, last
-
+    touches = overlapping_sum([(*interval, Fraction(1)) for interval in intervals])
     spans: list[Span] = []
-    for charge in charges:
-        windows, (first, last) = charge.windows, (charge.period.first, charge.period.last)
-        if windows is None or (charge.unit.kind == "records" and unit.kind == "path"):
-            if overlapping(first, last):
-                spans.append((*beginnings(first - extent, last), whole_loss(unit, charge)))
-            continue
-        lead, swap = extent + windows.reach * windows.step, unit.kind != charge.unit.kind
-        for start, end, epsilon in windows.debits:
-            spans.append((*beginnings(start - lead, end), 2 * epsilon if swap else epsilon))
-            if unit.kind == "path" and (cut := beginnings(start - windows.mid_tick, end))[0] < cut[1]:
-                spans.append((*cut, epsilon))
-    return _peak(spans, [beginnings(first - extent, last) for first, last in intervals])
+    folds: list[tuple[Fold, Windows]] = []
+    for release in releases:
+        charge = release.like if isinstance(release, Fold) else release
+        if charge.windows is None or (charge.unit.kind == "records" and unit.kind == "path"):
+            for period in release.periods if isinstance(release, Fold) else [release.period]:
+                if touches(period.first, period.last):
+                    spans.append(
+                        (*_beginnings(unit, period.first - unit.extent, period.last), whole_loss(unit, charge))
+                    )
+        elif isinstance(release, Fold):
+            folds.append((release, charge.windows))
+        else:
+            spans += _debit_spans(unit, charge.unit, charge.windows, charge.windows.debits)
+    allowed = merged(_beginnings(unit, first - unit.extent, last) for first, last in intervals)
+    return max([peak(spans, allowed), *_peaks_with_folds(unit, folds, spans, allowed, memo)])
+
+
+def _peaks_with_folds(
+    unit: Unit, folds: Sequence[tuple[Fold, Windows]], spans: Sequence[Span], allowed: Sequence[Interval], memo: Memo
+) -> Iterator[Loss]:
+    """The peak of each block of days that a fold bears on. Spans that hold a whole block only raise its peak."""
+    length = DAY * math.ceil(unit.extent / DAY)
+    blocks: dict[int, list[Fold]] = defaultdict(list)
+    for fold, windows in folds:
+        first, last = fold.times[0][0] - _lead(unit, windows), fold.times[-1][1] + windows.step + unit.step
+        for start in range(first - first % length, last, length):
+            blocks[start].append(fold)
+
+    def work_out(start: int, pieces: list[Span], intervals: list[Interval]) -> Loss:
+        found = list(pieces)
+        for charge in (charge for fold in blocks[start] for charge in fold.open().values()):
+            if windows := charge.windows:
+                times = (start - windows.step - unit.step, start + length + _lead(unit, windows))
+                first, last = (bisect_left(windows.debits, time, key=lambda debit: debit.start) for time in times)
+                found += _debit_spans(unit, charge.unit, windows, windows.debits[first:last])
+        return peak(found, intervals)
+
+    inside = by_block([(*interval, Fraction(1)) for interval in allowed], blocks, length)
+    for start, (throughout, pieces) in sorted(by_block(spans, blocks, length).items()):
+        everywhere, parts = inside[start]
+        intervals: list[Interval] = [(start, start + length)] if everywhere else [part[:2] for part in parts]
+        if intervals:
+            names = sorted(fold.name for fold in blocks[start])
+            question = (unit.kind, unit.size, unit.step, unit.phase, names, pieces, intervals)
+            yield throughout + memo.answer(question, partial(work_out, start, pieces, intervals))
+
+
+def _debit_spans(unit: Unit, own: Unit, windows: Windows, debits: Iterable[Debit]) -> Iterator[Span]:
+    """What the unit pays for debits of a release that protects `own`."""
+    lead, swap = _lead(unit, windows), unit.kind != own.kind
+    for start, end, epsilon in debits:
+        yield *_beginnings(unit, start - lead, end), 2 * epsilon if swap else epsilon
+        if unit.kind == "path" and (cut := _beginnings(unit, start - windows.mid_tick, end))[0] < cut[1]:
+            yield *cut, epsilon
+
+
+def _lead(unit: Unit, windows: Windows) -> int:
+    """A unit that begins less than this before a tick pays for it."""
+    return unit.extent + windows.reach * windows.step
+
+
+def _beginnings(unit: Unit, after: float, before: float) -> Interval:
+    """A unit begins only where one of its own ticks does."""
+    first, last = (t if math.isinf(t) else t + (unit.phase - t) % unit.step for t in (after + 1, before))
+    return first, last
 
 
 def _seen_from(zoned: bool, period: Period) -> Interval:
     slack = ZONE_SLACK * (period.zoned != zoned)
     return period.first - slack, period.last + slack
-
-
-def _peak(spans: Sequence[Span], intervals: Sequence[Interval]) -> Loss:
-    """The highest sum of the spans that hold one instant of the intervals. A sum rises only where a span starts."""
-    inside, at = _overlapping_sum([(first, last, Fraction(1)) for first, last in intervals]), _overlapping_sum(spans)
-    instants = {max(first, -(2**62)) for first in (*(span[0] for span in spans), *(first for first, _ in intervals))}
-    return max((at(t, t + 1) for t in instants if inside(t, t + 1)), default=Fraction(0))
-
-
-def _overlapping_sum(spans: Sequence[Span]) -> Callable[[float, float], Loss]:
-    """A function that sums the spans that overlap [start, end). It adds integers, which is far quicker."""
-    ratios = [None if isinstance(loss, float) else loss.as_integer_ratio() for _, _, loss in spans]
-    denominator = math.lcm(*{ratio[1] for ratio in ratios if ratio})
-    amounts = [ratio[0] * denominator // ratio[1] if ratio else 0 for ratio in ratios]
-    too_much = sum(amounts) + 1
-    amounts = [amount if ratio else too_much for amount, ratio in zip(amounts, ratios, strict=True)]
-    by_start, by_end = (sorted(zip((span[side] for span in spans), amounts, strict=True)) for side in (0, 1))
-    starts, ends = ([time for time, _ in order] for order in (by_start, by_end))
-    begun, ended = (list(accumulate((amount for _, amount in order), initial=0)) for order in (by_start, by_end))
-    exact = cache(lambda amount: Fraction(amount, denominator))
-
-    def between(start: float, end: float) -> Loss:
-        amount = begun[bisect_left(starts, end)] - ended[bisect_right(ends, start)]
-        return NO_BOUND if amount >= too_much else exact(amount)
-
-    return between

@@ -8,7 +8,7 @@ import pytest
 from support.charges import MINUTE, charge, cloaking, day, record, stream, total
 from transit_privacy.core import BudgetError, Ledger, manage_ledger
 from transit_privacy.core.privacy import units
-from transit_privacy.core.privacy.ledger.totals import NO_BOUND
+from transit_privacy.core.privacy.ledger.spans import NO_BOUND
 from transit_privacy.core.wording import at_most
 
 RIDER, TWO = units.PERSON, units.records(2, "two boardings")
