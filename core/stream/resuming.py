@@ -41,8 +41,7 @@ def after_earlier_runs(settings: Settings, feed_id: str, books: Books, new_feed:
     """
     if settings.granularity == "user":
         return FeedState(new_feed(()))
-    ended = books.streams_since(settings.start - settings.bounds.ticks * settings.step)
-    ended = [run for run in ended if run.period.last <= settings.start]
+    ended = books.streams_since(settings.start - settings.bounds.ticks * settings.step, settings.start)
     chain: list[Charge] = []
     for run in reversed([run for run in ended if _feed_of(run) == feed_id] or ended):
         if all(run.period.last <= other.period.first or run.period.first >= other.period.last for other in chain):
