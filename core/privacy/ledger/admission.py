@@ -1,7 +1,7 @@
 """The rules by which the ledger admits or refuses one more release."""
 
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from fractions import Fraction
@@ -85,13 +85,7 @@ class Admission:
             if other.bounded:
                 promised[named or other.unit][number] = other
         for unit, others in promised.items():
-            if unit.kind == "path":
-                periods = {charge.period}
-            elif self.total(unit, _covering(others.values()), [charge]) > ceiling.epsilon:
-                periods = {other.period for other in earliest(others).values()}
-            else:
-                continue  # no one of their periods has a higher total than all have together
-            for period in periods:
+            for period in [charge.period] if unit.kind == "path" else self._at_risk(unit, others, ceiling.epsilon):
                 spent = self.total(unit, [period], [charge])
                 if spent > ceiling.epsilon and spent > self.total(unit, [period], []):
                     raise BudgetError(self._over(unit, spent, ceiling.epsilon, False))
@@ -120,6 +114,21 @@ class Admission:
             f"{before}; its total ε is now {at_most(spent)}. "
             "Publish one of these results only: averaging them undoes the noise."
         ]
+
+    def _at_risk(self, unit: Unit, others: dict[int, Release], ceiling: Fraction) -> list[Period]:
+        """Those of their periods in which the total may pass the ceiling.
+
+        A total over many periods is no lower than that of any one, so one total can clear all the batches of feeds.
+        """
+        batches = {n: other for n, other in others.items() if isinstance(other, Fold) and other.count > 1}
+        rest = {n: other for n, other in others.items() if n not in batches}
+        clocks = [[other.period for other in batches.values() if other.period.zoned == z] for z in (False, True)]
+        covering = [_around(periods) for periods in clocks if periods]
+        suspects: dict[int, Release] = {}
+        for group, periods in ((batches, covering), (rest, [other.period for other in rest.values()])):
+            if group and self.total(unit, periods, [self._charge]) > ceiling:
+                suspects |= group
+        return list(dict.fromkeys(other.period for other in earliest(suspects).values()))
 
     def _near(self, periods: Sequence[Period], length: int = 0) -> dict[int, Release]:
         near = self._account.near(_around(periods), length, self._charge)
@@ -162,15 +171,6 @@ def _around(periods: Sequence[Period]) -> Period:
     """From the first start to the last end, on the clock of the first."""
     first, last = min(periods, key=lambda period: period.first), max(periods, key=lambda period: period.last)
     return Period(first.start, last.end, zoned=periods[0].zoned)
-
-
-def _covering(releases: Collection[Release]) -> list[Period]:
-    """Their periods, with one for all the batches that are folded on each clock."""
-    periods: dict[object, list[Period]] = defaultdict(list)
-    for release in releases:
-        batches = isinstance(release, Fold) and release.count > 1
-        periods[release.period.zoned if batches else release.period].append(release.period)
-    return [_around(alike) for alike in periods.values()]
 
 
 def _subtractable(old: Charge, new: Charge) -> str | None:

@@ -109,13 +109,12 @@ class Ledger:
             warnings = admission.limit_repeats(repeats)
             admission.hold_to_ceiling(repeats)
             policy, unit = self.policy or account.ceiling().policy, charge.unit
-            in_period = ever = None
-            if charge.bounded:
-                in_period = admission.total(unit, [charge.period], [charge])
-                if unit.kind != "path" and (unit != BOARDING or not charge.period_checked):
-                    ever = admission.total_over_all_periods()
+            in_others = charge.bounded and unit.kind != "path" and (unit != BOARDING or not charge.period_checked)
+            ever = admission.total_over_all_periods() if in_others else None
             account.withdraw(admission.trials)
             account.add(charge, policy, set(filter(None, fingerprints.tables)))
+            # Worked out once the release is an entry, the summary can keep the answer.
+            in_period = admission.total(unit, [charge.period], []) if charge.bounded else None
         if admission.trials:
             runs = ", ".join(str(entry.id) for entry in admission.trials)
             warnings.append(f"Earlier runs ({runs}) are now recorded as never published. Delete their outputs.")

@@ -116,9 +116,17 @@ def highest_of_the_summary(books):
         return totals.highest(opened.summary.releases().get(books.population, {}).values(), opened.memo)
 
 
-@pytest.mark.parametrize("seed", range(6))
+class Unsynced(sqlite3.Connection):
+    """Does not wait for the disk."""
+
+    def execute(self, statement, *values):
+        return super().execute(statement.replace("synchronous = EXTRA", "synchronous = OFF"), *values)
+
+
+@pytest.mark.parametrize("seed", range(10))
 def test_totals_and_refusals_are_those_of_every_entry(tmp_path, monkeypatch, seed):
-    rng = random.Random(seed)
+    rng, connect = random.Random(seed), sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", lambda *given, **more: connect(*given, factory=Unsynced, **more))
     monkeypatch.setattr(account, "_SHORT", rng.choice([0, 48 * HOUR]))
     for population, step in history(rng):
         folded, plain = (Ledger(tmp_path / name, population, earlier_unpublished=seed % 2) for name in "fp")
