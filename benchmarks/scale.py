@@ -1,6 +1,7 @@
 """City-scale runs through qgis_process: time, peak memory, and how soon Ctrl+C is answered halfway."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -50,8 +51,8 @@ def _week(folder: Path, size: float) -> dict[str, object]:
     return _views(folder, size) | {"TIME_BAND": 15, "BY_DATE": True}
 
 
-def _ledger(folder: Path, size: float) -> dict[str, object]:
-    return {"LEDGER": write_ledger(folder / "ledger.sqlite", int(100_000 * size))}
+def _ledger(folder: Path, size: float, *, busy: bool = False) -> dict[str, object]:
+    return {"LEDGER": write_ledger(folder / "ledger.sqlite", int(525_000 * size), busy=busy)}
 
 
 JOBS = {
@@ -62,7 +63,8 @@ JOBS = {
     "week": ("privatizetrips", "the same in the 672 quarter hours of a week", _week),
     "feed": ("cloakingwindowband", "a GTFS feed of 10 million stop times", _feed),
     "stops": ("privatizestopcounts", "500,000 stops with 24 hourly fields", _stops),
-    "ledger": ("manageledger", "the report of a ledger with 100,000 entries", _ledger),
+    "ledger": ("manageledger", "the report of a ledger with 525,000 entries", _ledger),
+    "ledgers": ("manageledger", "the same with two feeds and daily releases", partial(_ledger, busy=True)),
 }
 
 
