@@ -49,7 +49,8 @@ class Account:
         """Refreshes the summary after a change. Of the batches of live feeds, only one in a thousand does."""
         added = self.store.count - self._opened_at
         if added > self._batches_added or (added and self.store.count - self.store.summarised() >= SMALL):
-            self.summary.refresh(added + STEP)
+            for _ in range(added // STEP + 1):
+                self.summary.refresh()
 
     def ceiling(self) -> Ceiling:
         entries = self.store.entries("ceiling", self.population)

@@ -15,7 +15,6 @@ from .admission import Admission
 from .charge import Charge
 from .spans import Loss
 from .store import default_path, transaction
-from .summary import STEP
 
 DEFAULT_POPULATION = "all riders"
 
@@ -87,7 +86,7 @@ class Ledger:
             with self.account(progress.part(share, share), verify=afresh) as account:
                 if afresh:
                     account.summary.forget()
-                share = account.summary.upto / account.store.count if account.summary.refresh(STEP) else 1
+                share = account.summary.upto / account.store.count if account.summary.refresh() else 1
             afresh = False
             progress(share)
 

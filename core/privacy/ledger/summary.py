@@ -25,7 +25,7 @@ from .totals import highest, lies_at_one_time, total
 
 VERSION = 1  # raise it when folds, or the way in which totals.py works out a loss, change
 STEP = 5000  # entries that are folded at a time, and that each refresh checks again
-_DAYS_HELD = 8
+_DAYS_HELD = 35  # a month is then read once, for the totals of all units
 
 
 class _Tally(NamedTuple):
@@ -78,13 +78,13 @@ class Summary:
         self.upto, self._checked, self._others, self._tallies, self._kinds = 0, 0, set(), {}, {}
         self._memo.known.clear()
 
-    def refresh(self, most: int) -> bool:
-        """Takes in at `most` so many entries, and works out what will be asked. True if there was anything to save."""
+    def refresh(self) -> bool:
+        """Takes in the next `STEP` entries, and works out what will be asked. True if anything was saved."""
         if self._store.count < SMALL or self._store.count == self._store.summarised() == self.upto:
             return False
-        if self._store.count - self.upto <= most:
+        if self._store.count - self.upto <= STEP:
             self._check_again()
-        self._advance(min(self.upto + most, self._store.count))
+        self._advance(min(self.upto + STEP, self._store.count))
         self._memo.asked.clear()
         for releases in self._releases().values():
             highest(releases.values(), self._memo)

@@ -15,7 +15,7 @@ from transit_privacy.core import BudgetError, InputError, Ledger, manage_ledger
 from transit_privacy.core.errors import CancelledError
 from transit_privacy.core.period import Period
 from transit_privacy.core.privacy import units
-from transit_privacy.core.privacy.ledger import Charge, Debit, Windows, account, ledger, store, summary, totals
+from transit_privacy.core.privacy.ledger import Charge, Debit, Windows, account, store, summary, totals
 from transit_privacy.core.progress import Progress
 
 HOUR = 3_600_000
@@ -26,7 +26,7 @@ TWO = units.records(2, "two boardings")
 def _small_steps(monkeypatch):
     for module in (store, summary, account):
         monkeypatch.setattr(module, "SMALL", 8)
-    for module in (summary, account, ledger):
+    for module in (summary, account):
         monkeypatch.setattr(module, "STEP", 16)
 
 
@@ -270,3 +270,13 @@ def test_batches_of_format_1_take_the_clock_of_the_batch_that_follows():
             span = (hour * HOUR, (hour + 1) * HOUR)
             opened.store.append("release", "all riders", body | {"period": [*span, None, None]}, span)
     assert record(run(60, 160, "live a", zoned=True)).period == 1
+
+
+def test_a_batch_in_the_middle_of_a_fold_stops_counting_when_it_is_withdrawn():
+    grow(0, 30)
+    record(run(30, 31, spend=lambda: Fraction(1)))
+    grow(31, 80)
+    assert manage_ledger(Ledger()).figures["total_per_window"] == 1.75
+    listing = manage_ledger(Ledger(), never_published=[31])
+    assert (listing.figures["total_per_window"], listing.output["status"][30]) == (1, "never published")
+    assert record(Charge("stops", units.BOARDING, Fraction(1), Period())).period == 1.5
