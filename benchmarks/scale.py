@@ -37,6 +37,12 @@ def _taps(folder: Path, size: float) -> dict[str, object]:
     }
 
 
+def _timed_taps(folder: Path, size: float) -> dict[str, object]:
+    records, stops = taps.write_taps(folder, int(29_500_000 * size), int(1_500_000 * size))
+    fields = {"PERSON_FIELD": "card_id", "TIME_FIELD": "tap_on_time", "STOP_FIELD": "tap_on_stop"}
+    return {"INPUT": records, "STOPS": stops, "STOP_ID_FIELD": "stop_id", **fields}
+
+
 def _feed(folder: Path, size: float) -> dict[str, object]:
     return {"GTFS": feeds.write_feed(folder / "feed.zip", int(10_000_000 * size))}
 
@@ -61,6 +67,8 @@ JOBS = {
     "taps": ("privatizetrips", "100 million taps from 5 million cards", _taps),
     "views": ("privatizetrips", "a million taps at 5,000 stops, with every view by hour", _views),
     "week": ("privatizetrips", "the same in the 672 quarter hours of a week", _week),
+    "cloak": ("cloaktimestamps", "cloaking 29.5 million taps, just under the limit", _timed_taps),
+    "risk": ("assessrisk", "the risk of the same taps", _timed_taps),
     "feed": ("cloakingwindowband", "a GTFS feed of 10 million stop times", _feed),
     "stops": ("privatizestopcounts", "500,000 stops with 24 hourly fields", _stops),
     "ledger": ("manageledger", "the report of a ledger with 525,000 entries", _ledger),

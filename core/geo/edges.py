@@ -7,6 +7,8 @@ from itertools import pairwise
 import numpy as np
 import shapely
 
+from .ranges import ranges
+
 _PAIRS_AT_ONCE = 1 << 14  # of a position and an edge; keeps the work in the processor's cache
 _MOST_CANDIDATES = 256  # edges in a square; beyond that, a tree is quicker
 _TIE = 1e-7  # square metres
@@ -66,11 +68,11 @@ class EdgeGrid:
         self._table = np.array([x, y, dx, dy, 1 / np.maximum(dx * dx + dy * dy, 1e-18)])
         margin = radius + 1e-3
         across = self._side + 2 * margin
-        edge, column = ranges(*self._squares(x, x + dx, margin))
+        edge, column = self._squares(x, x + dx, margin)
         # Where each edge enters and leaves each of its columns, margins included.
         left, width = column * self._side - margin - x[edge], np.where(dx == 0, 1e-12, dx)[edge]
         one, other = (np.clip(side / width, 0, 1) * dy[edge] + y[edge] for side in (left, left + across))
-        pair, row = ranges(*self._squares(one, other, margin))
+        pair, row = self._squares(one, other, margin)
         self._stride = int(row.max(initial=0) - row.min(initial=0)) | 1
         self._mask = (1 << len(row).bit_length()) - 1
         slot = self._slots(column[pair], row)
@@ -108,15 +110,10 @@ class EdgeGrid:
         return np.floor(np.clip(coordinates / self._side, -(2**31), 2**31)).astype(np.int64)
 
     def _squares(self, one: np.ndarray, other: np.ndarray, margin: float) -> tuple[np.ndarray, np.ndarray]:
-        """The first square within `margin` of each stretch, and the number of them."""
+        """Every pair of a stretch, from `one` to `other`, and a square within `margin` of it."""
         first, last = self._square(np.minimum(one, other) - margin), self._square(np.maximum(one, other) + margin)
-        return first, last - first + 1
+        sizes = last - first + 1
+        return np.repeat(np.arange(len(sizes)), sizes), ranges(first, sizes)
 
     def _slots(self, column: np.ndarray, row: np.ndarray) -> np.ndarray:
         return (column * self._stride + row) & self._mask
-
-
-def ranges(firsts: np.ndarray | int, counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`counts[i]` whole numbers from `firsts[i]`, for every i: which i each belongs to, and the numbers."""
-    which = np.repeat(np.arange(len(counts), dtype=np.int64), counts)
-    return which, np.arange(len(which), dtype=np.int64) + np.repeat(firsts - np.cumsum(counts) + counts, counts)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from .. import limits
+from ..geo.ranges import ranges
 from ..progress import Progress
 from ..reading.faults import refuse_rows
 from ..reading.ids import IdIndex, text_codes, texts
@@ -36,11 +37,6 @@ def changes(values: np.ndarray) -> np.ndarray:
     starts = np.ones(len(values), bool)
     np.not_equal(values[1:], values[:-1], out=starts[1:])
     return starts
-
-
-def ranges(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    """start, start + 1, … for each start, joined."""
-    return np.repeat(starts - np.cumsum(sizes) + sizes, sizes) + np.arange(sizes.sum())
 
 
 def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex, progress: Progress) -> Calls:
@@ -135,7 +131,7 @@ def expand(calls: Calls, frequencies: pd.DataFrame, trips: int) -> tuple[Calls, 
         return calls, np.arange(trips)
     runs = frequencies["runs"].to_numpy()
     template, start, headway = (np.repeat(frequencies[f].to_numpy(), runs) for f in ("trip", "start", "headway"))
-    start = start + np.rint(headway * ranges(np.zeros_like(runs), runs)).astype(np.int32)
+    start = start + np.rint(headway * ranges(0, runs)).astype(np.int32)
     first = np.searchsorted(calls.trip, template)
     sizes = np.searchsorted(calls.trip, template, "right") - first
     limits.STOP_TIMES.check(len(calls.trip) + int(sizes.sum()))

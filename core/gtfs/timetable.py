@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from ..geo.ranges import ranges
 from ..progress import Progress
-from .calls import Calls, changes, ranges
+from .calls import Calls, changes
 from .stops import Stops
 
 ROUTE_FIELDS = ("route_id", "route", "line_id", "line")
@@ -34,7 +35,7 @@ def assemble(stops: Stops, trips: pd.DataFrame, calls: Calls, log: list[str], pr
     first = np.flatnonzero(changes(calls.trip))
     sizes = np.diff(first, append=len(calls.trip))
     trips = trips.iloc[calls.trip[first]].reset_index(drop=True)
-    position = ranges(np.zeros_like(sizes), sizes)
+    position = ranges(0, sizes)
     kind = trips.groupby(["route_id", "direction_id"], sort=False).ngroup().to_numpy()
     mixed = pd.util.hash_array(position << 32 | calls.stop, categorize=False)
     path = pd.factorize(np.add.reduceat(mixed, first) + kind.astype(np.uint64))[0]

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from ..gtfs.calls import changes, ranges
+from ..geo.ranges import ranges
+from ..gtfs.calls import changes
 from ..progress import Progress
 from ..taps.grouping import group, person_batches
 

@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 from scipy.spatial import cKDTree
 
-from ..geo.edges import ranges
+from ..geo.ranges import ranges
 from ..network.graph import Network
 from ..result import Layer
 from ..views.areas import Areas
@@ -26,8 +26,8 @@ def road_outlines(network: Network, segments: Layer, areas: Areas, anchors: np.n
     """
     side = max(_SPACING, network.lengths.sum() / _MOST_ROAD_POINTS)
     counts = np.ceil(network.lengths / side).astype(np.int64)
-    segment, number = ranges(0, counts)
-    along = (number + 0.5) / counts[segment]
+    segment = np.repeat(np.arange(len(network)), counts)
+    along = (ranges(0, counts) + 0.5) / counts[segment]
     xy = network.edges.points_at(segment, along * network.lengths[segment])
     first = np.flatnonzero(~pd.Index(anchors[:, 0] + 1j * anchors[:, 1]).duplicated())
     own, nearest = areas.of_place[segment], areas.of_place[first[cKDTree(anchors[first]).query(xy)[1]]]
