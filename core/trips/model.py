@@ -16,13 +16,11 @@ from .place_counts import PlaceCounts, shrunk
 from .profiles import Split, split_by_slot
 from .request import Request
 from .rounding import round_to_totals, split_whole
+from .sides import by_place
 from .uncertainty import Resolution, variance_of_sums
 from .updating import TINY, fit_margins, summed, update, whole_if_certain
 
-_SD_PER_MEAN_DIFFERENCE = 1.25
 _PAIR_SPREAD = 0.5  # of a pair's slots, around the profile of its origin
-# Of the noise. A quiet place alone is known better than this, but its error is shared with its neighbours.
-_LEAST_VARIANCE = 0.45
 
 
 @dataclass(frozen=True)
@@ -59,7 +57,8 @@ class Model:
 
 def fit_model(measured: Measured, request: Request, progress: Progress) -> Model:
     correction = Correction.of(measured.tables, measured.bounds)
-    kept, trips, variances, noises = _by_place(measured, correction)
+    places = by_place(measured, correction)
+    kept, trips = [side.kept for side in places], [side.trips for side in places]
     total = np.array([round(correction.total.value)])
     whole = [_in_tour(request.places.tour, side, np.zeros(request.rows, np.int64), total) for side in trips]
     progress(0.1)
@@ -76,12 +75,12 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
     splits = _by_slot(measured, request, correction, kept, trips, flows)
     quotas = round_to_totals(splits[0].trips.sum(axis=0), np.zeros(len(request.slots), np.int64), total)
     sides = []
-    for number, (split, totals, variance) in enumerate(zip(splits, whole, variances, strict=True)):
+    for number, (split, totals, place) in enumerate(zip(splits, whole, places, strict=True)):
         own, scale = np.zeros(request.rows, bool), 0.0
         for profile in [profiles[-1] for profiles in measured.profiles[number : number + 1]]:
             own, scale = np.append(is_alone(profile.district[:-1]), False), profile.table.scale
         table = _whole_slots(request.places.tour, split.trips, totals, quotas)
-        errors = variance, noises[number], split.resolutions
+        errors = place.variance, place.from_noise, split.resolutions
         sides.append(Side(table, split.trips, *errors, measured.places[-1].scale, own, scale))
     progress(0.5)
 
@@ -92,59 +91,6 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
         margins, own_slots = (sides[0].trips, sides[1].fitted), _pairs_by_slot(measured, pairs, sides[0].fitted)
         rows = split_pairs(pairs, measured.flows.node, *margins, times, own_slots, progress.part(0.5, 1))
     return Model(correction, sides, _stops(measured, request, correction, whole), large_trips, pairs, rows)
-
-
-def _by_place(
-    measured: Measured, correction: Correction
-) -> tuple[list[np.ndarray], list[np.ndarray], list[np.ndarray], list[np.ndarray]]:
-    """For each side, by row: the kept trips, all trips, the variance of those, and its part from the noise."""
-    kept, trips, variances, noises = [], [], [], []
-    for table, alone, counts in zip(measured.places, measured.counts, _with_other_tables(measured), strict=True):
-        kept.append(counts.with_total(correction.kept.value))
-        added = correction.added(kept[-1], table.blocks, table)
-        trips.append(kept[-1] + added.mean)
-        variance = np.maximum(alone.variance, _LEAST_VARIANCE * 2 * table.scale**2) * counts.variance / alone.variance
-        noises.append(variance * (trips[-1] / kept[-1]) ** 2)
-        variances.append(noises[-1] + added.variance)
-    kept, trips = measured.by_side(kept), measured.by_side(trips)
-    if measured.pooled:
-        variances = [
-            np.append(variances[0][:-2], 4 * unknown) + _imbalance(measured, side)
-            for unknown, side in zip(variances[0][-2:], trips, strict=True)
-        ]
-        noises = [np.append(noises[0][:-2], 4 * unknown) for unknown in noises[0][-2:]]
-    return kept, trips, variances, noises
-
-
-def _imbalance(measured: Measured, trips: np.ndarray) -> np.ndarray:
-    """The variance of one side around the mean of both, where only that mean was measured."""
-    if measured.imbalance is None:
-        return np.zeros(len(trips))
-    return trips / 2 + (_SD_PER_MEAN_DIFFERENCE * measured.imbalance * trips) ** 2
-
-
-def _with_other_tables(measured: Measured) -> list[PlaceCounts]:
-    """The tables by district also count the trips of each district, with less noise than its places have together."""
-    evidence = [
-        (side, profile.district, profile.noisy.sum(axis=1), np.full(len(profile.noisy), profile.noise * columns))
-        for side, profiles in enumerate(measured.profiles)
-        for profile in profiles
-        for columns in [profile.noisy.shape[1]]
-    ]
-    if flows := measured.flows:
-        by_side = flows.district_sums()[: len(measured.counts)]
-        evidence += [(side, flows.district[flows.node], *sums) for side, sums in enumerate(by_side)]
-    counts = list(measured.counts)
-    for side, labels, sums, variances in evidence:
-        table = side % len(counts)
-        if measured.pooled:
-            # These sums are of one side, so they are compared with that side's share of the places' mean.
-            own = measured.by_side([counts[0].mean])[side]
-            variances = variances + np.bincount(labels, _imbalance(measured, own))
-            labels = np.append(labels, labels[-1])
-            sums = sums + np.bincount(labels, counts[0].mean - np.append(own, 0))
-        counts[table] = counts[table].given_sums(labels, sums, variances)
-    return counts
 
 
 def _by_slot(

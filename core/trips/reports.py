@@ -170,7 +170,7 @@ def _reading(request: Request, measured: Measured, public: Publication, by_rider
         f"A rider's trips beyond {measured.bounds.reach:,} are not counted.": by_rider,
         "All layers come from one model. Where rows are withheld, the others add up to less than the total.": True,
         f"Boardings and alightings were nearly equal, so they were measured together. A difference between them at "
-        f"one {noun} means nothing.": measured.pooled,
+        f"one {noun} means nothing unless it is larger than their margins.": measured.pooled,
         "An alighting is counted in the time interval in which its trip began.": slots.timed and request.destinations,
         "An interval of the day sums all the days. The date in start_time and end_time is nominal.": bool(
             slots.timed and slots.bands and not slots.bands.dated

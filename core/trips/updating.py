@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 TINY = 1e-9
-_TRUSTED_SDS = 3.0  # no value stays further than this from its measurement
+TRUSTED_SDS = 3.0  # no value stays further than this from its measurement
 _SPREADS = np.geomspace(0.03, 4, 22)
 _LOG_SPREAD_SD = 0.7  # the standard deviation of the logarithm of a spread, before the data is seen
 NEGLIGIBLE_SCALE = 0.2  # in trips: with less noise than this, a single trip stands out
@@ -47,7 +47,7 @@ def update(
 
     prior, sd = (spread * expected) ** 2 + other, np.sqrt(noise)
     gain = prior / (prior + noise)
-    mean = noisy - np.clip((1 - gain) * surprise, -_TRUSTED_SDS * sd, _TRUSTED_SDS * sd)
+    mean = noisy - np.clip((1 - gain) * surprise, -TRUSTED_SDS * sd, TRUSTED_SDS * sd)
     mean = np.maximum(mean, _LEAST_SHARE * np.minimum(expected, sd) + TINY)
     mean = whole_if_certain(mean, noisy, sd)
     return Updated(mean, gain * noise + (mean - np.maximum(expected + gain * surprise, 0)) ** 2, spread)
