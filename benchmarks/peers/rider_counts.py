@@ -88,7 +88,10 @@ def _stop_counts(taps: pd.DataFrame, stops: pd.DataFrame, kind: str) -> Comparis
 
 
 def _three_tables(taps: pd.DataFrame, stops: pd.DataFrame) -> Comparison:
-    """The peer's rows are made before its clock starts, and it counts boardings only."""
+    """The peer's rows are made before its clock starts, and it counts boardings only.
+
+    So its boardings by stop get a third of ε. Ours get about an eighth, beside alightings by stop and by hour.
+    """
     options = {"destination_field": "tap_off_stop", "time_field": "tap_on_time", "time_band": 60}
     options |= {"flows": True, "stop_totals": True, "target_error": None}
     ours, release = timed(lambda: privatize_trips(taps, "card_id", "tap_on_stop", stops, "stop_id", **options))
@@ -109,5 +112,5 @@ def _three_tables(taps: pd.DataFrame, stops: pd.DataFrame) -> Comparison:
 def _errors(taps: pd.DataFrame, stops: pd.DataFrame, ours: pd.Series, theirs: np.ndarray) -> str:
     true = taps["tap_on_stop"].value_counts().reindex(stops["stop_id"], fill_value=0).to_numpy()
     our_error, their_error = (np.sqrt(np.mean((counts - true) ** 2)) for counts in (ours.to_numpy(int), theirs))
-    assert max(our_error, their_error) < true.std(), f"RMSE of {our_error:.1f}, and {their_error:.1f} for the peer"
+    assert our_error <= their_error, f"our RMSE is {our_error:.1f}, and PipelineDP's {their_error:.1f}"
     return f"RMSE by stop against the true counts: {our_error:.0f}, and {their_error:.0f} for the peer"

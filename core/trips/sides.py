@@ -82,8 +82,10 @@ def _from_one_table(
         if sign:
             # Leans have long tails, so a surprise that noise cannot explain is taken to be one.
             widened = np.maximum(of_lean, surprise**2 - TRUSTED_SDS**2 * noise)
+            # The usual leans of neighbours cancel out, and a false one would distort the few trips between districts.
+            believed = np.where(np.bincount(labels) == 1, 1, 1 - of_lean / widened)
             unknown, of_lean = unknown * (widened / of_lean)[labels], widened
-            gain = unknown / (of_lean + noise)[labels]
+            gain = unknown * (believed / (of_lean + noise))[labels]
             lean, unknown = lean + sign * gain * surprise[labels], unknown * (1 - gain) + TINY
         counts = counts.given_sums(with_last, np.bincount(with_last, counts.mean) + surprise, sums.variances + of_lean)
 

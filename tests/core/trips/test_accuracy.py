@@ -6,9 +6,10 @@ import pandas as pd
 import pytest
 
 from support.cities import EVERY_LAYER, NAMES, city
-from support.statistics import share_bounds
+from support.statistics import Z, share_bounds
 from support.taps import counts, release, stop_list, taps_at, town, true_counts
 from transit_privacy.benchmarks.trip_sums import KINDS, check_sums, coded
+from transit_privacy.core.estimate.shrinkage import MARGIN_PER_SD
 from transit_privacy.core.trips.sum_errors import CLAIMED_ERROR
 
 
@@ -81,7 +82,8 @@ def test_an_empty_city_is_not_a_map_of_noise():
     assert not any(len(result.layers["od"].table) for result in results)
 
 
-EVERYTHING = EVERY_LAYER | {"destination_field": "to", "time_field": "time", "time_band": 60}
+HOURLY = {"destination_field": "to", "time_field": "time", "time_band": 60}
+EVERYTHING = EVERY_LAYER | HOURLY
 CITIES = {
     "scarce": lambda: city(5000, 200, 15, seed=1),
     "one-way stops": lambda: city(15_000, 400, one_way=True, seed=2),
@@ -133,3 +135,18 @@ def test_the_model_meets_the_yardstick(shared):
         named = taps.rename(columns=NAMES)
         model = release(named, stops, seed=0, **EVERYTHING).layers["model"].table
         assert yardstick["TripQuestions"](taps, stops).score(model)["score"] <= asked
+
+
+def test_a_hub_keeps_its_own_boardings_where_one_table_serves_both_sides():
+    taps, stops = city(40_000, 800, 10, seed=3)
+    hub = taps["stop"].value_counts().index[0]
+    taps = taps[(taps["stop"] != hub) | (taps.index % 3 == 0)]
+    result = release(taps, stops, seed=0, target_error=None, stop_totals=True, **HOURLY)
+    assert "boardings and alightings together, by stop" in result.statement.to_dict()["tables"]
+    row = result.layers["stops"].table.set_index("stop_id").loc[hub]
+    true = {"boardings": (taps["stop"] == hub).sum(), "alightings": (taps["to"] == hub).sum()}
+    for side, count in true.items():
+        allowed = Z * row[f"{side}_margin95"] / MARGIN_PER_SD
+        assert abs(row[f"{side}_noisy_count"] - count) <= allowed
+    difference = row["alightings_noisy_count"] - row["boardings_noisy_count"]
+    assert difference > row["alightings_margin95"] + row["boardings_margin95"]
