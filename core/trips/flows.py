@@ -22,6 +22,7 @@ _DISTANCE_STEP = 1.6  # the ratio of the ends of a class of distances
 _GRAVITY_ROUNDS = 6
 _DISTANCE_SPREAD, _FLOW_SPREAD, _DIRECTION_SPREAD = 1.0, 0.35, 0.15
 _UNMEASURED_SPREAD = 0.8  # of flows that are too small to measure
+_REGION_SIZES, _FEWEST_REGIONS = (81, 27, 9), 8  # districts in a region
 _STANDING_OUT, _ENOUGH_PLACES = 6, 10
 
 
@@ -99,14 +100,24 @@ def measure_flows(
 
     expected = summed(gravity, district, district) + TINY
     in_cell = np.bincount(cell.ravel(), expected.ravel())
-    coarse = with_elsewhere(districts(weighted_centres(xy, weights, district[:-1]), np.ones(size - 1), size // 3))
-    coarse_pairs = np.minimum.outer(coarse, coarse) * size + np.maximum.outer(coarse, coarse)
-    first = np.unique(cell, return_index=True)[1]
-    steps_to_cells = [
-        (np.unique(labels.ravel()[first], return_inverse=True)[1], usual)
-        for labels, usual in ((coarse_pairs, _FLOW_SPREAD / 2), (both_ways, _FLOW_SPREAD), (cell, _DIRECTION_SPREAD))
-    ]
-    fitted, spread = update_in_steps(in_cell, table.kept, 2 * table.scale**2, per_trip, steps_to_cells)
+    centres, first = weighted_centres(xy, weights, district[:-1]), np.unique(cell, return_index=True)[1]
+
+    def step(labels: np.ndarray, usual_spread: float) -> tuple[np.ndarray, float]:
+        return np.unique(labels.ravel()[first], return_inverse=True)[1], usual_spread
+
+    def between(groups: int) -> tuple[np.ndarray, float]:
+        coarse = with_elsewhere(districts(centres, np.ones(size - 1), groups))
+        return step(np.minimum.outer(coarse, coarse) * size + np.maximum.outer(coarse, coarse), _FLOW_SPREAD / 2)
+
+    to_cells = [between(size // 3), step(both_ways, _FLOW_SPREAD), step(cell, _DIRECTION_SPREAD)]
+    fitted, spread = update_in_steps(in_cell, table.kept, 2 * table.scale**2, per_trip, to_cells)
+    # Shrinkage moves many small cells the same way. Their noisy sums between regions have no such error.
+    for regions in (size // each for each in _REGION_SIZES if size // each >= _FEWEST_REGIONS):
+        labels, usual = between(regions)
+        sums, give = np.bincount(labels, fitted), np.minimum(fitted, table.scale) + TINY
+        noise = 2 * table.scale**2 * np.bincount(labels)
+        missing = update(sums, np.bincount(labels, table.kept), noise, per_trip, usual).mean - sums
+        fitted = fitted + give * np.maximum(missing / np.bincount(labels, give), -0.9)[labels]
     kept = gravity * (fitted / in_cell)[cell][np.ix_(district, district)]
     share = expected / in_cell[cell]
     noise = 2 * (table.scale / np.bincount(cell.ravel())[cell]) ** 2
