@@ -24,6 +24,7 @@ ZONE_PAIRS = Limit(2_000_000, "pairs of cells within one time step's travel", "U
 TRIP_CELLS = Limit(5_000_000, "places × time intervals", "Widen TIME_BAND, shorten the period, or use ZONES.")
 GRID_SQUARES = Limit(200_000, "squares in the grid", "Raise CELL_SIZE, or use a smaller area.")
 OUTPUT_ROWS = Limit(20_000_000, "output rows", "Shorten the period, or use coarser places or times.")
+# The model keeps more trips in each row to stay within this limit. It is refused only if that is not enough.
 MODEL_ROWS = Limit(
     20_000_000,
     "rows of origin, destination and time in the model",

@@ -34,6 +34,7 @@ class ByBand:
     ends: pd.Series
     error: SumError
     total_variances: np.ndarray  # of the whole system in each band; NaN where they are not published
+    rounding: float = 0.0  # the variance for each trip that the model's rows add to that of the release's own counts
 
     def sums(
         self, shares: sparse.csr_matrix, places: np.ndarray, wider: sparse.csr_matrix, per_count: float
@@ -50,7 +51,8 @@ class ByBand:
         of_zone = parts.sum(axis=1, keepdims=True) / max(totals.sum(), 1e-9)
         share = np.maximum(parts / np.maximum(totals, 1e-9), of_zone)
         unevenness = max(self.error.unevenness, _LEAST_UNEVENNESS)
-        local = SumError(self.error.per_place, per_count + 1, unevenness, np.inf, together=self.error.together)
+        chance = per_count + self.rounding + 1
+        local = SumError(self.error.per_place, chance, unevenness, np.inf, together=self.error.together)
         of_place = local.variance(parts + 1, cells) * np.clip(1 - share, 0, 1)
         return parts, np.fmin(measured, of_place + share**2 * (wider @ self.total_variances)) * (places > 0)[:, None]
 

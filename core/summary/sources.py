@@ -71,7 +71,7 @@ def _trips(release: PublishedRelease) -> dict[str, Estimates]:
         if model is not None and end in model:
             rows = release.rows_of(model[end])
             counts = np.bincount(rows, _numbers(model["trips"]), len(areas))
-            by_band = _by_band(release, rows, model, "trips", margin)
+            by_band = _by_band(release, rows, model, "trips", margin, arrivals=end == "destination")
         else:
             stops = np.bincount(release.rows_of(output.iloc[:, 0]), _numbers(output[column]))
             most = facts["threshold"] if facts["rows"] == len(stops) else np.inf
@@ -140,7 +140,7 @@ def _group_figures(release: PublishedRelease, column: str, margin: str) -> tuple
 
 
 def _by_band(
-    release: PublishedRelease, rows: np.ndarray, model: pd.DataFrame, column: str, margin: str
+    release: PublishedRelease, rows: np.ndarray, model: pd.DataFrame, column: str, margin: str, arrivals: bool = False
 ) -> ByBand | None:
     if "start_time" not in model or "band_sum_error" not in release.facts:
         return None
@@ -152,8 +152,10 @@ def _by_band(
         totals = release.layers["totals"].table
         totals = totals[totals.iloc[:, 0] == "band"].set_index("start_time")
         variances = (_numbers(totals[margin].reindex(first["start_time"])) / MARGIN_PER_SD) ** 2
-    error = SumError(**release.facts["band_sum_error"])
-    return ByBand(counts, first["start_time"], first["end_time"], error, variances)
+    error = usual = SumError(**release.facts["band_sum_error"])
+    if arrivals and "arrival_sum_error" in release.facts:
+        error = SumError(**release.facts["arrival_sum_error"])
+    return ByBand(counts, first["start_time"], first["end_time"], error, variances, error.per_count - usual.per_count)
 
 
 def _numbers(column: pd.Series) -> np.ndarray:

@@ -24,6 +24,7 @@ from .slots import Parts
 
 _SELECTION = 4 / 3  # pairs that pass a threshold have had more than their share of noise
 _DIRECTION = 0.12  # how far one direction is taken to differ from the mean of both, where only that was measured
+_LUMP_VARIANCE = 1 / 3  # of what lumps would add if their remainders were not carried along a corridor
 _TURN = np.linspace(0, 2 * np.pi, 17)
 _LOOP = 0.15 * np.column_stack([-np.sin(_TURN), 1 - np.cos(_TURN)])  # in distances between places
 
@@ -109,6 +110,7 @@ def corridor_view(request: Request, measured: Measured, model: Model) -> Corrido
     variances = _variances(measured, model, trips, corridors.noise[parts.rows], pooled=True)
     if times:
         of_parts = _variances(measured, model, trips, 2 * times.table.scale**2, pooled=False)
+        of_parts = of_parts + _LUMP_VARIANCE * (model.grain - 1) * trips
         variances = np.where(np.bincount(parts.rows)[parts.rows] > 1, of_parts, variances)
     counts = Counts(trips, variances, np.ones(len(trips), bool))
 

@@ -4,19 +4,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .. import limits
 from ..privacy.riders import NoisyPairs
 from ..progress import Progress
 from ..views.outlines import positions_in_metres
 from .correction import Correction
 from .districts import is_alone
-from .flows import corrected_flows
+from .flows import Flows, corrected_flows
+from .grain import grains
 from .joining import Pairs, Rows, split_pairs, whole_pairs
 from .measuring import Measured
 from .place_counts import PlaceCounts, shrunk
 from .profiles import Split, split_by_slot
 from .request import Request
-from .rounding import round_to_totals, split_whole
+from .rounding import Lumps, round_to_totals, split_whole
 from .sides import by_place
+from .slot_weights import slot_weights
 from .uncertainty import Resolution, variance_of_sums
 from .updating import TINY, fit_margins, summed, update, whole_if_certain
 
@@ -48,6 +51,10 @@ class Model:
     pairs: Pairs | None
     rows: Rows | None
 
+    @property
+    def grain(self) -> int:
+        return self.rows.grain if self.rows else 1
+
     def sums(self, side: Side, rows: np.ndarray, columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The trips of a side, summed by a label for each row and for each slot, and their variances."""
         trips, fitted = summed(side.trips, rows, columns), summed(side.fitted, rows, columns)
@@ -69,8 +76,7 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
     flows = pairs = rows = None
     if measured.flows:
         flows = corrected_flows(measured.flows, whole, measured.large_pairs, large_trips)
-        pairs = whole_pairs(flows, measured.flows.node, *whole)
-    progress(0.4)
+    progress(0.15)
 
     splits = _by_slot(measured, request, correction, kept, trips, flows)
     quotas = round_to_totals(splits[0].trips.sum(axis=0), np.zeros(len(request.slots), np.int64), total)
@@ -82,15 +88,34 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
         table = _whole_slots(request.places.tour, split.trips, totals, quotas)
         errors = place.variance, place.from_noise, split.resolutions
         sides.append(Side(table, split.trips, *errors, measured.places[-1].scale, own, scale))
-    progress(0.5)
+    progress(0.2)
 
-    if measured.flows and pairs and ("model" in request.layers or measured.corridor_times):
-        times = None
-        if measured.corridors and measured.corridor_times:
-            times = measured.corridors, measured.corridor_times, _corridor_parts(measured, pairs)
-        margins, own_slots = (sides[0].trips, sides[1].fitted), _pairs_by_slot(measured, pairs, sides[0].fitted)
-        rows = split_pairs(pairs, measured.flows.node, *margins, times, own_slots, progress.part(0.5, 1))
+    if measured.flows and flows is not None:
+        for grain in grains(flows, measured.flows.node, sides[0].trips):
+            pairs = whole_pairs(flows, measured.flows.node, whole[0], whole[1], grain)
+            if "model" in request.layers or measured.corridor_times:
+                rows = _rows(measured, measured.flows, pairs, sides, grain, progress.part(0.3, 1))
+            if not rows or len(rows.trips) <= limits.MODEL_ROWS.most:
+                break
+        limits.MODEL_ROWS.check(len(rows.trips) if rows else 0)
     return Model(correction, sides, _stops(measured, request, correction, whole), large_trips, pairs, rows)
+
+
+def _rows(measured: Measured, flows: Flows, pairs: Pairs, sides: list[Side], grain: int, progress: Progress) -> Rows:
+    boardings, alightings = sides[0].trips, sides[1].fitted
+    if boardings.shape[1] == 1 or not len(pairs.trips):
+        return Rows(np.arange(len(pairs.trips)), np.zeros(len(pairs.trips), np.int64), pairs.trips, grain)
+    times, lumps, district = None, None, flows.district[flows.node]
+    if measured.corridors and measured.corridor_times:
+        times = measured.corridors, measured.corridor_times, _corridor_parts(measured, pairs)
+        district = measured.corridors.district
+    if grain > 1:
+        # What one pair gets too much in a slot, the next pair between the same districts gets too little.
+        between = district[pairs.origins] * len(district) + district[pairs.destinations]
+        lumps = Lumps(grain, np.argsort(between, kind="stable"))
+    own_slots = _pairs_by_slot(measured, pairs, sides[0].fitted)
+    weights = slot_weights(pairs, boardings, alightings, times, own_slots, progress.part(0, 0.3))
+    return split_pairs(pairs, boardings, weights, lumps, progress.part(0.3, 1))
 
 
 def _by_slot(

@@ -1,12 +1,22 @@
 """Whole numbers that keep their totals. Remainders are carried to a neighbour, so sums of neighbours stay close."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 import numpy as np
 
 from .updating import TINY
 
 _GOLDEN = (5**0.5 - 1) / 2
+_LIKELY = 2.0  # few lumps are taken whose turn is later than this
+
+
+@dataclass(frozen=True)
+class Lumps:
+    """Trips are to stay together, `grain` or a few more at a time. Remainders are carried along the rows in `order`."""
+
+    grain: int
+    order: np.ndarray
 
 
 def evenly_spread(numbers: np.ndarray) -> np.ndarray:
@@ -29,7 +39,11 @@ def round_to_totals(values: np.ndarray, groups: np.ndarray, totals: np.ndarray) 
 
 
 def split_whole(
-    totals: np.ndarray, groups: np.ndarray, quotas: np.ndarray, weights: Callable[[int], np.ndarray]
+    totals: np.ndarray,
+    groups: np.ndarray,
+    quotas: np.ndarray,
+    weights: Callable[[int], np.ndarray],
+    lumps: Lumps | None = None,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Splits the whole `totals` between slots, about in proportion to `weights(slot)`, and yields each slot's part.
 
@@ -46,11 +60,49 @@ def split_whole(
         wanted = np.minimum(wanted * (quota / (np.bincount(group, wanted, len(quota)) + TINY**3))[group], free)
         missing, room = (np.bincount(group, part, len(quota)) for part in (wanted, free - wanted))
         wanted += (free - wanted) * np.clip((quota - missing) / (room + TINY**3), 0, 1)[group]
-        part = np.zeros(len(left), np.int64)
-        part[rows] = round_along(np.minimum(wanted, free), evenly_spread(np.arange(len(quota)) + 37 * slot)[group])
+        part, wanted = np.zeros(len(left), np.int64), np.minimum(wanted, free)
+        if lumps:
+            part[rows] = _round_in_lumps(wanted, free, rows, group, quota, lumps, slot)
+        else:
+            part[rows] = round_along(wanted, evenly_spread(np.arange(len(quota)) + 37 * slot)[group])
         left -= part
         open_weight -= weight
         yield slot, part
+
+
+def _round_in_lumps(
+    wanted: np.ndarray,
+    free: np.ndarray,
+    rows: np.ndarray,
+    group: np.ndarray,
+    quota: np.ndarray,
+    lumps: Lumps,
+    slot: int,
+) -> np.ndarray:
+    """Each of `rows` that wants less than a lump of its `free` trips gets one or none. Groups get exactly their quota.
+
+    Systematic sampling along the order of the lumps gives each row a turn, which is under 1 if it is picked. A group
+    takes lumps by their turns until it is full, as in Pareto sampling, and cuts the last one.
+    """
+    size = np.ceil(free / np.maximum(free // lumps.grain, 1))
+    large = wanted >= size
+    sure = np.floor(wanted) * large
+    size[large] = sure[large] < free[large]
+    chance, running = (wanted - sure) / np.maximum(size, 1), np.zeros(len(lumps.order))
+    running[rows] = chance
+    running[lumps.order] = np.cumsum(running[lumps.order])
+    before = running[rows] - chance + evenly_spread(np.array(slot))
+    gap = np.ceil(before) - before
+    turn = gap * (1 - chance) / ((1 - gap) * chance + TINY**2)
+
+    short, early = quota - np.bincount(group, sure, len(quota)), turn < _LIKELY
+    waiting = np.flatnonzero(early | (np.bincount(group, size * early, len(quota)) < short)[group])
+    waiting = waiting[np.argsort(2 * group[waiting] + turn[waiting] / (1 + turn[waiting]))]
+    size, group = size[waiting], group[waiting]
+    offered = np.bincount(group, size, len(quota))
+    ahead = np.cumsum(size) - size - (np.cumsum(offered) - offered)[group]
+    sure[waiting] += np.clip(short[group] - ahead, 0, size)
+    return sure.astype(np.int64)
 
 
 def match(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -1,6 +1,6 @@
 """The error model that a statement publishes, for people who add up the model's rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,9 @@ _LEAST_FLOW_UNEVENNESS = 0.35
 _WITHIN_CELL = 0.6  # how much the parts of a measured cell differ from the model, for each 1 that the cells do
 _NEIGHBOURHOOD = 0.6  # the unevenness of several neighbouring places, for each 1 of a single place
 _TYPICAL_SHARE = 0.1  # of all trips: the sum at which the shared error is stated
+_SHRINKAGE = 2  # times the variance of the noise, since shrinkage moves nearly empty cells the same way
+_REGIONS = 16
+_NOTICEABLE = 0.25  # of a variance
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,10 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
         finest = side.resolutions[-1]
         cells, own = summed(side.fitted, finest.rows, finest.columns), trips[side.own_slots[:-1]].sum() / total
         what = f"neighbouring {request.places.noun}s in one {' and '.join(request.slots.names)}"
-        errors.append(
-            ("band_sum_error", what, finer(cells, finest.variances, _NEIGHBOURHOOD * finest.unevenness, min(own, 1)))
-        )
+        error = finer(cells, finest.variances, _NEIGHBOURHOOD * finest.unevenness, min(own, 1))
+        errors.append(("band_sum_error", what, error))
+        if arrivals := _of_arrivals(request, model, error):
+            errors.append(("arrival_sum_error", f"trips to {what}", arrivals))
     if measured.flows and model.pairs:
         district, pairs = measured.flows.district[measured.flows.node], model.pairs
         cell = district[pairs.origins] * len(measured.flows.noise) + district[pairs.destinations]
@@ -68,7 +72,28 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
         noise = measured.flows.noise.ravel() * correction.factor**2 + correction.unevenness(cells)
         own = pairs.trips[is_alone(district)[pairs.origins] & is_alone(district)[pairs.destinations]].sum() / total
         error = finer(cells, noise, max(measured.flows.spread, _LEAST_FLOW_UNEVENNESS), min(own, 1))
+        # A sum over many pairs has the noise of all their cells, however few trips they hold.
+        per_pair = _SHRINKAGE * float(measured.flows.noise.sum()) * correction.factor**2 / request.rows**2
+        error = replace(
+            error, per_place=error.per_place + per_pair * max(1 - own, 0), per_count=error.per_count + model.grain - 1
+        )
         errors.append(("flow_sum_error", "trips from one neighbourhood to another", error))
     return [
         SumClaim(key, what, error, error.trusted_size(CLAIMED_ERROR, density, total)) for key, what, error in errors
     ]
+
+
+def _of_arrivals(request: Request, model: Model, error: SumError) -> SumError | None:
+    """The model's rows meet the alightings by slot only nearly. None if the `error` of those covers the difference."""
+    if not model.pairs or not model.rows:
+        return None
+    fitted, slots = model.sides[1].fitted, np.arange(len(request.slots))
+    cell = model.pairs.destinations[model.rows.pair] * len(slots) + model.rows.slot
+    gaps = np.bincount(cell, model.rows.trips, fitted.size).reshape(fitted.shape) - fitted
+    if np.sum(gaps**2) <= _NOTICEABLE * np.sum(error.variance(fitted, 1)) + 1:
+        return None
+    region = np.argsort(request.places.tour) * _REGIONS // request.rows
+    shared, sums = (summed(table, region, slots) for table in (gaps, fitted))
+    per_count = float(np.sum(gaps**2) / fitted.sum())
+    relative = float(np.sum(shared**2 / (sums + 1)) / fitted.sum()) ** 0.5
+    return replace(error, per_count=error.per_count + per_count, relative=float(np.hypot(error.relative, relative)))

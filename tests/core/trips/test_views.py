@@ -1,14 +1,13 @@
 """Areas, totals, corridors and the model: that they agree, and what they hold."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
-from support.cities import EVERY_LAYER, MODES, city
+from support.cities import EVERY_LAYER, MODES, city, limit_rows
 from support.taps import EXACT, release
 from transit_privacy.core import InputError, Ledger, limits, manage_ledger
 from transit_privacy.core.trips import flows, publication
@@ -30,13 +29,18 @@ def in_row(model, row):
     return model[chosen & (model["mode"] == row["mode"])] if pd.notna(row.get("mode")) else model[chosen]
 
 
-@pytest.mark.parametrize("nodes", [1500, 25], ids=["a node a stop", "several stops a node"])
+@pytest.mark.parametrize(
+    ("nodes", "rows"), [(1500, None), (25, None), (25, 2500)], ids=["a node a stop", "several stops a node", "few rows"]
+)
 @pytest.mark.parametrize("options", [{"epsilon": 1}, {"epsilon": 40}, {"epsilon": 40, **GROUPS}], ids=str)
-def test_every_layer_is_a_sum_of_the_model(monkeypatch, options, nodes):
+def test_every_layer_is_a_sum_of_the_model(monkeypatch, options, nodes, rows):
     monkeypatch.setattr(flows, "MOST_NODES", nodes)
+    if rows:
+        limit_rows(monkeypatch, rows)
     found = tables(target_error=None, **options)
     model, keys = found["model"], ["mode"] * ("group_field" in options) + ["start_time"]
     assert list(model) == ["origin", "destination", *keys, "end_time", "trips"]
+    assert len(model) <= limits.MODEL_ROWS.most
     assert model["trips"].dtype == np.int64 and model["trips"].min() >= 1
     assert not model.duplicated(["origin", "destination", *keys]).any()
     boardings = found["output"].set_index(["stop_id", *keys])["boardings_noisy_count"]
@@ -173,8 +177,8 @@ def test_a_large_table_keeps_its_published_rows_and_one_withheld_row_of_each_pla
     pd.testing.assert_frame_equal(tables(epsilon=8)["output"], expected.reset_index(drop=True))
 
 
-def test_a_model_with_too_many_rows_is_refused_and_spends_nothing(monkeypatch):
-    monkeypatch.setattr(limits, "MODEL_ROWS", replace(limits.MODEL_ROWS, most=len(tables()["model"]) - 1))
+def test_a_model_that_no_grain_makes_small_enough_is_refused_and_spends_nothing(monkeypatch):
+    limit_rows(monkeypatch, 100)
     with pytest.raises(InputError, match=r"Too many rows of origin.*Use ZONES"):
         tables(ledger=Ledger())
     assert manage_ledger(Ledger()).output.empty
