@@ -57,6 +57,10 @@ def _week(folder: Path, size: float) -> dict[str, object]:
     return _views(folder, size) | {"TIME_BAND": 15, "BY_DATE": True}
 
 
+def _many_views(folder: Path, size: float) -> dict[str, object]:
+    return _views(folder, 40 * size)
+
+
 def _ledger(folder: Path, size: float, *, busy: bool = False) -> dict[str, object]:
     return {"LEDGER": write_ledger(folder / "ledger.sqlite", int(525_000 * size), busy=busy)}
 
@@ -67,6 +71,7 @@ JOBS = {
     "taps": ("privatizetrips", "100 million taps from 5 million cards", _taps),
     "views": ("privatizetrips", "a million taps at 5,000 stops, with every view by hour", _views),
     "week": ("privatizetrips", "the same in the 672 quarter hours of a week", _week),
+    "model": ("privatizetrips", "40 million taps at 5,000 stops, with every view by hour", _many_views),
     "cloak": ("cloaktimestamps", "cloaking 29.5 million taps, just under the limit", _timed_taps),
     "risk": ("assessrisk", "the risk of the same taps", _timed_taps),
     "feed": ("cloakingwindowband", "a GTFS feed of 10 million stop times", _feed),

@@ -60,6 +60,7 @@ def _sources(taps: Path, only: list[str]) -> Iterator[tuple[str, Any]]:
         "GeoPackage": lambda: _converted(taps, ".gpkg"),
         "filtered GeoPackage": lambda: f"{_converted(taps, '.gpkg')}|subset={_FILTER}",
         "Parquet": lambda: _converted(taps, ".parquet"),
+        "filtered Parquet": lambda: f"{_converted(taps, '.parquet')}|subset={_FILTER}",
         "selection": lambda: _selection(_converted(taps, ".gpkg")),
         "memory layer": lambda: QgsVectorLayer(_converted(taps, ".gpkg")).materialize(QgsFeatureRequest()),
     }

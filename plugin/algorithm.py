@@ -176,6 +176,8 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
             self._outputs, values = self.produce(Inputs(self, parameters, context, sources), progress, log)
         except (TransitPrivacyError, OSError) as error:
             return log.labels.in_problem(str(error))
+        except MemoryError:
+            return tr("This run needs more memory than the computer has free. Take a shorter period at a time.")
         if self._outputs:
             note_run(self._outputs.content.run, parameters)
         return fit_for_batch(self, values, feedback)

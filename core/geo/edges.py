@@ -25,10 +25,12 @@ class Edges:
     @classmethod
     def of(cls, shapes: np.ndarray) -> "Edges":
         """A polygon gives its boundary, and a point an edge of no length."""
-        outlines, is_polygon = shapes.copy(), shapely.get_dimensions(shapes) == 2
-        outlines[is_polygon] = shapely.boundary(shapes[is_polygon])
-        several = (shapely.get_type_id(outlines) > 3).any()
-        parts, owner = shapely.get_parts(outlines, return_index=True) if several else (outlines, np.arange(len(shapes)))
+        parts, owner = shapes.copy(), np.arange(len(shapes))
+        while ((kinds := shapely.get_type_id(parts)) >= shapely.GeometryType.POLYGON).any():
+            is_polygon = kinds == shapely.GeometryType.POLYGON
+            parts[is_polygon] = shapely.boundary(parts[is_polygon])
+            parts, whole = shapely.get_parts(parts, return_index=True)
+            owner = owner[whole]
         xy, part = shapely.get_coordinates(parts, return_index=True)
         goes_on = np.append(part[1:] == part[:-1], False)
         first = np.flatnonzero(goes_on | (shapely.get_num_coordinates(parts) == 1)[part])

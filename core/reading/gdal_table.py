@@ -22,6 +22,8 @@ _TYPED_TIMES = ("Parquet", "Arrow")  # their schema says whether a field's times
 _KEEPS_OFFSETS = int(gdal.VersionInfo()) >= 3_11_00_00  # before that, the columnar interface loses them
 _UTC = 100  # GDAL's flag; each step from it is a quarter of an hour
 _CONFIGURATION = {"OGR_PG_CURSOR_PAGE": "50000", "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO"}
+# These formats' own columnar readers filter in another way than QGIS does: "Bus" finds "bus", and dates are garbled.
+_FILTERED = {"OGR_ARROW_STREAM_BASE_IMPL": "YES", "OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES"}
 
 Batch = dict[str, Any]
 
@@ -59,7 +61,8 @@ class GdalTable(Table):
             self._rows = max(1, layer.GetFeatureCount(force=False))
 
     def _raising(self) -> AbstractContextManager[None]:
-        return raising(f"{self.name} cannot be read to its end", InputError, **_CONFIGURATION)
+        configuration = _CONFIGURATION | (_FILTERED if self._address.where else {})
+        return raising(f"{self.name} cannot be read to its end", InputError, **configuration)
 
     @contextmanager
     def _opened(self, fields: list[str] | None) -> Iterator[ogr.Layer]:
@@ -176,7 +179,7 @@ def _column(array: np.ndarray, field: ogr.FieldDefn | None) -> Any:
     if kind == "M" and field.type == ogr.OFTDate:
         return with_gaps(np.datetime_as_string(values, "D"), missing)
     if kind == "M":
-        stamps = pd.DatetimeIndex(np.where(missing, np.datetime64("NaT"), values.astype("M8[ms]")))
+        stamps = pd.DatetimeIndex(np.where(missing, np.datetime64("NaT", "ms"), values.astype("M8[ms]")))
         flag = field.GetTZFlag()
         zone = timezone(timedelta(minutes=15 * (flag - _UTC) * (flag > 2)))
         return (stamps.tz_localize("UTC").tz_convert(zone) if flag > 1 else stamps).array

@@ -46,7 +46,11 @@ class ByBand:
         """
         parts = (shares @ self.counts @ wider.T).toarray()
         cells = np.outer(places, wider.getnnz(axis=1))
-        measured = self.error.variance(parts + 1, cells)
+        # What the model gets wrong at one time of day, it gets wrong on every date. Over whole days that cancels.
+        times, distinct = pd.factorize(self.starts.dt.time)
+        dates = (wider @ indicator(times, len(distinct)).T).toarray()
+        days = np.where(dates.all(axis=1), 1, dates.max(axis=1))
+        measured = self.error.variance(parts + 1, cells, repeats=days)
         totals = wider @ np.asarray(self.counts.sum(axis=0)).ravel()
         of_zone = parts.sum(axis=1, keepdims=True) / max(totals.sum(), 1e-9)
         share = np.maximum(parts / np.maximum(totals, 1e-9), of_zone)

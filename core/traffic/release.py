@@ -171,7 +171,7 @@ def _roads(
     roads = Cells(table, id_field, settings.max_distance, progress, [field for field in labels if field])
     if not np.isin(shapely.get_type_id(roads.shapes), (1, 2, 5)).all():
         raise InputError(
-            f"CELLS must be road segments, and {table.name} has shapes that are not lines. "
+            f"{table.name} has shapes that are not lines, and CELLS must be road segments. "
             "To count in zones, use Replay DP trajectory stream."
         )
     if str(roads.layer.table.columns[0]).lower() in _OWN_FIELDS:

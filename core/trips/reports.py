@@ -154,7 +154,7 @@ def _view_facts(public: Publication, key: dict[str, Any]) -> list[Fact]:
 def _claim_facts(public: Publication) -> list[Fact]:
     facts = []
     if public.model.grain > 1:
-        facts.append(Fact("grain", "Trips kept together in a row of the model", public.model.grain))
+        facts.append(Fact("grain", "Trips in a lump of the model, before any cut", public.model.grain))
     for claim in public.claims:
         terms = claim.error.to_dict()
         size = "no such sum is large enough" if claim.size is None else f"{claim.size:,} trips or more"
@@ -200,8 +200,9 @@ def _adding_up(request: Request, public: Publication) -> list[str]:
         lines.append("The model has origins only. Where trips went was not measured.")
     if public.model.grain > 1:
         lines.append(
-            f"To limit the number of rows, trips were kept together, about {public.model.grain:,} or more in a "
-            "row. So a small flow shows at only a few of its places and times. The sizes below allow for that."
+            f"To limit the number of rows, trips were shared out in lumps of {public.model.grain:,}, which were cut "
+            "where a total needed it. So a small flow shows at only a few of its places and times. The sizes below "
+            "allow for that."
         )
     for claim in public.claims:
         if claim.size is None:

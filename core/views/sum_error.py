@@ -25,9 +25,10 @@ class SumError:
     relative: float = 0.0
     together: float = 1.0
 
-    def variance(self, sums: np.ndarray, places: float | np.ndarray) -> np.ndarray:
+    def variance(self, sums: np.ndarray, places: float | np.ndarray, repeats: float | np.ndarray = 1) -> np.ndarray:
+        """`repeats` is how many measured cells err in the same way within themselves."""
         sums = np.asarray(sums, float)
-        within = self.unevenness**2 * sums * np.minimum(sums, self.resolution)
+        within = self.unevenness**2 * sums * np.minimum(sums, self.resolution * repeats)
         shared = np.minimum(places / self.together, 1) if self.together > 1 else 1
         return self.per_place * places * shared + self.per_count * sums + within + (self.relative * sums) ** 2
 

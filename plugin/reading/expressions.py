@@ -149,6 +149,8 @@ class Condition:
         self._context.setFeature(self._feature)
         self._errors.setEvalErrorString(None)
         answer = self._node.eval(self._errors, self._context)
+        if isinstance(answer, str):  # as Qt reads a text
+            return answer.lower() not in ("", "0", "false")
         return isinstance(answer, (int, float)) and bool(answer)
 
 

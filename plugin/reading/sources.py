@@ -101,7 +101,7 @@ class Source:
 
     def _text_table(self, text: TextLayer, encoding: str | None) -> Table | None:
         """QGIS would read the whole file to load the layer, so it is loaded only where nothing else will do."""
-        if table := text.table(text.crs, encoding):
+        if table := text.table(text.crs, encoding, to_filter=bool(text.subset)):
             if not text.subset:
                 return table
             if tests := conditions(text.subset, table, text.detected_fields, self._context.expressionContext()):
@@ -165,7 +165,7 @@ def _in_bulk(layer: Snapshot, encoding: str | None) -> Table | None:
     elif layer.provider == "postgres" and not is_part:
         table = database if (database := PostgisTable(layer)).is_usable() else None
     elif layer.provider == "delimitedtext" and layer.selection is None:
-        table = TextLayer(layer.uri).table(layer.crs, encoding)
+        table = TextLayer(layer.uri).table(layer.crs, encoding, to_filter=is_part or bool(layer.subset))
         for text in filter(None, [layer.subset, layer.expression]):
             if not table or not (found := conditions(text, table, layer.fields, layer.expression_context)):
                 return None

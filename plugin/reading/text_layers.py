@@ -27,8 +27,11 @@ class TextLayer:
         self.subset: str = self._settings.get("subset", "")
         self.crs = crs_text(QgsCoordinateReferenceSystem(self._settings.get("crs", "")))
 
-    def table(self, crs: str | None, encoding: str | None) -> Table | None:
-        """The whole file, or None where only QGIS can read it as the settings say."""
+    def table(self, crs: str | None, encoding: str | None, *, to_filter: bool) -> Table | None:
+        """The whole file, or None where only QGIS can read it as the settings say.
+
+        Values that a filter is to see have the spaces that they have in QGIS.
+        """
         setting = self._settings.get
         delimiter, quote = setting("delimiter", "").replace("\\t", "\t"), setting("quote", '"')
         has_points = "xField" in self._settings and setting("geomType") != "none"
@@ -36,6 +39,7 @@ class TextLayer:
             self.path is None
             or setting("type", "csv").lower() != "csv"
             or any(map(self._is_on, _NEED_QGIS))
+            or (to_filter and self._is_on("trimFields"))
             or max(len(delimiter), len(quote)) > 1
             or not delimiter.isascii()
             or setting("escape", '"') != quote
@@ -48,6 +52,7 @@ class TextLayer:
             quote,
             int(setting("skipLines") or 0),
             has_header="useHeader" not in self._settings or self._is_on("useHeader"),
+            keeps_spaces=to_filter,
         )
         table = open_path(self.path, dialect)
         if mark := self.decimal_mark():

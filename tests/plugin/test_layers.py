@@ -131,6 +131,31 @@ def test_a_filter_picks_the_rows_that_qgis_picks(taps, text):
     assert cards(opened(QgsProcessingFeatureSourceDefinition(layer.id(), filterExpression=text))) == expected
 
 
+@pytest.mark.parametrize("trim", ["No", "Yes"])
+@pytest.mark.parametrize("text", ["mode = 'Bus'", "mode = ' Bus'", "mode <> 'Bus'", "mode LIKE '%s'", "mode", "n > 3"])
+def test_a_filter_sees_the_spaces_that_qgis_sees(tmp_path, text, trim):
+    modes = ["Bus", " Bus", "Bus ", ' "Bus"', '" Bus"', '"Bus, ""night"", "', "", "0"]
+    lines = "".join(f' "c{n}",{mode}, {n}\n' for n, mode in enumerate(modes))
+    (tmp_path / "t.csv").write_text(f"card,mode,n\n{lines}")
+    uri = f"{(tmp_path / 't.csv').as_uri()}?geomType=none&trimFields={trim}&subset={quote(text)}"
+    layer = loaded(uri, "delimitedtext")
+    assert isinstance(opened(layer), FeatureTable) == (trim == "Yes")
+    expected = [feature["card"] for feature in layer.getFeatures()]
+    assert cards(opened(layer)) == cards(opened(f"delimitedtext://{uri}")) == expected
+
+
+@pytest.mark.parametrize("name", ["taps.gpkg", "taps.parquet", "taps.fgb"])
+@pytest.mark.parametrize("text", ["card = 'c1'", "route = '7A'", "time >= '2026-03-03T00:00:00'", "time IS NULL"])
+def test_a_files_own_filter_picks_the_rows_that_qgis_picks(taps, name, text):
+    taps.write_text(taps.read_text().replace("c2,", "C1,"))
+    layer = loaded(converted(taps, name, typed=True))
+    assert layer.setSubsetString(text)
+    table = opened(layer)
+    assert not isinstance(table, FeatureTable)
+    assert cards(table) == [feature["card"] for feature in layer.getFeatures()]
+    assert len(table.read(["time"])) < 60
+
+
 @pytest.mark.parametrize("name", ["taps.gpkg", "taps.shp", "taps.parquet", "taps.fgb", "taps.geojson", "taps.csv"])
 def test_a_filter_a_selection_and_a_limit_together(taps, name):
     layer = loaded(taps if name == taps.name else converted(taps, name))

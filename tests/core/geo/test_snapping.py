@@ -88,3 +88,10 @@ def test_the_quick_projection_is_the_same_nearby_and_puts_no_far_place_there(lat
     here, truly = (np.hypot(*transform(world, WGS84, one).T) for one in (quick, crs))
     assert truly[here < 3e5].max() < 3.01e5
     assert projection.quick_crs(crs, shapely.points([(3e5, 0)])) == crs
+
+
+def test_shapes_inside_a_collection_are_snapped_to_as_they_are():
+    lines = shapely.MultiLineString([[(1, 1), (1.001, 1)], [(1.009, 1), (1.01, 1)]])
+    shapes = np.array([shapely.GeometryCollection([shape]) for shape in (lines, shapely.box(1, 1.01, 1.01, 1.02))])
+    points = np.array([(1.0005, 1.0001), (1.005, 1), (1.005, 1.0098), (1.005, 1.015)])
+    assert Snapper(shapes, WGS84, 50).cells(points, WGS84).tolist() == [0, -1, 1, 1]

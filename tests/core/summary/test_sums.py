@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from support import roads, taps
+from support import cities, roads, taps
 from support.statistics import assert_mean, share_bounds
 from support.summaries import GAP, by_square, city, counted, quiet_counts, squares
 from support.taps import EXACT
@@ -137,3 +137,17 @@ def test_traffic_on_no_street_is_counted_and_a_cut_segment_is_shared(people):
     inside = model.intersection(zones.geometry[0]).length / 100
     assert table["vehicle_minutes"][0] == pytest.approx(inside @ model["vehicle_minutes"], abs=0.1)
     assert abs(table["vehicle_minutes"][0] - inside[segments].sum()) <= 3 * table["margin95"][0]
+
+
+def test_margins_hold_where_the_dates_of_a_release_are_added_up():
+    records, stops = cities.city(40_000, 400, 10, seed=5)
+    edges = [np.quantile(stops[axis], np.linspace(0, 1, 6)) + np.linspace(-1e-5, 1e-5, 6) for axis in stops.columns[1:]]
+    (x, y), cells = edges, np.divmod(np.arange(25), 5)
+    boxes = shapely.box(x[cells[0]], y[cells[1]], x[cells[0] + 1], y[cells[1] + 1])
+    zones = geopandas.GeoDataFrame({"zone_id": np.arange(10, 35)}, geometry=boxes, crs=4326)
+    zone = 5 * np.searchsorted(x, stops.stop_lon) + np.searchsorted(y, stops.stop_lat) - 6
+    true = np.bincount(zone[records["to"].astype(int)] * 8 + records["time"].dt.hour // 3, minlength=200)
+    options = {"time_band": 180, "by_date": True, "end": "2026-03-12"}
+    releases = [trips((records, stops), **options, seed=seed) for seed in range(4)]
+    sums = pd.concat(summarize_release(each, zones, zone_id_field="zone_id", time_band=180).output for each in releases)
+    assert_covers(sums["alightings_noisy_count"], sums["alightings_margin95"], np.tile(true, 4))

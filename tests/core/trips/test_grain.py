@@ -49,7 +49,7 @@ def test_only_the_model_and_the_times_of_corridors_change(fine, coarse):
     found, expected = (each.layers["corridors"].table["corridor_total"] for each in (coarse, fine))
     assert np.abs(found - expected).sum() <= 0.01 * expected.sum()  # what rounding leaves over goes to a neighbour
     assert "grain" not in fine.statement.to_dict() and coarse.statement.to_dict()["grain"] > 1
-    assert "trips were kept together" in coarse.statement.to_text()
+    assert "trips were shared out in lumps" in coarse.statement.to_text()
 
 
 def test_more_trips_than_the_limit_stay_apart_if_their_rows_fit(fine):
