@@ -63,7 +63,7 @@ class FeatureTable(Table):
                     columns[name] = texts[name].loc[[feature.id() for feature in batch]].to_numpy(object)
                 else:
                     columns[name] = _column(batch, known.indexOf(name), known[name])
-            yield numbered(columns, done + 1, len(batch)), (done + len(batch)) / total
+            yield numbered(columns, done + 1, len(batch)), min(1, (done + len(batch)) / total)
             done += len(batch) or 1
 
 

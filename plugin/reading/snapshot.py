@@ -37,7 +37,8 @@ class Snapshot:
         self.has_geometry: bool = layer.isSpatial()
         self.has_only_points: bool = layer.geometryType() == Qgis.GeometryType.Point
         self.crs = crs_text(layer.crs())
-        self.rows: int = layer.featureCount()
+        # Only for showing progress. To count a filtered file, QGIS would read all of it.
+        self.rows: int = 0 if self.provider == "ogr" and self.subset else layer.featureCount()
         keys = [self.fields.at(index) for index in layer.primaryKeyAttributes()]
         self.row_key: str | None = keys[0].name() if len(keys) == 1 and keys[0].isNumeric() else None
         self._source = QgsVectorLayerFeatureSource(layer)

@@ -215,3 +215,10 @@ def test_a_geopackage_goes_on_counting_its_rows_when_it_is_edited(tmp_path):
     with closing(sqlite3.connect(tmp_path / "a.gpkg")) as database:
         database.executescript("INSERT INTO counts (count) VALUES (7), (8); DELETE FROM counts WHERE count = 4")
         assert database.execute("SELECT feature_count FROM gpkg_ogr_contents").fetchall() == [(4,)]
+
+
+def test_running_out_of_memory_gives_advice_and_writes_nothing(stops, tmp_path, monkeypatch):
+    monkeypatch.setattr("transit_privacy.core.privatize_stop_counts", lambda *_, **__: np.zeros(2**50))
+    with pytest.raises(QgsProcessingException, match="needs more memory"):
+        release(stops, tmp_path / "out.gpkg")
+    assert not list(tmp_path.glob("out*"))
