@@ -21,7 +21,7 @@ def equal_districts(xy: np.ndarray, weights: np.ndarray, count: int) -> np.ndarr
         own = weights[points]
         offsets = places[points] - (places[points] * own).sum() / own.sum()
         axis = np.sqrt((offsets**2 * own).sum())  # squaring doubles an angle, so opposite sides agree
-        points = points[np.argsort((offsets * axis.conjugate()).real, kind="stable")]
+        points = points[np.argsort((offsets * axis.conjugate()).real)]
         running = np.cumsum(weights[points])
         cut = min(max(int(running.searchsorted(running[-1] * (parts // 2) / parts)), 1), len(points) - 1)
         waiting += [(points[:cut], parts // 2), (points[cut:], parts - parts // 2)]
