@@ -30,6 +30,7 @@ from ...core.reading.time_formats import plain_iso
 _TYPE, _OPERATOR = QMetaType.Type, QgsExpressionNodeBinaryOperator.BinaryOperator
 _BOOLEANS = dict.fromkeys(["true", "t", "yes", "1"], True) | dict.fromkeys(["false", "f", "no", "0"], False)
 _OF_THE_FEATURE = {"$id", "$currentfeature", "id", "feature", "geometry", "rand", "randf", "uuid"}
+_MOST_REMEMBERED = 200_000
 KnownFields: TypeAlias = QgsFields | Callable[[], QgsFields]
 
 
@@ -96,6 +97,7 @@ class Condition:
         self._errors = QgsExpression("true")  # a node reports to an expression
         node.prepare(self._errors, self._context)
         self._types = self._types_in(known_fields) if isinstance(known_fields, QgsFields) else None
+        self._answers: dict[tuple[str, ...], bool] = {}
         self._is_bound = (
             isinstance(node, QgsExpressionNodeBinaryOperator)
             and node.op() in (_OPERATOR.boLT, _OPERATOR.boLE, _OPERATOR.boGT, _OPERATOR.boGE)
@@ -115,9 +117,18 @@ class Condition:
                 group = pd.factorize(group * (len(distinct) + 1) + codes + 1)[0]
             example = np.zeros(group.max() + 1, np.int64)
             example[group] = np.arange(len(group))
-            answers = [self._holds(row) for row in rows.iloc[example].to_numpy().tolist()]
+            answers = list(map(self._remembered, map(tuple, rows.iloc[example].to_numpy().tolist())))
             passes[left] = np.array(answers)[group]
         return passes
+
+    def _remembered(self, row: tuple[str, ...]) -> bool:
+        """Most values come again in every chunk."""
+        answer = self._answers.get(row)
+        if answer is None:
+            answer = self._holds(row)
+            if len(self._answers) < _MOST_REMEMBERED:
+                self._answers[row] = answer
+        return answer
 
     def _bisect_times(self, column: pd.Series, passes: np.ndarray) -> np.ndarray:
         """Nearly every time is distinct, but a bound on times changes its answer once. Returns the rows left to do."""
