@@ -14,6 +14,7 @@ from ..measure import Comparison, timed
 def compare(folder: Path, size: float) -> list[Comparison]:
     dp.enable_features("contrib")
     many, few, rows = int(10_000_000 * size), int(50_000 * size), []
+    np.ones((3, many))  # so that neither side is timed while the system finds it memory
     for scale in (1.0, 10.0, 100.0):
         opendp = dp.m.make_laplace(dp.vector_domain(dp.atom_domain(T=int)), dp.l1_distance(T=int), scale)
         pydp = LaplaceMechanism(1 / scale, 1)
