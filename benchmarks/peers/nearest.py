@@ -1,16 +1,19 @@
 """Road traffic and the stream, each from file to styled layers, beside QGIS's nearest join alone."""
 
 import re
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import geopandas
+import pandas as pd
 
 from transit_privacy.core import as_table
 
 from .. import inside, traffic
 from ..jobs import jobs, write_city
 from ..measure import Comparison, qgis_process
-from ..traffic_accuracy import SHARED, cabs
+from ..traffic_accuracy import CASES, SHARED, Case, simulated
 
 _MILLION_FIXES = 2.35  # the scale of a sample city
 _PEER = "QGIS's Join attributes by nearest"
@@ -23,18 +26,20 @@ def compare(folder: Path, size: float) -> list[Comparison]:
         "40,000 segments": traffic.write_day(folder, 1_000_000 * size, 40_000, ".gpkg"),
     }
     if SHARED.exists():
-        inputs["San Francisco's roads"] = _san_francisco(folder)
+        inputs["San Francisco's roads"] = _on_real_roads(folder, CASES["sf-both-days"])
+        fleet = replace(CASES["simulated-500"], fixes=partial(simulated, 1500, 60))
+        inputs["Athens's roads"] = _on_real_roads(folder, fleet)
     return [row for where, parameters in inputs.items() for row in _compare(folder, parameters, where)]
 
 
-def _san_francisco(folder: Path) -> dict[str, object]:
+def _on_real_roads(folder: Path, case: Case) -> dict[str, object]:
     streams = SHARED / "data/streams"
-    roads = geopandas.read_file(streams / "sf_roads.gpkg")
-    fixes = cabs([21, 22], streams, roads)
+    roads, path = streams / f"{case.city}_roads.gpkg", folder / f"{case.city}.gpkg"
+    fixes, start = case.fixes(streams, geopandas.read_file(roads)), pd.Timestamp(case.start)
     points = geopandas.points_from_xy(fixes.pop("longitude"), fixes.pop("latitude"), crs="EPSG:4326")
-    geopandas.GeoDataFrame(fixes, geometry=points).to_file(folder / "cabs.gpkg")
-    period = {"START": "2008-05-21T00:00:00-07:00", "END": "2008-05-23T00:00:00-07:00"}
-    return {"INPUT": folder / "cabs.gpkg", "CELLS": streams / "sf_roads.gpkg", **traffic.FIELDS, **period}
+    geopandas.GeoDataFrame(fixes, geometry=points).to_file(path)
+    period = {"START": start.isoformat(), "END": (start + pd.Timedelta(hours=case.hours)).isoformat()}
+    return {"INPUT": path, "CELLS": roads, **traffic.FIELDS, **period}
 
 
 def _compare(folder: Path, parameters: dict[str, object], where: str) -> list[Comparison]:
