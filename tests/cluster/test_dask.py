@@ -138,15 +138,14 @@ def logged_source(folder, change_on_retry=False):
     return dd.from_map(load, range(4), meta=taps[:0])
 
 
-def end_a_worker_in_the_second_round(monkeypatch, marker):
-    """The worker that first gets a task of that round exits in the middle of it."""
-    table, rounds = Riders.table, []
+def end_the_workers_in_the_second_round(client, monkeypatch, marker):
+    """Each exits in the middle of a task. If only one did, the other might hold a copy of every batch."""
+    table, rounds, first_workers = Riders.table, [], set(client.run(os.getpid).values())
 
     def exit_once(_):
-        try:
-            marker.touch(exist_ok=False)
-        except FileExistsError:
+        if os.getpid() not in first_workers:
             return 1
+        marker.touch()
         os._exit(1)
 
     def with_a_death(self, *args, **options):
@@ -166,14 +165,14 @@ def test_the_source_is_read_once(tmp_path):
 def test_a_worker_dies_between_rounds_and_its_batches_are_dealt_again(client, tmp_path, monkeypatch):
     expected = release(TAPS, STOPS, **EVERYTHING)
     client.wait_for_workers(2)
-    end_a_worker_in_the_second_round(monkeypatch, tmp_path / "died")
+    end_the_workers_in_the_second_round(client, monkeypatch, tmp_path / "died")
     assert_same(release(logged_source(tmp_path), STOPS, **EVERYTHING), expected)
     assert (tmp_path / "died").exists() and list(tmp_path.glob("*-1"))
 
 
 def test_a_source_that_changes_on_a_retry_is_refused(client, tmp_path, monkeypatch):
     client.wait_for_workers(2)
-    end_a_worker_in_the_second_round(monkeypatch, tmp_path / "died")
+    end_the_workers_in_the_second_round(client, monkeypatch, tmp_path / "died")
     with pytest.raises(InputError, match="gave other rows"):
         release(logged_source(tmp_path, change_on_retry=True), STOPS, **EVERYTHING)
 
