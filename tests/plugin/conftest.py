@@ -17,6 +17,7 @@ def provider(qgis_app, qgis_processing):
     yield qgis_app.processingRegistry().providerById("transitprivacy")
     QgsProject.instance().clear()
     plugin.unload()
+    gc.collect()  # the widgets of a closed dialog still hold layers
     # QGIS never frees the exception of a refused run, which holds the test's layers. They must close before QGIS.
     kinds = (QgsVectorLayer, QgsProcessingContext)
     for thing in gc.get_objects():
