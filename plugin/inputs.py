@@ -105,8 +105,8 @@ class Inputs:
         return Clock(*(self[name] for name in names))
 
     def ledger(self) -> Ledger:
-        pledged = self.wants("EARLIER_UNPUBLISHED") and self["EARLIER_UNPUBLISHED"]
-        return Ledger(self["LEDGER"], self["POPULATION"], policy=self["POLICY"], earlier_unpublished=pledged)
+        unpublished = self.wants("EARLIER_UNPUBLISHED") and self["EARLIER_UNPUBLISHED"]
+        return Ledger(self["LEDGER"], self["POPULATION"], policy=self["POLICY"], earlier_unpublished=unpublished)
 
     def title_and_publisher(self) -> list[str | None]:
         return [self[name] if self.wants(name) else None for name in ("TITLE", "PUBLISHER")]

@@ -17,7 +17,7 @@ from ..privacy.digest import Digest, Fingerprints
 from ..privacy.ledger import Ledger
 from ..privacy.meter import Meter
 from ..progress import SILENT, Progress
-from ..publishing.books import books_for
+from ..publishing.recorder import recorder_for
 from ..reading.clock import Clock, Moment
 from ..reading.columns import Times
 from ..reading.person_column import People
@@ -112,8 +112,8 @@ def cloak_timestamps(
     if stops is not None:
         refuse_stand_in(table, as_table(stops), "STOPS", person_field=person_field, private_fields=[time_field])
         listed = Stops.of_table(as_table(stops), stop_id_field, stop_field)
-    books = books_for(ledger, None if listed is None else listed.layer)
-    meter = Meter.for_release(entry.charge_for(settings, listed), books, seed)
+    recorder = recorder_for(ledger, None if listed is None else listed.layer)
+    meter = Meter.for_release(entry.charge_for(settings, listed), recorder, seed)
     kept.refuse_copies_of_alightings(table, settings)
 
     with DayStore() as store:

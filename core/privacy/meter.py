@@ -18,7 +18,7 @@ from ..errors import SaturatedError
 from ..progress import SILENT, Progress
 from .accountant import Accountant
 from .digest import Fingerprints
-from .ledger import NO_LEDGER, Books, Charge, Debit, Published, Totals
+from .ledger import NO_LEDGER, Charge, Debit, Published, Recorder, Totals
 from .noise import Noise, variance
 
 _BLOCK = 1 << 20  # draws between two looks at the cancel button
@@ -64,20 +64,20 @@ class Meter:
         self._closed = False
 
     @classmethod
-    def for_release(cls, charge: Charge, books: Books = NO_LEDGER, seed: int | None = None) -> "Meter":
+    def for_release(cls, charge: Charge, recorder: Recorder = NO_LEDGER, seed: int | None = None) -> "Meter":
         """The meter of a release that measures its whole period at once, or that has no ε and measures nothing."""
         meter = cls(charge.epsilon or 1, seed=seed)
         meter.accountant.advance(0)
-        meter._open(charge, books, None)
+        meter._open(charge, recorder, None)
         if charge.epsilon is None:
             meter.accountant.record(meter.remaining)
         return meter
 
-    def open_stream(self, charge: Charge, books: Books) -> None:
+    def open_stream(self, charge: Charge, recorder: Recorder) -> None:
         """Begins a release of the next ticks, of which the first starts the charge's period."""
         if charge.epsilon != self.epsilon or (charge.windows and self.accountant.window < charge.ticks_touched):
             raise ValueError("The charge promises more than the accountant enforces.")
-        self._open(charge, books, self.accountant.tick + 1)
+        self._open(charge, recorder, self.accountant.tick + 1)
 
     @property
     def epsilon(self) -> Fraction:
@@ -127,7 +127,7 @@ class Meter:
         """Debits the ledger, and closes the meter. Call it before any output exists."""
         release = self._opened
         charge = release.final_charge()
-        totals, self.warnings = release.books.record(charge, fingerprints or Fingerprints())
+        totals, self.warnings = release.recorder.record(charge, fingerprints or Fingerprints())
         self._closed = True
         return Receipt(charge, totals, dict(release.by_name), not self.publishable)
 
@@ -137,9 +137,9 @@ class Meter:
             raise ValueError("No release is open.")
         return self._release
 
-    def _open(self, charge: Charge, books: Books, first_tick: int | None) -> None:
-        books.check(charge)
-        self._release, self._closed = _OpenRelease(charge, books, first_tick), False
+    def _open(self, charge: Charge, recorder: Recorder, first_tick: int | None) -> None:
+        recorder.check(charge)
+        self._release, self._closed = _OpenRelease(charge, recorder, first_tick), False
 
 
 def add_noise(
@@ -160,8 +160,8 @@ def add_noise(
 class _OpenRelease:
     """What has been spent since a release was opened. `first_tick` is None unless it is a stream."""
 
-    def __init__(self, charge: Charge, books: Books, first_tick: int | None) -> None:
-        self.books, self.charge, self._first_tick = books, charge, first_tick
+    def __init__(self, charge: Charge, recorder: Recorder, first_tick: int | None) -> None:
+        self.recorder, self.charge, self._first_tick = recorder, charge, first_tick
         self.by_name: dict[str, Fraction] = defaultdict(Fraction)
         self.by_tick: dict[int, Fraction] = defaultdict(Fraction)
 

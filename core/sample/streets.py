@@ -10,7 +10,7 @@ import pandas as pd
 import shapely
 
 from ..geo.projection import WGS84
-from ..publishing.books import LATITUDE, LONGITUDE
+from ..publishing.recorder import LATITUDE, LONGITUDE
 from ..result import Layer
 
 BLOCK = 150.0  # metres

@@ -10,7 +10,7 @@ from ..checks import Number, one_of, positive, whole
 from ..errors import InputError
 from ..privacy.ledger import Ledger
 from ..privacy.ledger.account import CEILING_UNITS, Account, Ceiling
-from ..privacy.ledger.fold import Fold, count_of, earliest
+from ..privacy.ledger.rollup import Rollup, count_of, earliest
 from ..privacy.ledger.store import Entry
 from ..progress import SILENT, Progress
 from ..result import Analysis, Layer, Private
@@ -89,17 +89,17 @@ def _release(run: int | str, account: Account) -> Entry:
 def _rows(account: Account) -> list[dict[str, object]]:
     """The batches of a long live feed share one row, which has the number of the last."""
     summary = account.summary
-    feeds: dict[object, dict[int, Fold]] = {}
-    for like, fold in summary.folds():
+    feeds: dict[object, dict[int, Rollup]] = {}
+    for like, rollup in summary.rollups():
         key = (like.population, like.body["windows"]["feed"], *map(like.body.get, ("unit", "epsilon", "policy")))
-        feeds.setdefault(key, {})[fold.first] = fold
+        feeds.setdefault(key, {})[rollup.first] = rollup
     rows = [_row(entry, account) for entry in summary.others()]
-    for folds in feeds.values():
-        count = count_of(folds.values())
+    for rollups in feeds.values():
+        count = count_of(rollups.values())
         if count <= _MOST_BATCHES_LISTED:
-            rows += [_row(summary.entry(number), account) for number in earliest(folds)]
+            rows += [_row(summary.entry(number), account) for number in earliest(rollups)]
             continue
-        first, last = summary.entry(min(folds)), summary.entry(max(fold.last for fold in folds.values()))
+        first, last = summary.entry(min(rollups)), summary.entry(max(rollup.last for rollup in rollups.values()))
         period = str(replace(account.charge(last).period, start_text=account.charge(first).period.start_text))
         status = f"counted: {count:,} batches since entry {first.id}"
         rows.append(_row(last, account) | {"period": period, "status": status})

@@ -8,7 +8,7 @@ import pandas as pd
 
 from ..privacy.ledger import Charge, Ledger
 from ..privacy.ledger.account import CEILING_UNITS, Ceiling
-from ..privacy.ledger.fold import Memo, Release
+from ..privacy.ledger.rollup import Memo, Release
 from ..privacy.ledger.spans import NO_BOUND, Loss
 from ..privacy.ledger.totals import highest
 from ..privacy.units import BOARDING, Unit

@@ -12,8 +12,8 @@ from ..privacy.digest import Digest, Fingerprints, table_fingerprint
 from ..privacy.ledger import Charge, Ledger
 from ..privacy.meter import Meter
 from ..progress import SILENT, Progress
-from ..publishing.books import books_for
 from ..publishing.published import STOP_COUNTS, AnyRelease
+from ..publishing.recorder import recorder_for
 from ..publishing.series import repeatable
 from ..publishing.tracking import refuse_tracking
 from ..reading.clock import Clock, Moment
@@ -102,7 +102,7 @@ def privatize_stop_counts(
     kept = kept_groups(same_as, true.stops, period, ledger)
     subject = " ".join([true.stops.identity, *sorted(fields)])
     charge = Charge(STOP_COUNTS, settings.unit, settings.epsilon, period, subject=subject, period_checked=true.timed)
-    meter = Meter.for_release(charge, books_for(ledger, true.stops.layer), seed)
+    meter = Meter.for_release(charge, recorder_for(ledger, true.stops.layer), seed)
     totals = ready_counts.totals_of_means(true.steps, settings.days)
     noisy = ready_counts.noisy_counts(totals, settings.sensitivity, meter, progress.part(0.55, 0.8))
 

@@ -14,7 +14,7 @@ from ..privacy.digest import Fingerprints
 from ..privacy.ledger import Charge, Ledger, Windows
 from ..privacy.presence import Presence
 from ..progress import SILENT, Progress
-from ..publishing.books import books_for
+from ..publishing.recorder import recorder_for
 from ..reading.cells import Cells
 from ..reading.clock import Clock, Moment
 from ..reading.empty import as_batch
@@ -125,19 +125,19 @@ def replay_trajectory_stream(
             seed=seed,
         )
 
-    books, feed_id = books_for(ledger, places.layer), f"{measure} {places.identity}"
+    recorder, feed_id = recorder_for(ledger, places.layer), f"{measure} {places.identity}"
     if state:
         live = resuming.LiveFeed(Path(state), (feed_name or "").strip(), float(positive("MAX_ADVANCE", max_advance)))
         feed_id = f"live {settings.step} {feed_id} {live.name}".strip()
-        settings, running = resuming.live(settings, feed_id, books, new_feed, live)
+        settings, running = resuming.live(settings, feed_id, recorder, new_feed, live)
     else:
-        running = resuming.after_earlier_runs(settings, feed_id, books, new_feed)
+        running = resuming.after_earlier_runs(settings, feed_id, recorder, new_feed)
     network = road_network(places) if estimate and not pairs else None
     running.feed.estimator.learner.network = network
     if earlier is not None:
         running.feed.estimator.start_from(baseline_of(checked(earlier), places, settings))
     meter = running.feed.meter
-    meter.open_stream(_charge(settings, feed_id, live=bool(state)), books)
+    meter.open_stream(_charge(settings, feed_id, live=bool(state)), recorder)
 
     fixes = Fixes(
         table, person_field, time_field, places.snapper, settings, progress.part(0.05, 0.55), live=bool(state)

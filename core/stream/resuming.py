@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import limits
 from ..errors import InputError
-from ..privacy.ledger import Books, Charge
+from ..privacy.ledger import Charge, Recorder
 from ..privacy.presence import Positions
 from .mechanism.feed import Feed
 from .settings import Settings
@@ -34,14 +34,14 @@ class LiveFeed:
     max_advance: float
 
 
-def after_earlier_runs(settings: Settings, feed_id: str, books: Books, new_feed: NewFeed) -> FeedState:
+def after_earlier_runs(settings: Settings, feed_id: str, recorder: Recorder, new_feed: NewFeed) -> FeedState:
     """A feed that starts with the window as it was left by the runs that ended just before START.
 
     Those are runs of the same cells if there are any. Of runs side by side, the newest counts.
     """
     if settings.granularity == "user":
         return FeedState(new_feed(()))
-    ended = books.streams_since(settings.start - settings.bounds.ticks * settings.step, settings.start)
+    ended = recorder.streams_since(settings.start - settings.bounds.ticks * settings.step, settings.start)
     chain: list[Charge] = []
     for run in reversed([run for run in ended if _feed_of(run) == feed_id] or ended):
         if all(run.period.last <= other.period.first or run.period.first >= other.period.last for other in chain):
@@ -50,7 +50,7 @@ def after_earlier_runs(settings: Settings, feed_id: str, books: Books, new_feed:
 
 
 def live(
-    settings: Settings, feed_id: str, books: Books, new_feed: NewFeed, feed: LiveFeed
+    settings: Settings, feed_id: str, recorder: Recorder, new_feed: NewFeed, feed: LiveFeed
 ) -> tuple[Settings, FeedState]:
     """The saved feed, and the period cut down to ticks that neither it nor the ledger has seen released."""
     if settings.granularity == "user":
@@ -65,7 +65,7 @@ def live(
         if state.feed.window < settings.bounds.ticks:  # version 1 did not count the tick in which a path starts
             state.feed = Feed.restore(state.feed.state() | {"window": np.array(settings.bounds.ticks)})
     since = min(settings.start - settings.bounds.ticks * settings.step, state.next_instant if state else settings.start)
-    runs = [run for run in books.streams_since(since) if _feed_of(run) == feed_id]
+    runs = [run for run in recorder.streams_since(since) if _feed_of(run) == feed_id]
     ends = [run.period.last for run in runs] + ([state.next_instant] if state else [])
     _refuse_distant_end(settings, max(ends, default=settings.start), feed.max_advance)
     released = int(max([settings.start, *ends]))
@@ -81,7 +81,7 @@ def live(
         settings = replace(settings, period=replace(settings.period, start=start, start_text=until))
 
     if state is None:
-        state = after_earlier_runs(settings, feed_id, books, new_feed)
+        state = after_earlier_runs(settings, feed_id, recorder, new_feed)
     elif missed := (settings.start - state.next_instant) // settings.step:
         # Ticks that no run covered, or that a run paid for and then crashed before saving.
         limits.TICKS.check(missed)

@@ -17,8 +17,8 @@ from ..privacy.ledger import Charge, Ledger, Windows
 from ..privacy.meter import Meter
 from ..privacy.paths import FixBatch, Paths
 from ..progress import SILENT, Progress
-from ..publishing.books import books_for
 from ..publishing.published import TRAFFIC, AnyRelease
+from ..publishing.recorder import recorder_for
 from ..publishing.series import repeatable
 from ..reading.by_person import read_by_person
 from ..reading.cells import Cells
@@ -103,7 +103,7 @@ def privatize_traffic(
     kept = kept_groups(same_as, roads.places, period, ledger)
     if kept:
         network.kept_streets = kept.ids
-    meter = Meter.for_release(_charge(settings, roads.identity), books_for(ledger, roads.layer), seed)
+    meter = Meter.for_release(_charge(settings, roads.identity), recorder_for(ledger, roads.layer), seed)
 
     people = People(table, person_field, _NOT_A_PERSON, others=[time_field])
     fixes = FixReader(table, people, time_field, roads.snapper, clock, period)

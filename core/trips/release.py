@@ -13,8 +13,8 @@ from ..privacy.ledger import Charge, Ledger
 from ..privacy.meter import Meter
 from ..privacy.riders import Riders
 from ..progress import SILENT, Progress
-from ..publishing.books import books_for
 from ..publishing.published import TRIPS, AnyRelease
+from ..publishing.recorder import recorder_for
 from ..publishing.series import repeatable
 from ..publishing.tracking import refuse_tracking
 from ..reading.clock import Clock, Moment
@@ -128,7 +128,7 @@ def privatize_trips(
     )
     limits.TRIP_CELLS.check(len(request.places) * len(slots))
     charge = Charge(TRIPS, source.unit, loss, period, subject=listed.identity, period_checked=timed)
-    meter = Meter.for_release(charge, books_for(ledger, listed.layer), seed)
+    meter = Meter.for_release(charge, recorder_for(ledger, listed.layer), seed)
 
     for line in advice.forecast(request, cap if source.by_rider else 1):
         progress.say(line)

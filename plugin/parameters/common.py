@@ -156,7 +156,7 @@ def ledger_file() -> list[Parameter]:
 
 
 def ledger() -> list[Parameter]:
-    pledge = p.flag(
+    unpublished = p.flag(
         "EARLIER_UNPUBLISHED",
         tr("Earlier trials of this release were never published"),
         tr(
@@ -165,7 +165,7 @@ def ledger() -> list[Parameter]:
             "true error. They then stop counting, and the ledger records that you said so."
         ),
     )
-    return [*ledger_file(), pledge]
+    return [*ledger_file(), unpublished]
 
 
 def areas_and_totals() -> list[Parameter]:

@@ -1,16 +1,16 @@
 """The record of every release, and the rules that refuse one."""
 
 from .charge import Charge, Debit, Published, Windows
-from .ledger import DEFAULT_POPULATION, NO_LEDGER, Books, Ledger, Totals, Unrecorded
+from .ledger import DEFAULT_POPULATION, NO_LEDGER, Ledger, Recorder, Totals, Unrecorded
 
 __all__ = [
     "DEFAULT_POPULATION",
     "NO_LEDGER",
-    "Books",
     "Charge",
     "Debit",
     "Ledger",
     "Published",
+    "Recorder",
     "Totals",
     "Unrecorded",
     "Windows",

@@ -10,12 +10,12 @@ from ...progress import SILENT, Progress
 from .. import units
 from .charge import Charge
 from .encoding import from_body, to_body
-from .fold import DAY, Fold, Memo, Release, unfolded
+from .rollup import DAY, Memo, Release, Rollup, expanded
 from .store import SMALL, Entry, Store
 from .summary import STEP, Summary
 from .totals import ZONE_SLACK
 
-UNPUBLISHED_PLEDGE = "The earlier runs were never published, and I did not choose among them by their true error"
+UNPUBLISHED_REASON = "The earlier runs were never published, and I did not choose among them by their true error"
 _SHORT = 2 * DAY  # the entries of a period up to this long are read one by one
 # None stands for the unit of each release. A ceiling that names no unit, as in format 1, has that meaning.
 CEILING_UNITS = {
@@ -62,13 +62,13 @@ class Account:
         self.store.append("ceiling", self.population, body)
 
     def near(self, period: Period, length: int, beside: Charge) -> dict[int, Release]:
-        """As `entries_near`, by their numbers. Those of a long period come from the summary, with live feeds folded."""
+        """As `entries_near`, by their numbers. A long period is read from the summary, with live feeds rolled up."""
         if period.last - period.first <= _SHORT:
             return {entry.id: self.charge(entry, beside) for entry in self.entries_near(period, length)}
         first, last = _margins(period, length)
-        releases = unfolded(self.summary.releases().get(self.population, {}), lambda f: _unsure(f.like, beside))
+        releases = expanded(self.summary.releases().get(self.population, {}), lambda f: _unsure(f.like, beside))
         return {
-            number: release if isinstance(release, Fold) else _on_clock(release, beside)
+            number: release if isinstance(release, Rollup) else _on_clock(release, beside)
             for number, release in releases.items()
             if release.period.last > first and _span(release)[0] < last
         }
@@ -92,7 +92,7 @@ class Account:
 
     def withdraw(self, releases: Iterable[Entry]) -> None:
         for entry in self.counted(releases):
-            self.store.append("unpublished", entry.population, {"run": entry.id, "reason": UNPUBLISHED_PLEDGE})
+            self.store.append("unpublished", entry.population, {"run": entry.id, "reason": UNPUBLISHED_REASON})
             self.withdrawn.add(entry.id)
 
 
@@ -102,7 +102,7 @@ def same_feed(one: Charge, other: Charge) -> bool:
 
 def _span(release: Release) -> tuple[float, float]:
     """The time that it bears on."""
-    windows = (release.like if isinstance(release, Fold) else release).windows
+    windows = (release.like if isinstance(release, Rollup) else release).windows
     return release.period.first - (windows.reach * windows.step if windows else 0), release.period.last
 
 

@@ -13,7 +13,7 @@ from ..digest import Fingerprints
 from ..units import Unit
 from .account import CEILING_UNITS, Account, same_feed
 from .charge import Charge
-from .fold import Fold, Release, earliest, unfolded
+from .rollup import Release, Rollup, earliest, expanded
 from .spans import NO_BOUND, Loss
 from .store import Entry
 from .totals import overlap, overlapping, total, whole_loss
@@ -25,12 +25,12 @@ _WITHDRAW = "If they were never published, say so with EARLIER_UNPUBLISHED, or b
 
 
 class Admission:
-    """With `pledged`, the user says that the earlier trials of this release were never published."""
+    """With `earlier_unpublished`, the user says that the earlier trials of this release were never published."""
 
-    def __init__(self, account: Account, charge: Charge, *, pledged: bool) -> None:
+    def __init__(self, account: Account, charge: Charge, *, earlier_unpublished: bool) -> None:
         self._account, self._charge = account, charge
         end = charge.period.last
-        same_end = account.store.releases_ending(account.population, end - 1, end) if pledged else []
+        same_end = account.store.releases_ending(account.population, end - 1, end) if earlier_unpublished else []
         self.trials = [entry for entry in account.counted(same_end) if self._is_trial(entry)]
         self._left_out = {entry.id for entry in self.trials}
         self._beside = overlapping(self._near([charge.period]), charge.period)
@@ -120,7 +120,7 @@ class Admission:
 
         A total over many periods is no lower than that of any one, so one total can clear all the batches of feeds.
         """
-        batches = {n: other for n, other in others.items() if isinstance(other, Fold) and other.count > 1}
+        batches = {n: other for n, other in others.items() if isinstance(other, Rollup) and other.count > 1}
         rest = {n: other for n, other in others.items() if n not in batches}
         clocks = [[other.period for other in batches.values() if other.period.zoned == z] for z in (False, True)]
         covering = [_around(periods) for periods in clocks if periods]
@@ -132,7 +132,7 @@ class Admission:
 
     def _near(self, periods: Sequence[Period], length: int = 0) -> dict[int, Release]:
         near = self._account.near(_around(periods), length, self._charge)
-        near = unfolded(near, lambda fold: any(fold.first <= trial <= fold.last for trial in self._left_out))
+        near = expanded(near, lambda rollup: any(rollup.first <= trial <= rollup.last for trial in self._left_out))
         return {number: release for number, release in near.items() if number not in self._left_out}
 
     def _is_trial(self, entry: Entry) -> bool:

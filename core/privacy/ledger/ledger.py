@@ -52,7 +52,7 @@ class Unrecorded:
 class Ledger:
     """A ledger file, and the population and policy that releases are recorded under.
 
-    `earlier_unpublished` is the user's pledge that the earlier trials of a release were never published.
+    `earlier_unpublished` is the user's word that the earlier trials of a release were never published.
     """
 
     def __init__(
@@ -93,7 +93,7 @@ class Ledger:
     def check(self, charge: Charge) -> None:
         """Refuses, before the data is read, what `record` would refuse whatever the data."""
         with self.account() as account:
-            admission = Admission(account, charge, pledged=self.earlier_unpublished)
+            admission = Admission(account, charge, earlier_unpublished=self.earlier_unpublished)
             admission.refuse_conflicts()
             admission.hold_to_ceiling(measured=False)
 
@@ -102,7 +102,7 @@ class Ledger:
         if charge.live:
             fingerprints = Fingerprints()
         with self.account() as account:
-            admission = Admission(account, charge, pledged=self.earlier_unpublished)
+            admission = Admission(account, charge, earlier_unpublished=self.earlier_unpublished)
             admission.refuse_conflicts()
             repeats = admission.repeats(fingerprints)
             warnings = admission.limit_repeats(repeats)
@@ -128,5 +128,5 @@ class Ledger:
             return [charge for charge in map(account.charge, entries) if charge.windows]
 
 
-Books = Ledger | Unrecorded
+Recorder = Ledger | Unrecorded
 NO_LEDGER = Unrecorded("this release was not recorded in a ledger")

@@ -1,4 +1,4 @@
-"""What the entries add up to: the batches of live feeds folded day by day, and a memo of losses.
+"""What the entries add up to: the batches of live feeds rolled up day by day, and a memo of losses.
 
 It is made from the entries alone, in their order, and covers the first `upto`. Whoever uses it adds the rest, so it
 does not matter who wrote them. One that is missing or fails its checksum covers none.
@@ -18,18 +18,18 @@ from ...progress import Progress
 from ..units import BOARDING
 from .charge import Charge
 from .encoding import from_body
-from .fold import DAY, Fold, Memo, Release
+from .rollup import DAY, Memo, Release, Rollup
 from .spans import merged
 from .store import SMALL, Entry, Store
 from .totals import highest, lies_at_one_time, total
 
-VERSION = 1  # raise it when folds, or the way in which totals.py works out a loss, change
-STEP = 5000  # entries that are folded at a time, and that each refresh checks again
+VERSION = 2  # raise it when rollups, or the way in which totals.py works out a loss, change
+STEP = 5000  # entries that are rolled up at a time, and that each refresh checks again
 _DAYS_HELD = 35  # a month is then read once, for the totals of all units
 
 
 class _Tally(NamedTuple):
-    """The fields of a `Fold` that are stored."""
+    """The fields of a `Rollup` that are stored."""
 
     first: int
     last: int
@@ -54,7 +54,7 @@ class Summary:
         self._others: set[int] = set(body.get("others", ()))
         self._tallies = {
             (like, day): _Tally(first, last, batches, Fraction(spent), [(start, end) for start, end in times])
-            for like, day, first, last, batches, spent, times in body.get("folds", ())
+            for like, day, first, last, batches, spent, times in body.get("rollups", ())
         }
         likes = {like for like, _ in self._tallies}
         self._kinds = {_kind(self.entry(like), self._charge(like)): like for like in likes}
@@ -65,13 +65,13 @@ class Summary:
         self._advance(self._store.count)
         return self._releases()
 
-    def folds(self) -> Iterator[tuple[Entry, Fold]]:
-        """The folded batches, each fold with an entry that is like its own."""
+    def rollups(self) -> Iterator[tuple[Entry, Rollup]]:
+        """The rolled-up batches, each rollup with an entry that is like its own."""
         for (like, day), tally in self._tallies.items():
-            yield self.entry(like), Fold(self._charge(like), *tally, partial(self._open, like, day, tally))
+            yield self.entry(like), Rollup(self._charge(like), *tally, partial(self._open, like, day, tally))
 
     def others(self) -> list[Entry]:
-        """The entries that are in no fold."""
+        """The entries that are in no rollup."""
         return [self.entry(number) for number in sorted(self._others)]
 
     def forget(self) -> None:
@@ -89,17 +89,17 @@ class Summary:
         for releases in self._releases().values():
             highest(releases.values(), self._memo)
             # An ordinary release asks for whole days: for a boarding, or under a ceiling for the unit of a feed.
-            feeds = [fold for fold in releases.values() if isinstance(fold, Fold) and fold.like.live]
-            for unit, zoned in {(unit, fold.period.zoned) for fold in feeds for unit in (BOARDING, fold.unit)}:
-                times = [time for fold in feeds if unit in (BOARDING, fold.unit) for time in fold.times]
+            feeds = [rollup for rollup in releases.values() if isinstance(rollup, Rollup) and rollup.like.live]
+            for unit, zoned in {(unit, rollup.period.zoned) for rollup in feeds for unit in (BOARDING, rollup.unit)}:
+                times = [time for rollup in feeds if unit in (BOARDING, rollup.unit) for time in rollup.times]
                 period = Period(min(times)[0] - DAY, max(times)[1] + DAY, zoned=zoned)
                 total(unit, releases.values(), [period], self._memo)
-        folds = [(*key, *tally[:3], str(tally.spent), tally.times) for key, tally in self._tallies.items()]
-        body = {"checked": self._checked, "others": sorted(self._others), "folds": folds, "memo": self._memo.asked}
+        rollups = [(*key, *tally[:3], str(tally.spent), tally.times) for key, tally in self._tallies.items()]
+        body = {"checked": self._checked, "others": sorted(self._others), "rollups": rollups, "memo": self._memo.asked}
         return self._store.save_summary(VERSION, self.upto, body)
 
     def _check_again(self) -> None:
-        """Folded entries are seldom read, so each refresh checks the next stretch of them for damage."""
+        """Rolled-up entries are seldom read, so each refresh checks the next stretch of them for damage."""
         self._store.check()
         last = min(self._checked + STEP, self.upto)
         self._store.numbered(self._checked + 1, last)
@@ -131,7 +131,7 @@ class Summary:
     def _releases(self) -> dict[str, dict[int, Release]]:
         others = self.others()
         withdrawn = {entry.body["run"] for entry in others if entry.kind == "unpublished"}
-        found = [(fold.first, like.population, fold) for like, fold in self.folds()]
+        found = [(rollup.first, like.population, rollup) for like, rollup in self.rollups()]
         kept = [entry for entry in others if entry.kind == "release" and entry.id not in withdrawn]
         populations: dict[str, dict[int, Release]] = defaultdict(dict)
         for number, population, release in sorted([*found, *((e.id, e.population, self._alone(e.id)) for e in kept)]):
@@ -139,11 +139,11 @@ class Summary:
         return dict(populations)
 
     def _alone(self, number: int) -> Release:
-        """A run with windows is a fold of one, so that the memo spares its debits too."""
+        """A run with windows is a rollup of one, so that the memo spares its debits too."""
         charge = self._charge(number)
-        if not _foldable(charge):
+        if not _can_roll_up(charge):
             return charge
-        return Fold(charge, *_with(None, number, charge), lambda: {number: charge})
+        return Rollup(charge, *_with(None, number, charge), lambda: {number: charge})
 
     def _open(self, like: int, day: int, tally: _Tally) -> dict[int, Charge]:
         self._progress(0)
@@ -161,7 +161,7 @@ class Summary:
         return kinds
 
 
-def _foldable(charge: Charge) -> bool:
+def _can_roll_up(charge: Charge) -> bool:
     """Whether it has a bound, a period that ends, and debits that lie in order within it."""
     if not (charge.windows and charge.bounded and lies_at_one_time(charge.unit)):
         return False
@@ -170,8 +170,8 @@ def _foldable(charge: Charge) -> bool:
 
 
 def _kind(entry: Entry, charge: Charge) -> object:
-    """What the batches of one fold have in common. None for a release that is not folded with others."""
-    if not (charge.windows and charge.live and charge.epsilon and _foldable(charge)):
+    """What the batches of one rollup have in common. None for a release that is not rolled up with others."""
+    if not (charge.windows and charge.live and charge.epsilon and _can_roll_up(charge)):
         return None
     spent = max(1, math.ceil(charge.spent / charge.epsilon))
     listed = tuple(map(entry.body.get, ("unit", "epsilon", "policy")))

@@ -11,7 +11,7 @@ The factor 2 is there because taking out a part of what a release protects as a 
 a smaller one comes. For the same reason, a path that begins inside a tick of another feed pays that tick twice.
 Where a release allows for such paths itself, every path pays its first tick twice.
 
-A fold costs exactly what its releases do. It is opened only for a question that the memo cannot answer.
+A rollup costs exactly what its releases do. It is opened only for a question that the memo cannot answer.
 """
 
 import math
@@ -25,7 +25,7 @@ from functools import partial
 from ...period import Period
 from ..units import BOARDING, Unit
 from .charge import Debit, Windows
-from .fold import DAY, Fold, Memo, Release, unfolded
+from .rollup import DAY, Memo, Release, Rollup, expanded
 from .spans import NO_BOUND, Interval, Loss, Span, by_block, merged, overlapping_sum, peak
 
 ZONE_SLACK = 14 * 3_600_000  # how far a time without a zone can lie from the same time in UTC
@@ -48,7 +48,7 @@ def highest(releases: Collection[Release], memo: Memo | None = None) -> dict[Uni
     periods: dict[Unit, list[Period]] = defaultdict(list)
     for release in releases:
         if release.bounded:
-            periods[release.unit] += release.periods if isinstance(release, Fold) else [release.period]
+            periods[release.unit] += release.periods if isinstance(release, Rollup) else [release.period]
     return {unit: total(unit, releases, own, memo) for unit, own in periods.items()}
 
 
@@ -58,7 +58,7 @@ def lies_at_one_time(unit: Unit) -> bool:
 
 def whole_loss(unit: Unit, charge: Release) -> Loss:
     """What one release costs a unit that can be anywhere in its period."""
-    if isinstance(charge, Fold):  # either all of its releases reach the minimum below, or none does
+    if isinstance(charge, Rollup):  # either all of its releases reach the minimum below, or none does
         return charge.count * whole_loss(unit, charge.mean)
     own, epsilon = charge.unit, charge.epsilon
     if epsilon is None or own.kind == "none" or (own.kind == "records" and unit.kind != "records"):
@@ -76,42 +76,44 @@ def overlap(one: Period, other: Period) -> bool:
 
 
 def overlapping(releases: Mapping[int, Release], period: Period) -> dict[int, Release]:
-    """The releases that overlap the period. A fold is opened if that may hold for only some of its own."""
-    opened = unfolded(releases, lambda fold: _straddles(fold, _seen_from(fold.period.zoned, period)))
+    """The releases that overlap the period. A rollup is opened if that may hold for only some of its own."""
+    opened = expanded(releases, lambda rollup: _straddles(rollup, _seen_from(rollup.period.zoned, period)))
     return {number: release for number, release in opened.items() if overlap(release.period, period)}
 
 
-def _straddles(fold: Fold, interval: Interval) -> bool:
-    first, last = fold.times[0][0], fold.times[-1][1]
-    return fold.count > 1 and (first < interval[0] < last or first < interval[1] < last)
+def _straddles(rollup: Rollup, interval: Interval) -> bool:
+    first, last = rollup.times[0][0], rollup.times[-1][1]
+    return rollup.count > 1 and (first < interval[0] < last or first < interval[1] < last)
 
 
 def _in_full(unit: Unit, releases: Collection[Release], periods: Sequence[Period], memo: Memo) -> Loss:
     """A unit that can be in many places and times pays for every release that overlaps its period."""
     losses: list[tuple[Period, Loss]] = []
-    folds: list[tuple[Fold, Loss]] = []
+    rollups: list[tuple[Rollup, Loss]] = []
     for release in releases:
         loss = whole_loss(unit, release)
-        if isinstance(release, Fold) and loss == NO_BOUND:
+        if isinstance(release, Rollup) and loss == NO_BOUND:
             losses += [(period, loss) for period in release.periods]
             continue
         losses.append((release.period, loss))
-        if isinstance(release, Fold):
-            folds.append((release, loss))
+        if isinstance(release, Rollup):
+            rollups.append((release, loss))
     sums = {
         zoned: overlapping_sum([(*_seen_from(zoned, period), loss) for period, loss in losses])
         for zoned in {period.zoned for period in periods}
     }
 
-    def opened(fold: Fold, period: Period) -> Loss:
-        return _in_full(unit, fold.open().values(), [period], memo)
+    def opened(rollup: Rollup, period: Period) -> Loss:
+        return _in_full(unit, rollup.open().values(), [period], memo)
 
     def within(period: Period) -> Loss:
-        """The sum has all of each fold that overlaps. Of a fold at an edge, only a part counts."""
+        """The sum has all of each rollup that overlaps. Of a rollup at an edge, only a part counts."""
         loss, seen = sums[period.zoned](period.first, period.last), [_seen_from(z, period) for z in (False, True)]
-        for fold, whole in folds:
-            if _straddles(fold, interval := seen[fold.period.zoned]):
-                loss += memo.answer((unit.kind, unit.size, fold.name, interval), partial(opened, fold, period)) - whole
+        for rollup, whole in rollups:
+            if _straddles(rollup, interval := seen[rollup.period.zoned]):
+                loss += (
+                    memo.answer((unit.kind, unit.size, rollup.name, interval), partial(opened, rollup, period)) - whole
+                )
         return loss
 
     return max(map(within, set(periods)), default=Fraction(0))
@@ -140,37 +142,41 @@ def _on_one_clock(unit: Unit, releases: Sequence[Release], intervals: Sequence[I
     """Each part of a charge becomes the span of beginnings for which the unit pays it."""
     touches = overlapping_sum([(*interval, Fraction(1)) for interval in intervals])
     spans: list[Span] = []
-    folds: list[tuple[Fold, Windows]] = []
+    rollups: list[tuple[Rollup, Windows]] = []
     for release in releases:
-        charge = release.like if isinstance(release, Fold) else release
+        charge = release.like if isinstance(release, Rollup) else release
         if charge.windows is None or (charge.unit.kind == "records" and unit.kind == "path"):
-            for period in release.periods if isinstance(release, Fold) else [release.period]:
+            for period in release.periods if isinstance(release, Rollup) else [release.period]:
                 if touches(period.first, period.last):
                     spans.append(
                         (*_beginnings(unit, period.first - unit.extent, period.last), whole_loss(unit, charge))
                     )
-        elif isinstance(release, Fold):
-            folds.append((release, charge.windows))
+        elif isinstance(release, Rollup):
+            rollups.append((release, charge.windows))
         else:
             spans += _debit_spans(unit, charge.unit, charge.windows, charge.windows.debits)
     allowed = merged(_beginnings(unit, first - unit.extent, last) for first, last in intervals)
-    return max([peak(spans, allowed), *_peaks_with_folds(unit, folds, spans, allowed, memo)])
+    return max([peak(spans, allowed), *_peaks_with_rollups(unit, rollups, spans, allowed, memo)])
 
 
-def _peaks_with_folds(
-    unit: Unit, folds: Sequence[tuple[Fold, Windows]], spans: Sequence[Span], allowed: Sequence[Interval], memo: Memo
+def _peaks_with_rollups(
+    unit: Unit,
+    rollups: Sequence[tuple[Rollup, Windows]],
+    spans: Sequence[Span],
+    allowed: Sequence[Interval],
+    memo: Memo,
 ) -> Iterator[Loss]:
-    """The peak of each block of days that a fold bears on. Spans that hold a whole block only raise its peak."""
+    """The peak of each block of days that a rollup bears on. Spans that hold a whole block only raise its peak."""
     length = DAY * math.ceil(unit.extent / DAY)
-    blocks: dict[int, list[Fold]] = defaultdict(list)
-    for fold, windows in folds:
-        first, last = fold.times[0][0] - _lead(unit, windows), fold.times[-1][1] + windows.step + unit.step
+    blocks: dict[int, list[Rollup]] = defaultdict(list)
+    for rollup, windows in rollups:
+        first, last = rollup.times[0][0] - _lead(unit, windows), rollup.times[-1][1] + windows.step + unit.step
         for start in range(first - first % length, last, length):
-            blocks[start].append(fold)
+            blocks[start].append(rollup)
 
     def work_out(start: int, pieces: list[Span], intervals: list[Interval]) -> Loss:
         found = list(pieces)
-        for charge in (charge for fold in blocks[start] for charge in fold.open().values()):
+        for charge in (charge for rollup in blocks[start] for charge in rollup.open().values()):
             if windows := charge.windows:
                 times = (start - windows.step - unit.step, start + length + _lead(unit, windows))
                 first, last = (bisect_left(windows.debits, time, key=lambda debit: debit.start) for time in times)
@@ -182,7 +188,7 @@ def _peaks_with_folds(
         everywhere, parts = inside[start]
         intervals: list[Interval] = [(start, start + length)] if everywhere else [part[:2] for part in parts]
         if intervals:
-            names = sorted(fold.name for fold in blocks[start])
+            names = sorted(rollup.name for rollup in blocks[start])
             question = (unit.kind, unit.size, unit.step, unit.phase, names, pieces, intervals)
             yield throughout + memo.answer(question, partial(work_out, start, pieces, intervals))
 

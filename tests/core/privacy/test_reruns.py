@@ -14,7 +14,7 @@ from transit_privacy.core.privacy.ledger import Published, admission
 
 COUNTS = np.arange(30) * 35.5 + 100
 STOPS = stops_with(n=COUNTS, m=np.arange(30) % 7 + 100)
-PLEDGED = {"earlier_unpublished": True}
+UNPUBLISHED = {"earlier_unpublished": True}
 
 
 def run(table=STOPS, field="n", ledger=None, **options):
@@ -32,7 +32,7 @@ def test_the_same_data_is_known_again_under_any_name(tmp_path):
     assert "released before" in run(copy, "riders", Ledger(None, "another population"), epsilon=3).private.warnings[0]
     with pytest.raises(BudgetError, match=r"total ε of 5\.5.*never published"):
         run(epsilon=0.5)
-    assert run(ledger=Ledger(**PLEDGED)).statement.to_dict()["ledger_total"] == 5
+    assert run(ledger=Ledger(**UNPUBLISHED)).statement.to_dict()["ledger_total"] == 5
     assert statuses() == ["never published", "counted", "counted", "counted"]
 
 
@@ -52,18 +52,18 @@ def test_another_table_of_the_same_taps_is_no_rerun():
 
 
 @pytest.mark.parametrize("period", [{}, {"start": day(0), "end": day(1)}])
-def test_a_pledge_gives_the_same_total_on_neighbouring_counts(tmp_path, period):
+def test_withdrawing_trials_gives_the_same_total_on_neighbouring_counts(tmp_path, period):
     totals = []
     for more in (0, 1):
         path = tmp_path / f"{more}.sqlite"
         run(ledger=Ledger(path), **period)
         neighbour = STOPS.assign(n=COUNTS + more * (np.arange(30) == 3))
-        facts = run(neighbour, ledger=Ledger(path, **PLEDGED), **period).statement.to_dict()
+        facts = run(neighbour, ledger=Ledger(path, **UNPUBLISHED), **period).statement.to_dict()
         totals.append((facts["ledger_total"], facts["ledger_total_all_periods"]))
     assert totals == [(1, 1), (1, 1)]
 
 
-def test_a_pledge_leaves_other_places_periods_and_months_alone(monkeypatch):
+def test_withdrawing_trials_leaves_other_places_periods_and_months_alone(monkeypatch):
     run(STOPS.iloc[::2])
     run(start=day(0), end=day(1))
     run()
@@ -74,7 +74,7 @@ def test_a_pledge_leaves_other_places_periods_and_months_alone(monkeypatch):
             return datetime.now(tz) + timedelta(days=30)
 
     monkeypatch.setattr(admission, "datetime", NextMonth)
-    assert "none was marked" in run(ledger=Ledger(**PLEDGED)).private.warnings[-1]
+    assert "none was marked" in run(ledger=Ledger(**UNPUBLISHED)).private.warnings[-1]
     assert statuses() == ["counted"] * 4
 
 
@@ -94,17 +94,17 @@ def test_another_layout_is_refused_for_an_overlapping_period():
     record(cloaking("60", day(3), day(4)))
     with pytest.raises(BudgetError, match="ledger runs 1, 2"):
         record(cloaking("60", day(1), day(2)))
-    record(cloaking("15", day(3), day(4)), Ledger(**PLEDGED))
+    record(cloaking("15", day(3), day(4)), Ledger(**UNPUBLISHED))
     assert statuses() == ["no ε", "no ε", "never published", "no ε"]
 
 
-def test_a_pledge_leaves_a_cloaking_of_other_days_alone():
+def test_withdrawing_trials_leaves_a_cloaking_of_other_days_alone():
     def feed(layout, first):
         span = Clock().period(day(first), day(first + 1))[1]
         return replace(cloaking(layout), published=Published(span, {day(first): "rows"}))
 
     record(feed("30", 0))
-    record(feed("30", 5), Ledger(**PLEDGED))
+    record(feed("30", 5), Ledger(**UNPUBLISHED))
     with pytest.raises(BudgetError, match="ledger runs 1"):
         record(feed("60", 0))
 

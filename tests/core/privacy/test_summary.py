@@ -95,25 +95,25 @@ def history(rng):
             yield population, rng.choice([limit, limit, {"remove_ceiling": True}])
 
 
-def outcome(books, step):
+def outcome(ledger, step):
     try:
         if isinstance(step, dict):
-            return manage_ledger(books, **step).figures
-        books.check(step)
-        return record(step, books)
+            return manage_ledger(ledger, **step).figures
+        ledger.check(step)
+        return record(step, ledger)
     except (BudgetError, InputError) as error:
         return str(error)
 
 
-def highest_of_every_entry(books):
-    with books.account() as opened:
+def highest_of_every_entry(ledger):
+    with ledger.account() as opened:
         charges = [opened.charge(entry) for entry in opened.entries_near(Period())]
     return totals.highest(charges)
 
 
-def highest_of_the_summary(books):
-    with books.account() as opened:
-        return totals.highest(opened.summary.releases().get(books.population, {}).values(), opened.memo)
+def highest_of_the_summary(ledger):
+    with ledger.account() as opened:
+        return totals.highest(opened.summary.releases().get(ledger.population, {}).values(), opened.memo)
 
 
 class Unsynced(sqlite3.Connection):
@@ -129,23 +129,23 @@ def test_totals_and_refusals_are_those_of_every_entry(tmp_path, monkeypatch, see
     monkeypatch.setattr(sqlite3, "connect", lambda *given, **more: connect(*given, factory=Unsynced, **more))
     monkeypatch.setattr(account, "_SHORT", rng.choice([0, 48 * HOUR]))
     for population, step in history(rng):
-        folded, plain = (Ledger(tmp_path / name, population, earlier_unpublished=seed % 2) for name in "fp")
+        rolled_up, plain = (Ledger(tmp_path / name, population, earlier_unpublished=seed % 2) for name in "fp")
         with monkeypatch.context() as patch:
             patch.setattr(account, "_SHORT", math.inf)
-            patch.setattr(summary, "_foldable", lambda _: False)
+            patch.setattr(summary, "_can_roll_up", lambda _: False)
             patch.setattr(summary.Summary, "refresh", lambda *_: False)
             expected = outcome(plain, step)
         with monkeypatch.context() as patch:
             if rng.random() < 0.2:  # as a plugin that knows of no summary
                 patch.setattr(account.Account, "keep_summary", lambda _: None)
-            assert outcome(folded, step) == expected
+            assert outcome(rolled_up, step) == expected
         if rng.random() < 0.15:
-            assert highest_of_the_summary(folded) == highest_of_every_entry(plain)
+            assert highest_of_the_summary(rolled_up) == highest_of_every_entry(plain)
     for population in (None, "bikes"):
-        folded, plain = (Ledger(tmp_path / name, population) for name in "fp")
-        assert highest_of_the_summary(folded) == highest_of_every_entry(plain)
-        folded.summarise(afresh=True)
-        assert highest_of_the_summary(folded) == highest_of_every_entry(plain)
+        rolled_up, plain = (Ledger(tmp_path / name, population) for name in "fp")
+        assert highest_of_the_summary(rolled_up) == highest_of_every_entry(plain)
+        rolled_up.summarise(afresh=True)
+        assert highest_of_the_summary(rolled_up) == highest_of_every_entry(plain)
 
 
 def test_what_is_read_does_not_grow_with_the_feed(tmp_path, monkeypatch):
@@ -155,18 +155,18 @@ def test_what_is_read_does_not_grow_with_the_feed(tmp_path, monkeypatch):
     monkeypatch.setattr(store.Store, "_verified", lambda self, row: read.append(row[0]) or verified(self, row))
     counts = []
     for days in (10, 40):
-        books = Ledger(tmp_path / str(days))
-        with books.account() as opened:
+        ledger = Ledger(tmp_path / str(days))
+        with ledger.account() as opened:
             opened.set_ceiling(account.Ceiling(Fraction(1000), "boarding"))
             for hour in range(24 * days - 12):
                 opened.add(run(hour, hour + 1), None, ())
         for hour in range(24 * days - 12, 24 * days):
-            record(run(hour, hour + 1), books)
+            record(run(hour, hour + 1), ledger)
         read.clear()
-        assert manage_ledger(books).figures["total_per_window"] == 1
-        assert record(Charge("trips", units.PERSON, Fraction(1), hours(30, 24 * days - 30)), books).all_periods > 60
-        assert record(Charge("stops", units.BOARDING, Fraction(1), Period()), books).period == Fraction(7, 2)
-        assert len(books.streams_since(0, 2 * HOUR)) == 2
+        assert manage_ledger(ledger).figures["total_per_window"] == 1
+        assert record(Charge("trips", units.PERSON, Fraction(1), hours(30, 24 * days - 30)), ledger).all_periods > 60
+        assert record(Charge("stops", units.BOARDING, Fraction(1), Period()), ledger).period == Fraction(7, 2)
+        assert len(ledger.streams_since(0, 2 * HOUR)) == 2
         counts.append(len(read))
     assert counts[0] == counts[1]
 
@@ -272,7 +272,7 @@ def test_batches_of_format_1_take_the_clock_of_the_batch_that_follows():
     assert record(run(60, 160, "live a", zoned=True)).period == 1
 
 
-def test_a_batch_in_the_middle_of_a_fold_stops_counting_when_it_is_withdrawn():
+def test_a_batch_in_the_middle_of_a_rollup_stops_counting_when_it_is_withdrawn():
     grow(0, 30)
     record(run(30, 31, spend=lambda: Fraction(1)))
     grow(31, 80)

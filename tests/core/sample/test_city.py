@@ -4,7 +4,7 @@ import shapely
 
 from transit_privacy.core import sample_city
 from transit_privacy.core.geo.snapping import Snapper
-from transit_privacy.core.publishing.books import is_sample
+from transit_privacy.core.publishing.recorder import is_sample
 
 
 @pytest.fixture(scope="module", params=[0.1, 1.5])

@@ -51,13 +51,13 @@ def test_days_are_kept_only_for_a_like_period():
 
 def test_a_release_that_cannot_be_followed_is_refused_and_nothing_is_spent(tmp_path):
     stops, path = city(quiet_counts(80)), tmp_path / "ledger.sqlite"
-    for earlier, pledged, message in (
+    for earlier, unpublished, message in (
         (counted(stops.assign(lat=stops["lat"] + 1)), False, "other places"),
         (taps.release(*taps.town(200), seed=0), False, "made by Privatize trip records"),
         (counted(stops), True, "never published"),
     ):
         with pytest.raises(InputError, match=message):
-            counted(stops, same_as=earlier, seed=None, ledger=Ledger(path, earlier_unpublished=pledged))
+            counted(stops, same_as=earlier, seed=None, ledger=Ledger(path, earlier_unpublished=unpublished))
     assert not path.exists()
 
 

@@ -5,7 +5,7 @@ import shapely
 
 from ..errors import InputError
 from ..geo.projection import WGS84, transform
-from ..privacy.ledger import NO_LEDGER, Books, Ledger, Unrecorded
+from ..privacy.ledger import NO_LEDGER, Ledger, Recorder, Unrecorded
 from ..result import Layer
 
 LONGITUDE, LATITUDE = -39.0, 30.0
@@ -23,7 +23,7 @@ def is_sample(places: Layer) -> bool:
     return bool((np.abs(corners - (LONGITUDE, LATITUDE)) < _REACH).all())
 
 
-def books_for(ledger: Ledger | None, places: Layer | None) -> Books:
+def recorder_for(ledger: Ledger | None, places: Layer | None) -> Recorder:
     """Where a release about the public list `places` is recorded."""
     if places is not None and is_sample(places):
         return Unrecorded("sample data is not charged")

@@ -14,7 +14,7 @@ DAY = 86_400_000
 
 
 @dataclass(frozen=True)
-class Fold:
+class Rollup:
     """`count` releases with windows, from entry `first` to entry `last`. `open` reads them, by their numbers.
 
     They differ from `like` only in their periods, which together fill `times`, and in their debits, which are in
@@ -58,11 +58,11 @@ class Fold:
         return replace(self.like, windows=self.like.windows and replace(self.like.windows, debits=debits))
 
 
-Release = Charge | Fold
+Release = Charge | Rollup
 
 
 class Memo:
-    """Losses that were worked out from folds. A question names all that its answer depends on, so none goes stale."""
+    """Losses that were worked out from rollups. A question names all that its answer depends on, so none goes stale."""
 
     def __init__(self) -> None:
         self.known: dict[str, str] = {}
@@ -76,23 +76,23 @@ class Memo:
         return float(loss) if loss == "inf" else Fraction(loss)
 
 
-def unfolded(releases: Mapping[int, Release], which: Callable[[Fold], bool]) -> dict[int, Release]:
-    """The releases by their numbers, with some folds opened. A fold goes by the number of its first."""
+def expanded(releases: Mapping[int, Release], which: Callable[[Rollup], bool]) -> dict[int, Release]:
+    """The releases by their numbers, with some rollups opened. A rollup goes by the number of its first."""
     found: dict[int, Release] = {}
     for number, release in releases.items():
-        found |= release.open() if isinstance(release, Fold) and which(release) else {number: release}
+        found |= release.open() if isinstance(release, Rollup) and which(release) else {number: release}
     return dict(sorted(found.items()))
 
 
 def earliest(releases: Mapping[int, Release], count: int | None = None) -> dict[int, Charge]:
-    """The `count` releases with the lowest numbers, or all. It opens only the folds that may hold one."""
+    """The `count` releases with the lowest numbers, or all. It opens only the rollups that may hold one."""
     found: dict[int, Charge] = {}
     for number, release in sorted(releases.items()):
         if count and sum(earlier < number for earlier in found) >= count:
             break
-        found |= release.open() if isinstance(release, Fold) else {number: release}
+        found |= release.open() if isinstance(release, Rollup) else {number: release}
     return dict(sorted(found.items())[:count])
 
 
 def count_of(releases: Iterable[Release]) -> int:
-    return sum(release.count if isinstance(release, Fold) else 1 for release in releases)
+    return sum(release.count if isinstance(release, Rollup) else 1 for release in releases)
