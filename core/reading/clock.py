@@ -32,7 +32,7 @@ class Clock:
     date_field: str | None = None
     date_order: str = "auto"
     repeated_hour: str = "refuse"  # for a local time in the hour that the autumn change repeats
-    time_format: str | None = None  # a pattern for strptime, or "seconds" for seconds after midnight
+    time_format: str | None = None  # a pattern for strptime, "seconds" for seconds after midnight, or "epoch"
     times_in_utc: bool = False  # the records' times without an offset are UTC, and not local
 
     def __post_init__(self) -> None:

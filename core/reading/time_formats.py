@@ -11,7 +11,8 @@ from ..errors import InputError
 from .timestamps import DAY, Written
 
 _PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d(?P<between>[T ])\d\d:\d\d(?P<second>:\d\d(?P<part>\.\d+)?)?")
-_YEARS_1901_TO_2199 = (-25_202 * DAY, 84_006 * DAY)
+_RECENT = (2 * DAY, 84_006 * DAY)  # from 3 January 1970 to the end of 2199
+_HALF_OF_DAY = re.compile(r"(?i)(?<![a-z])([ap])\.?\s?m\b\.?")
 
 
 def milliseconds(stamps: pd.DatetimeIndex) -> np.ndarray:
@@ -20,8 +21,8 @@ def milliseconds(stamps: pd.DatetimeIndex) -> np.ndarray:
 
 
 def is_recent(local: np.ndarray) -> np.ndarray:
-    """Whether a time is neither a stand-in, such as 1900-01-01 or 9999-12-31, nor missing."""
-    return (local >= _YEARS_1901_TO_2199[0]) & (local < _YEARS_1901_TO_2199[1])
+    """Whether a time is neither a stand-in, such as 1970-01-01 or 9999-12-31, nor missing."""
+    return (local >= _RECENT[0]) & (local < _RECENT[1])
 
 
 def plain_iso(column: pd.Series) -> np.ndarray:
@@ -44,11 +45,12 @@ def by_pattern(texts: np.ndarray, pattern: str) -> Written:
         example = datetime(2026, 11, 22).strftime(pattern)
         # A number has lost its leading zeros: under %H%M, 105 is 01:05 and not 10:05.
         padded = [text and text.zfill(len(example)) for text in texts] if example.isdecimal() else texts
+        padded = [_HALF_OF_DAY.sub(r"\1M", text) for text in padded] if "%p" in pattern else padded
         local = _parsed(np.array(padded, object), pattern) if "%" in pattern else None
     except (ValueError, re.error):
         local = None
     if local is None:
-        raise InputError(f"TIME_FORMAT {pattern!r} is not a pattern such as %d.%m.%Y %H:%M, nor the word seconds.")
+        raise InputError(f"TIME_FORMAT {pattern!r} is not a pattern such as %d.%m.%Y %H:%M, nor seconds or epoch.")
     offset = np.where(np.isnan(local) | (not has_offset(pattern)), np.nan, 0)
     return Written(np.tile(local // DAY * DAY, (3, 1)), local % DAY, offset, np.isnan(local) & (texts != ""))
 

@@ -1,7 +1,5 @@
 """A table's times as instants. No row can change what another row's time means."""
 
-import re
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,20 +13,18 @@ from .faults import Faults, is_live, refuse_rows, report_ambiguous, report_rows
 from .ids import text_codes, texts
 from .notes import Noting
 from .time_formats import by_pattern, has_offset, is_recent, milliseconds, plain_iso
+from .time_numbers import COUNTS, settle_numbers
 from .timestamps import DAY, Written, split
 
-_NOT_A_TIME = "is not a time. Use a form such as 2026-03-01T06:00:00, or set TIME_FORMAT."
-_A_NUMBER = (
-    "is a number, and not a time. If it counts seconds after midnight, name the field of the date in DATE_FIELD. "
-    "If it is a spreadsheet's date, format the cells as dates."
+_NOT_A_TIME = (
+    "is not a time. Use a form such as 2026-03-01T06:00:00, or set TIME_FORMAT, and DATE_FIELD if the date is apart."
 )
-_SMALL_NUMBER = re.compile(r"\d{3,6}([.,]\d+)?")
 _USUAL_DATE_FIELDS = ("date", "service_date")
 _NULLS = ["NULL", "null", "NA", "NaN", "NaT", "\\N"]
 _ORDERS = DATE_ORDERS[1:]
 # Databases store a time of day on a stand-in date. These are such dates, with the days that they add.
 _STAND_INS = {-25_569 * DAY: 0, -25_567 * DAY: 0, -25_566 * DAY: DAY}  # 1899-12-30, 1900-01-01, 1900-01-02
-_SECONDS = "seconds"
+_STAND_INS_BESIDE_A_DATE = {0: 0, DAY: DAY}  # 1970-01-01 and -02; with no date field, they may be a simulation's days
 
 
 class TimeReader(Noting):
@@ -57,12 +53,13 @@ class TimeReader(Noting):
         self._orders = np.array([clock.date_order in ("auto", order) for order in _ORDERS])  # those that still fit
         self._offsets: set[float] = set()
         self._has_shown_times = dates_suffice or is_live(faults)
-        self._has_shown_seconds = self._format == _SECONDS
 
     def __call__(self, chunk: pd.DataFrame) -> np.ndarray:
         """Each row's instant, or NO_TIME where it is empty or was reported to `faults`."""
         column = chunk[self.field]
         local, offset = self._written(chunk)
+        if self._clock.date_field and "%d" not in self._format:
+            self._move_to_named_date(chunk[self._date_field], local, offset)
         missing, has_offset = np.isnan(local), ~np.isnan(offset) & ~np.isnan(local)
         instants = np.where(missing, NO_TIME, np.nan_to_num(local).astype(np.int64))
         if self._clock.tz is None:
@@ -109,10 +106,18 @@ class TimeReader(Noting):
             local[others], offset[others] = self._from_text(chunk[others])
         return local, offset
 
+    def _move_to_named_date(self, column: pd.Series, local: np.ndarray, offset: np.ndarray) -> None:
+        """A service day runs into the next date. A time that is further from DATE_FIELD has a stand-in date."""
+        codes, named = _split(column, Faults())
+        far = np.fmin.reduce(np.abs(named.dates[:, codes] - local // DAY * DAY)) > DAY
+        if far.any():
+            local[far] = self._dates(column[far], *_split(column[far], self._faults)) + local[far] % DAY
+            offset[far] = np.nan
+
     def _from_text(self, chunk: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
         column = chunk[self.field]
         codes, written = self._split_times(chunk)
-        for stand_in, later in _STAND_INS.items():
+        for stand_in, later in (_STAND_INS | (_STAND_INS_BESIDE_A_DATE if self._date_field else {})).items():
             rows = written.dates[0] == stand_in
             written.dates[:, rows] = written.offset[rows] = np.nan  # the offset is made up too
             written.time[rows] = np.nan_to_num(written.time[rows]) + later
@@ -132,7 +137,7 @@ class TimeReader(Noting):
 
     def _split_times(self, chunk: pd.DataFrame) -> tuple[np.ndarray, Written]:
         column, complaint = chunk[self.field], _NOT_A_TIME
-        if self._format not in ("", _SECONDS) and not pd.api.types.is_datetime64_any_dtype(column):
+        if self._format not in ("", *COUNTS) and not pd.api.types.is_datetime64_any_dtype(column):
             if self._clock.date_field and "%d" in self._format:
                 column = pd.Series(
                     texts(chunk[self._date_field]) + " " + texts(column), column.index, object, column.name
@@ -142,30 +147,11 @@ class TimeReader(Noting):
         else:
             codes, distinct = _distinct(column)
             written = split(distinct)
-            if self._date_field or self._format:
-                written = self._with_seconds(column, codes, distinct, written)
-            is_number = written.unreadable.copy()
-            is_number[is_number] = [bool(_SMALL_NUMBER.fullmatch(text)) for text in distinct[is_number]]
-            report_rows(column, is_number[codes], _A_NUMBER, self._faults)
+            doubts = settle_numbers(distinct, written, self._format, self._period, has_date=bool(self._date_field))
+            for doubt, in_doubt in doubts.items():
+                report_ambiguous(column, in_doubt[codes], doubt, self._faults)
         report_rows(column, written.unreadable[codes], complaint, self._faults)
         return codes, written
-
-    def _with_seconds(self, column: pd.Series, codes: np.ndarray, distinct: np.ndarray, written: Written) -> Written:
-        """Reads small whole numbers as seconds after midnight, unless they could as well be hours and minutes."""
-        seconds = np.full(len(distinct), np.nan)
-        digits = [i for i in np.flatnonzero(written.unreadable) if distinct[i].isdecimal() and len(distinct[i]) < 7]
-        seconds[digits] = [int(distinct[i]) for i in digits]
-        counted = seconds < 2 * DAY / 1000
-        if not self._has_shown_seconds and not is_live(self._faults):
-            no_clock_time = counted & (seconds > 4759) & ((seconds % 100 > 59) | (seconds % 10_000 > 5959))
-            self._has_shown_seconds = bool(no_clock_time[codes].sum() > len(codes) / 5)
-        if self._has_shown_seconds:
-            time = np.where(counted, 1000 * seconds, written.time)
-            return replace(written, time=time, unreadable=written.unreadable & ~counted)
-        if counted[codes].sum() > len(codes) / 2:
-            complaint = "may count seconds after midnight, or be a clock time. Set TIME_FORMAT to seconds, or to %H%M."
-            report_ambiguous(column, counted[codes], complaint, self._faults)
-        return written
 
     def _dates(self, column: pd.Series, codes: np.ndarray, written: Written) -> np.ndarray:
         readings, order = written.dates, self._clock.date_order

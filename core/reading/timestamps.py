@@ -16,7 +16,7 @@ _WIDEST = 48
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
 _TIME = (
     r"(?P<hour>99?):?(?P<minute>99|(?<=:)9)(?::?(?P<second>99|(?<=:)9)(?:[.,](?P<part>9{0,3})9*)?)?"
-    r"\s*(?P<half>[AP])?(?:\.?M\.?)?"
+    r"\s*(?P<half>[AP])?(?:\.?\s?M\.?)?"
     r"\s*(?P<utc>Z|UTC|GMT)?(?:(?P<sign>[+-])(?P<ahead>99?):?(?P<ahead_minutes>99)?)?"
 )
 _DATES = (

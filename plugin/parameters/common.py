@@ -114,7 +114,10 @@ def time_format(of: str = "INPUT") -> list[Parameter]:
         p.text(
             "TIME_FORMAT",
             tr("Time format"),
-            tr("For unusual times: a pattern such as %d.%m.%Y %H.%M, or the word seconds for seconds after midnight."),
+            tr(
+                "For unusual times and for numbers: a pattern such as %d.%m.%Y %H.%M, %H%M or %H, the word seconds "
+                "for seconds after midnight, or the word epoch for seconds since 1970."
+            ),
         ),
         p.flag(
             "TIMES_IN_UTC",

@@ -46,6 +46,8 @@ def utc(text):
         1773496800000000,
         "1773496800000000000",
         "3/14/2026 3:00:00 PM",
+        "14/03/2026 03:00:00 p. m.",
+        "14/03/2026 3:00\u00a0p.\u00a0m.",
         "14-Mar-2026 15:00",
         "March 14, 2026 3:00\u202fp.m.",
         "Sat, 14 Mar 2026 14:00:00 GMT",
@@ -161,18 +163,52 @@ def test_a_year_of_two_digits_may_come_first():
     assert read(["26/03/14 08:00"], Clock(date_order="day first")) == [utc("2014-03-26T08:00")]
 
 
-def test_seconds_after_midnight_unless_they_could_be_clock_times():
-    day = {"day": ["02MAR2026:00:00:00"] * 2}
-    assert read([29100, 90000], Clock(None, "day"), **day) == [utc("2026-03-02T08:05"), utc("2026-03-03T01:00")]
-    with pytest.raises(InputError, match="Set TIME_FORMAT"):
-        read([80500, 10500], Clock(None, "day"), **day)
-    assert read([80500, 60], Clock(None, "day", time_format="seconds"), **day)[1] == utc("2026-03-02T00:01")
+@pytest.mark.parametrize(
+    ("value", "word", "expected"),
+    [
+        (8, "%H", "2026-03-02T08:00"),
+        (810, "%H%M", "2026-03-02T08:10"),
+        (81000, "%H%M%S", "2026-03-02T08:10"),
+        (29170, "seconds", "2026-03-02T08:06:10"),
+        ("90000.0", "seconds", "2026-03-03T01:00"),
+        (2026030217, "%Y%m%d%H", "2026-03-02T17:00"),
+        (2603021710, "%y%m%d%H%M", "2026-03-02T17:10"),
+    ],
+)
+def test_a_number_with_several_readings_is_settled_by_a_format_that_the_message_names(value, word, expected):
+    day = {"day": ["02MAR2026:00:00:00"] * 50}
+    with pytest.raises(InputError, match=f"Set TIME_FORMAT.* to {word} if"):
+        read([value] * 50, Clock(None, "day"), **day)
+    clock = Clock(None, None if "%d" in word else "day", time_format=word)
+    assert read([value] * 50, clock, **day) == [utc(expected)] * 50
+
+
+def test_epoch_seconds_that_look_like_a_date_are_settled_by_the_word_or_the_period():
+    assert read([2026031317], Clock(time_format="epoch")) == [2026031317000]
+    table = as_table(pd.DataFrame({"time": [2026031317]}))
+    clock, period = Clock().period("2034-03-15", "2034-03-16")
+    assert TimeReader(table, "time", clock, period=period)(table.read(["time"])).tolist() == [2026031317000]
+
+
+@pytest.mark.parametrize("stand_in", ["1970-01-01", "2000-01-01", "1899-12-31", "2026-09-20"])
+def test_a_named_date_field_takes_the_place_of_any_stand_in_date(stand_in):
+    times = [f"{stand_in} 08:10:00", "2026-03-14 00:10:00"]  # the second is late on its service day
+    expected = [utc("2026-03-13T08:10"), utc("2026-03-14T00:10")]
+    for column in (times, pd.to_datetime(times)):
+        assert read(column, Clock(None, "day"), day=["2026-03-13"] * 2) == expected
+
+
+def test_the_first_days_of_1970_are_stand_ins_only_beside_a_date():
+    times = ["1970-01-01 08:10:00", "1970-01-02 00:10:00"]
+    assert read(times, Clock(), date=["2026-03-13"] * 2) == [utc("2026-03-13T08:10"), utc("2026-03-14T00:10")]
+    assert read(times, Clock()) == list(map(utc, times))
 
 
 @pytest.mark.parametrize(
     ("pattern", "time", "day"),
     [
         ("%d-%b-%y %I.%M.%S %p", "02-MAR-26 01.05.00 AM", None),
+        ("%d/%m/%Y %I.%M %p", "02/03/2026 01.05 a. m.", None),
         ("%Y%m%d%H%M", 202603020105, None),
         ("%H%M", 105, "2026-03-02"),
         ("%d%m%Y %Hh%M", "01h05", "02032026"),
