@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import shapely
+from scipy.spatial import cKDTree
 
 from ..errors import InputError
 from ..geo.projection import centres
@@ -14,9 +15,15 @@ from ..result import Layer
 from .place_list import geometry_of, read_places, short_hash
 from .table import Table
 
+_SAME_SHAPE = 0.5  # metres
+
 
 class Cells:
-    """In order of id, else of position. Without an id they are numbered in that order, as `cell_id`."""
+    """In order of id, else of position. Without an id they are numbered in that order, as `cell_id`.
+
+    Of lines that lie on each other, such as the two directions of a road, the first stands for all. A position does not
+    tell them apart.
+    """
 
     def __init__(
         self,
@@ -33,14 +40,20 @@ class Cells:
         placed = np.flatnonzero(~shapely.is_missing(shapes))
         if not placed.size:
             raise InputError(f"{table.name} has no segment or zone with a geometry.")
-        self.without_geometry, self.shapes = len(listed) - len(placed), shapes[placed]
-        self.dimensions = int(shapely.get_dimensions(self.shapes).max())
+        self.dimensions = int(shapely.get_dimensions(shapes[placed]).max())
         if not self.dimensions:
             raise InputError(f"CELLS must be public lines or polygons, and {table.name} has only points.")
-        self.layer = replace(listed.layer.take(placed), dimensions=self.dimensions)
-        self.places = replace(listed, layer=self.layer)
         progress(0.6)
-        self.snapper = Snapper(self.shapes, self.crs, max_distance)
+        self.snapper = Snapper(shapes[placed], self.crs, max_distance)
+        # The same for the same places, to ten metres. Ledgers and stream states hold it, so it must never change.
+        self.identity = short_hash(np.round(self.centres / 10).astype("<i8").tobytes())
+        repeated = _repeated_lines(self.snapper.shapes)
+        if repeated.any():
+            self.snapper = Snapper(shapes[placed[~repeated]], self.crs, max_distance)
+        self.without_geometry, self.repeated = len(listed) - len(placed), int(repeated.sum())
+        self.shapes = shapes[placed[~repeated]]
+        self.layer = replace(listed.layer.take(placed[~repeated]), dimensions=self.dimensions)
+        self.places = replace(listed, layer=self.layer)
 
     def __len__(self) -> int:
         return len(self.shapes)
@@ -59,6 +72,19 @@ class Cells:
         return sizes if sizes.all() else None
 
     @property
-    def identity(self) -> str:
-        """The same for the same places, to ten metres. Ledgers and stream states hold it, so it must never change."""
-        return short_hash(np.round(self.centres / 10).astype("<i8").tobytes())
+    def log(self) -> list[str]:
+        findings = {
+            "of the CELLS have no geometry": self.without_geometry,
+            "segments lie on another one, as the two directions of a road do, and are counted with it": self.repeated,
+        }
+        return [f"{count:,} {finding}." for finding, count in findings.items() if count]
+
+
+def _repeated_lines(shapes: np.ndarray) -> np.ndarray:
+    """Whether each of `shapes`, in metres, is a line that lies on an earlier one from end to end."""
+    lines = np.flatnonzero(shapely.get_dimensions(shapes) == 1)
+    pairs = cKDTree(shapely.bounds(shapes[lines])).query_pairs(_SAME_SHAPE, np.inf, output_type="ndarray")
+    earlier, later = lines[pairs.T]
+    repeated = np.zeros(len(shapes), bool)
+    repeated[later[shapely.hausdorff_distance(shapes[earlier], shapes[later]) <= _SAME_SHAPE]] = True
+    return repeated

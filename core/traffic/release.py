@@ -109,7 +109,7 @@ def privatize_traffic(
     fixes = FixReader(table, people, time_field, roads.snapper, clock, period)
     batches = read_by_person(fixes, lambda rows: FixBatch(**rows), progress.part(0.05, 0.72))
     digest = batches.sum(lambda batch: Digest(period).add(batch.time, batch.person))
-    log = fixes.log + [f"{roads.without_geometry:,} segments have no geometry."] * bool(roads.without_geometry)
+    log = fixes.log + roads.log
     asked_step = settings.step
     if lengthen_step:
         settings = replace(settings, step=choose_step(batches, meter, settings))

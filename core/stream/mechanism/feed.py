@@ -137,6 +137,12 @@ class Feed:
         if amounts:
             self.publisher.repeat(self.tick)
 
+    def take_over(self, other: "Feed") -> "Feed":
+        """Goes on from a feed of other cells. Its debits stand, and its open pools are never released."""
+        self.meter.accountant = other.meter.accountant
+        self.meter.publishable &= other.publishable
+        return self
+
     def state(self) -> dict[str, np.ndarray]:
         """All that `restore` needs, as plain arrays. PRIVATE: open pools hold true counts."""
         cache = {
