@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import pandas as pd
 
+from ..privacy.ledger import Charge
 from ..privacy.ledger.spans import NO_BOUND, Loss
 from ..privacy.meter import Receipt
 from ..wording import at_most
@@ -15,14 +16,16 @@ _PROTECTED_LESS = {
     "records": "; a person who appears more often is protected less",
     "path": "; a longer or repeated journey is protected less",
 }
+_REGULAR = "a rider who travels every day"
 _NEARLY_SURE = 95  # percent
 
 
 def who_is_protected(receipt: Receipt, exception: str = "") -> str:
     """The plain sentence of a differentially private release. `exception` is a clause on what the noise leaves out."""
     unit, sure = receipt.charge.unit, surest_guess(receipt.charge.epsilon or 0)
-    hidden = unit.text.partition(" (")[0] if unit.kind == "path" else unit.text  # without its definition in ticks
-    limits = _PROTECTED_LESS.get(unit.kind, "") + (f"; {exception}" if exception else "")
+    hidden = unit.text.partition(" (")[0] if unit.kind in ("path", "days") else unit.text  # without its definition
+    limits = _PROTECTED_LESS.get(unit.kind, "")
+    limits += "".join(f"; {clause}" for clause in (_of_a_regular(receipt.charge), exception) if clause)
     if sure > _NEARLY_SURE:
         return (
             f"The protection is weak: the random noise is so small that someone who was 50% sure that {hidden} "
@@ -35,11 +38,11 @@ def who_is_protected(receipt: Receipt, exception: str = "") -> str:
 
 
 def guarantee(receipt: Receipt) -> str:
-    epsilon = receipt.charge.epsilon or 0
+    epsilon, regular = receipt.charge.epsilon or 0, _of_a_regular(receipt.charge)
     return (
         f"The figures carry random noise that hides whether {receipt.charge.unit.text} is in the data "
         f"(differential privacy). At ε = {at_most(epsilon)}, {odds(epsilon)}."
-    )
+    ) + f" But {regular}." * bool(regular)
 
 
 def privacy_facts(method: str, receipt: Receipt, sensitivity: int | Fraction, per: str = "") -> list[Fact]:
@@ -49,6 +52,7 @@ def privacy_facts(method: str, receipt: Receipt, sensitivity: int | Fraction, pe
         Fact("method", "Method", method),
         Fact("unit", "Protected unit", receipt.charge.unit.text),
         Fact("epsilon", "Privacy loss ε", epsilon, f"{at_most(epsilon)} (twice that for swapping one unit's data)"),
+        *([_regular_fact(receipt.charge)] if receipt.charge.unit.kind == "days" else []),
         Fact("delta", "Chance of failure δ", 0),
         Fact("sensitivity", f"Sensitivity: the most that one unit adds{per}", sensitivity),
     ]
@@ -66,15 +70,33 @@ def ledger_facts(receipt: Receipt) -> list[Fact]:
     else:
         where = "whose period may overlap this one"
         facts.append(_total("ledger_total", "Ledger total", totals.period, charge.unit.text, where))
+        if totals.regular is not None:
+            facts.append(_total("ledger_total_regular", "Ledger total of a regular", totals.regular, _REGULAR, where))
     if totals.all_periods is not None:
+        unit = charge.unit.text if totals.regular is None else _REGULAR
         label = "Ledger total over all periods"
-        facts.append(_total("ledger_total_all_periods", label, totals.all_periods, charge.unit.text, "in the ledger"))
+        facts.append(_total("ledger_total_all_periods", label, totals.all_periods, unit, "in the ledger"))
     return facts + ([Fact("policy", "Policy", totals.policy)] if totals.policy else [])
 
 
 def spending_section(receipt: Receipt, text: str = "") -> Section:
     table = pd.DataFrame({"Step": list(receipt.spending), "ε": list(map(float, receipt.spending.values()))})
     return Section("How ε was spent", text, table=table)
+
+
+def _regular_fact(charge: Charge) -> Fact:
+    count, noun = charge.units_of_a_regular, charge.unit.noun
+    loss = count * (charge.epsilon or 0)
+    text = f"{at_most(loss)} for a rider who travels in every {noun} of the period, which touches {count:,}"
+    return Fact("epsilon_regular", "Privacy loss ε of a regular rider", loss, text)
+
+
+def _of_a_regular(charge: Charge) -> str:
+    """A clause for a release that protects a rider's day or week, and has more than one."""
+    if charge.unit.kind != "days" or (count := charge.units_of_a_regular) == 1:
+        return ""
+    loss = count * (charge.epsilon or 0)
+    return f"a rider who travels in all {count:,} {charge.unit.noun}s loses ε = {at_most(loss)}, at which {odds(loss)}"
 
 
 def _total(key: str, label: str, loss: Loss, unit: str, where: str) -> Fact:

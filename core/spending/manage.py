@@ -35,8 +35,9 @@ def manage_ledger(
 ) -> Analysis:
     """Makes the changes asked for, for the ledger's population and with its policy, and lists the entries.
 
-    A new `ceiling` limits the loss of `ceiling_unit`: "boarding", "path" (any 30 minutes), "person", or "own" for
-    the unit that each release protects. A total is infinite where the loss has no bound.
+    A new `ceiling` limits the loss of `ceiling_unit`: "boarding", "path" (any 30 minutes), "rider-day",
+    "rider-week", "person", or "own" for the unit that each release protects. A total is infinite where the loss has
+    no bound.
 
     `year_releases` plans a year in which a regular rider loses at most `year_ceiling`, else the ceiling in force.
     `check_all` checks the whole file, and adds up every entry anew. Its time grows with the ledger.
@@ -66,7 +67,7 @@ def manage_ledger(
 
     rows = rows.astype({"entry": "int64", "epsilon": float})
     own = totals[ledger.population]
-    figures = {f"total_per_{scope}": float(loss) for scope, loss in own.items()} | {
+    figures = {f"total_per_{scope}".replace("-", "_"): float(loss) for scope, loss in own.items()} | {
         "current_ceiling": float(limit.epsilon) if limit.epsilon else None,
         "epsilon_per_release": float(year.each) if year else None,
         "year_loss": float(year.rider_loss) if year else None,

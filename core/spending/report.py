@@ -11,18 +11,20 @@ from ..privacy.ledger.account import CEILING_UNITS, Ceiling
 from ..privacy.ledger.rollup import Memo, Release
 from ..privacy.ledger.spans import NO_BOUND, Loss
 from ..privacy.ledger.totals import highest
-from ..privacy.units import BOARDING, Unit
+from ..privacy.units import BOARDING, DAYS_OF, Unit
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from ..wording import at_most
 from .year import YearPlan
 
-SCOPES = ("boarding", "person", "window")
+SCOPES = ("boarding", "person", "window", *DAYS_OF)
 CHARTED_RELEASES = 1000
 _CHART_STEPS = 30
 
 
 def scope_of(unit: Unit) -> str:
     """The total that a unit is listed under."""
+    if unit.kind == "days":
+        return f"rider-{unit.noun}"
     return "boarding" if unit == BOARDING else {"path": "window", "none": "none"}.get(unit.kind, "person")
 
 

@@ -40,6 +40,8 @@ class Algorithm(TransitAlgorithm):
                     "boarding": tr("One boarding"),
                     "path": tr("Any 30 minutes of a path"),
                     "person": tr("One person"),
+                    "rider-day": tr("One rider's day"),
+                    "rider-week": tr("One rider's week"),
                 },
             ),
             p.number(
@@ -86,6 +88,8 @@ class Algorithm(TransitAlgorithm):
             "TOTAL_PER_BOARDING": tr("Total ε per boarding"),
             "TOTAL_PER_PERSON": tr("Total ε per person"),
             "TOTAL_PER_WINDOW": tr("Total ε per window"),
+            "TOTAL_PER_RIDER_DAY": tr("Total ε per rider's day"),
+            "TOTAL_PER_RIDER_WEEK": tr("Total ε per rider's week"),
             "CURRENT_CEILING": tr("Ceiling"),
             "EPSILON_PER_RELEASE": tr("ε that each planned release may spend"),
             "YEAR_LOSS": tr("ε that a regular rider loses in the planned year"),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support import streams
-from support.charges import cloaking, record
+from support.charges import charge, cloaking, record
 from support.streams import minute
 from support.tables import stops_with
 from transit_privacy.core import (
@@ -20,6 +20,7 @@ from transit_privacy.core import (
     privatize_stop_counts,
     replay_trajectory_stream,
 )
+from transit_privacy.core.privacy import units
 
 
 @pytest.fixture
@@ -86,3 +87,13 @@ def test_ledger_version_2(stored):
         privatize_stop_counts(stops_with(n=[120.5, 7, 0]), "n", ledger=Ledger(path, "other"))
     with pytest.raises(BudgetError, match="cloaked before with other settings"):
         record(replace(cloaking("other"), subject="boardings"), Ledger(path, "cloaked"))
+
+
+def test_ledger_version_3(stored):
+    ledger = Ledger(stored("ledger-3.sqlite"))
+    listing = manage_ledger(ledger)
+    assert listing.output["scope"].tolist()[1:] == ["rider-day", "rider-week"]
+    totals = [listing.figures[f"total_per_{scope}"] for scope in ("rider_day", "rider_week", "person")]
+    assert totals == [2, 7.5, 34]
+    with pytest.raises(BudgetError, match=r"ceiling of 8 .* one rider's week .* 9\.5"):
+        record(charge(1, "2026-03-01", "2026-04-01", units.PERSON, "Europe/Madrid"), ledger)

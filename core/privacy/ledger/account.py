@@ -8,9 +8,10 @@ from functools import cached_property
 from ...period import Period
 from ...progress import SILENT, Progress
 from .. import units
+from ..local_days import DAY
 from .charge import Charge
 from .encoding import from_body, to_body
-from .rollup import DAY, Memo, Release, Rollup, expanded
+from .rollup import Memo, Release, Rollup, expanded
 from .store import SMALL, Entry, Store
 from .summary import STEP, Summary
 from .totals import ZONE_SLACK
@@ -23,6 +24,7 @@ CEILING_UNITS = {
     "boarding": units.BOARDING,
     "path": units.path(30 * 60_000, "any 30 minutes of a path", step=60_000),
     "person": units.PERSON,
+    **{name: units.rider_days(name) for name in units.DAYS_OF},
 }
 
 

@@ -39,10 +39,10 @@ class Admission:
         """What the releases that count, and `more`, cost a unit in any one of `periods`."""
         return total(unit, [*self._near(periods, unit.extent).values(), *more], periods, self._account.memo)
 
-    def total_over_all_periods(self) -> Loss:
+    def total_over_all_periods(self, unit: Unit) -> Loss:
         """The sum over this and every release that counts, as if all overlapped."""
         releases = [*self._near([Period()]).values(), self._charge]
-        return sum((whole_loss(self._charge.unit, release) for release in releases), Fraction(0))
+        return sum((whole_loss(unit, release) for release in releases), Fraction(0))
 
     def refuse_conflicts(self) -> None:
         """Reads only what was declared or is published."""
@@ -70,7 +70,7 @@ class Admission:
         ceiling, charge = self._account.ceiling(), self._charge
         if ceiling.epsilon is None:
             return
-        named = CEILING_UNITS[ceiling.unit]
+        named = self._on_calendar(CEILING_UNITS[ceiling.unit])
         own = [self._account.charge(entry) for entry in repeats if entry.population == self._account.population]
         moved = [replace(other, period=charge.period) for other in own if not overlap(other.period, charge.period)]
         main = named or charge.unit
@@ -114,6 +114,15 @@ class Admission:
             f"{before}; its total ε is now {at_most(spent)}. "
             "Publish one of these results only: averaging them undoes the noise."
         ]
+
+    def _on_calendar(self, unit: Unit | None) -> Unit | None:
+        """A ceiling's days are those of the latest release by days nearby, else those of this period's own offset."""
+        if unit is None or unit.kind != "days":
+            return unit
+        period = self._charge.period
+        nearby = [*self._near([period], unit.extent).values(), self._charge]
+        zones = [release.unit.zone for release in nearby if release.unit.kind == "days"]
+        return replace(unit, zone=zones[-1] if zones else _offset_of(period))
 
     def _at_risk(self, unit: Unit, others: dict[int, Release], ceiling: Fraction) -> list[Period]:
         """Those of their periods in which the total may pass the ceiling.
@@ -171,6 +180,15 @@ def _around(periods: Sequence[Period]) -> Period:
     """From the first start to the last end, on the clock of the first."""
     first, last = min(periods, key=lambda period: period.first), max(periods, key=lambda period: period.last)
     return Period(first.start, last.end, zoned=periods[0].zoned)
+
+
+def _offset_of(period: Period) -> str | None:
+    """The time zone in which its START or END was written, as a fixed offset."""
+    instant, text = (period.start, period.start_text) if period.start_text else (period.end, period.end_text)
+    if not period.zoned or instant is None or text is None:
+        return "UTC" if period.zoned else None
+    written = datetime.fromisoformat(text[:19]).replace(tzinfo=timezone.utc).timestamp()
+    return str(timezone(timedelta(seconds=written - instant // 1000)))
 
 
 def _subtractable(old: Charge, new: Charge) -> str | None:

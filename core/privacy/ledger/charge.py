@@ -67,6 +67,8 @@ class Charge:
         if self.windows and self.unit.kind == "path" and not self.windows.mid_tick:
             step = self.windows.step
             object.__setattr__(self, "unit", replace(self.unit, step=step, phase=int(self.period.first) % step))
+        if self.unit.kind == "days":
+            self.unit.edges(self.period)  # refuses an open period
 
     @property
     def bounded(self) -> bool:
@@ -83,6 +85,11 @@ class Charge:
         ratios = [debit.epsilon.as_integer_ratio() for debit in self.windows.debits] if self.windows else []
         denominator = math.lcm(*{below for _, below in ratios})
         return Fraction(sum(above * denominator // below for above, below in ratios), denominator)
+
+    @property
+    def units_of_a_regular(self) -> int:
+        """For a unit of days: how many a rider has who travels throughout the period."""
+        return len(self.unit.edges(self.period)) - 1
 
     @property
     def ticks_touched(self) -> int:

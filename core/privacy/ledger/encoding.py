@@ -1,4 +1,4 @@
-"""A charge as the JSON body of an entry, in formats 1 and 2. docs/ledger.md describes both."""
+"""A charge as the JSON body of an entry, in formats 1 to 3. docs/ledger.md describes them."""
 
 import math
 import re
@@ -23,6 +23,7 @@ def to_body(charge: Charge) -> dict[str, Any]:
         "unit": charge.unit.text,
         "unit_kind": charge.unit.kind,
         "unit_size": str(charge.unit.size),
+        "unit_zone": charge.unit.zone,
         "epsilon": None if charge.epsilon is None else str(charge.epsilon),
         "period": _listed(charge.period),
         "period_checked": charge.period_checked,
@@ -47,7 +48,7 @@ def from_body(body: dict[str, Any]) -> Charge:
     stream, published = body["windows"], body.get("published")
     return Charge(
         body["algorithm"],
-        units.Unit(body["unit_kind"], _fraction(body["unit_size"]), body["unit"]),
+        units.Unit(body["unit_kind"], _fraction(body["unit_size"]), body["unit"], zone=body.get("unit_zone")),
         body["epsilon"] and _fraction(body["epsilon"]),
         Period(*body["period"]),
         stream

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from ...progress import SILENT, Progress
 from ..digest import Fingerprints
-from ..units import BOARDING
+from ..units import BOARDING, PERSON
 from .account import Account
 from .admission import Admission
 from .charge import Charge
@@ -24,6 +24,7 @@ class Totals:
     """Public: what the unit of a release loses to it and to all others. They follow from charges alone.
 
     `unrecorded` says why there are none. `all_periods` is given where a unit can be in other periods too.
+    Beside a rider's day or week, `regular` and `all_periods` are the totals of a whole rider.
     """
 
     unrecorded: str | None = None
@@ -31,6 +32,7 @@ class Totals:
     policy: str | None = None
     period: Loss | None = None
     all_periods: Loss | None = None
+    regular: Loss | None = None
 
 
 @dataclass(frozen=True)
@@ -109,17 +111,19 @@ class Ledger:
             admission.hold_to_ceiling(repeats)
             policy, unit = self.policy or account.ceiling().policy, charge.unit
             in_others = charge.bounded and unit.kind != "path" and (unit != BOARDING or not charge.period_checked)
-            ever = admission.total_over_all_periods() if in_others else None
+            by_days = unit.kind == "days"
+            ever = admission.total_over_all_periods(PERSON if by_days else unit) if in_others else None
             account.withdraw(admission.trials)
             account.add(charge, policy, set(filter(None, fingerprints.tables)))
             # Worked out once the release is an entry, the summary can keep the answer.
             in_period = admission.total(unit, [charge.period], []) if charge.bounded else None
+            regular = admission.total(PERSON, [charge.period], []) if by_days else None
         if admission.trials:
             runs = ", ".join(str(entry.id) for entry in admission.trials)
             warnings.append(f"Earlier runs ({runs}) are now recorded as never published. Delete their outputs.")
         elif self.earlier_unpublished:
             warnings.append("No earlier run has this algorithm, period and places, so none was marked as unpublished.")
-        return Totals(None, self.population, policy, in_period, ever), warnings
+        return Totals(None, self.population, policy, in_period, ever, regular), warnings
 
     def streams_since(self, instant: float, until: float = math.inf) -> list[Charge]:
         """This population's runs with windows that end after `instant`, and by `until`, oldest first."""

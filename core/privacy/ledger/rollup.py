@@ -10,8 +10,6 @@ from ...period import Period
 from ..units import Unit
 from .charge import Charge, Debit
 
-DAY = 86_400_000
-
 
 @dataclass(frozen=True)
 class Rollup:

@@ -16,7 +16,7 @@ from typing import Any
 
 from ...errors import BudgetError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _APPLICATION_ID = 0x54504C47  # "TPLG"
 _ENDLESS = 2**62
 SMALL = 1000  # a ledger with fewer entries is verified at every run, and keeps no summary
@@ -127,7 +127,7 @@ class Store:
         digests: Iterable[bytes] = (),
     ) -> int:
         self.count += 1
-        # Entries of format 1 stay as they are. The mark keeps an earlier plugin from misreading the new ones.
+        # Entries of earlier formats stay as they are. The mark keeps an earlier plugin from misreading the new ones.
         self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         text = json.dumps({"recorded": datetime.now(timezone.utc).isoformat(timespec="seconds"), **body})
         row = (self.count, kind, population, max(span[0], -_ENDLESS), min(span[1], _ENDLESS), text)

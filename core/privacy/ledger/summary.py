@@ -15,10 +15,11 @@ from typing import NamedTuple
 
 from ...period import Period
 from ...progress import Progress
+from ..local_days import DAY
 from ..units import BOARDING
 from .charge import Charge
 from .encoding import from_body
-from .rollup import DAY, Memo, Release, Rollup
+from .rollup import Memo, Release, Rollup
 from .spans import merged
 from .store import SMALL, Entry, Store
 from .totals import highest, lies_at_one_time, total

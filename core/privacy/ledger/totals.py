@@ -1,11 +1,13 @@
 """An upper bound on what one unit loses to releases of every kind, in exact fractions.
 
-| The release protects | k records lose          | a path loses                | a person loses |
-|----------------------|-------------------------|-----------------------------|----------------|
-| m records            | ε × ⌈k ÷ m⌉             | no bound                    | no bound       |
-| a path               | twice the debits of each| the debits that it touches  | all debits     |
-| a person             | 2ε                      | 2ε                          | ε              |
-| nothing (cloaking)   | no bound                | no bound                    | no bound       |
+| It protects | k records lose           | a path loses            | a day or week loses      | a person loses |
+|-------------|--------------------------|-------------------------|--------------------------|----------------|
+| m records   | ε × ⌈k ÷ m⌉              | no bound                | no bound                 | no bound       |
+| a path      | twice the debits of each | the debits it touches   | as a path of that length | all debits     |
+| days, weeks | 2ε for each one touched  | 2ε for each one touched | ε for each one it holds  | ε for each one |
+|             |                          |                         | whole, else 2ε           |                |
+| a person    | 2ε                       | 2ε                      | 2ε                       | ε              |
+| nothing     | no bound                 | no bound                | no bound                 | no bound       |
 
 The factor 2 is there because taking out a part of what a release protects as a whole is a swap: one unit goes, and
 a smaller one comes. For the same reason, a path that begins inside a tick of another feed pays that tick twice.
@@ -21,11 +23,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from itertools import pairwise
 
 from ...period import Period
-from ..units import BOARDING, Unit
-from .charge import Debit, Windows
-from .rollup import DAY, Memo, Release, Rollup, expanded
+from ..local_days import DAY
+from ..units import BOARDING, PERSON, Unit, path
+from .charge import Charge, Debit, Windows
+from .rollup import Memo, Release, Rollup, expanded
 from .spans import NO_BOUND, Interval, Loss, Span, by_block, merged, overlapping_sum, peak
 
 ZONE_SLACK = 14 * 3_600_000  # how far a time without a zone can lie from the same time in UTC
@@ -37,6 +41,8 @@ def total(unit: Unit, releases: Collection[Release], periods: Sequence[Period], 
     memo = memo or Memo()
     if lies_at_one_time(unit):
         return _at_one_time(unit, releases, periods, memo)
+    if unit.kind == "days":
+        return _in_local_days(unit, releases, periods, memo)
     whole = _in_full(unit, releases, periods, memo)
     if unit.kind == "records":
         return min(whole, math.ceil(unit.size) * _at_one_time(BOARDING, releases, periods, memo))
@@ -49,6 +55,8 @@ def highest(releases: Collection[Release], memo: Memo | None = None) -> dict[Uni
     for release in releases:
         if release.bounded:
             periods[release.unit] += release.periods if isinstance(release, Rollup) else [release.period]
+            if release.unit.kind == "days":  # its statement gives a regular rider's total too
+                periods[PERSON].append(release.period)
     return {unit: total(unit, releases, own, memo) for unit, own in periods.items()}
 
 
@@ -65,6 +73,11 @@ def whole_loss(unit: Unit, charge: Release) -> Loss:
         return NO_BOUND
     if own.kind == "records":
         return epsilon * math.ceil(unit.size / own.size)
+    if own.kind == "days":
+        if unit.kind == "person":
+            return epsilon * charge.units_of_a_regular
+        touched = math.ceil(unit.size) if unit.kind == "records" else own.most_touched_by(unit.extent)
+        return 2 * epsilon * min(touched, charge.units_of_a_regular)
     if charge.windows is None:
         return epsilon if unit.kind == "person" else 2 * epsilon
     return 2 * min(charge.spent, math.ceil(unit.size) * epsilon) if unit.kind == "records" else charge.spent
@@ -117,6 +130,36 @@ def _in_full(unit: Unit, releases: Collection[Release], periods: Sequence[Period
         return loss
 
     return max(map(within, set(periods)), default=Fraction(0))
+
+
+def _in_local_days(unit: Unit, releases: Collection[Release], periods: Sequence[Period], memo: Memo) -> Loss:
+    """The highest loss of a day, or week, that the periods touch. It counts whole, also where it juts out of them.
+
+    To a release with windows it is a path of its length. The highest losses of the two kinds are added.
+    """
+    plain = [release for release in releases if isinstance(release, Charge) and not release.windows]
+    windowed = [release for release in releases if not isinstance(release, Charge) or release.windows]
+    zoned = unit.zone is not None
+    spans = [(*_seen_from(zoned, part), loss) for charge in plain for part, loss in _parts(unit, charge)]
+    finite = [time for span in spans for time in span[:2] if math.isfinite(time)] or [0]
+    days: set[Interval] = set()
+    for first, last in (_seen_from(zoned, period) for period in periods):
+        # Nothing changes beyond the first and the last edge of a release, so an open period ends there.
+        start = min(*finite, last) - unit.extent if math.isinf(first) else first
+        end = max(*finite, first) + unit.extent if math.isinf(last) else last
+        days.update(pairwise(unit.edges(Period(int(start), int(end)))))
+    within = overlapping_sum(spans)
+    return max(within(*day) for day in days) + _at_one_time(path(unit.extent, ""), windowed, periods, memo)
+
+
+def _parts(unit: Unit, charge: Charge) -> list[tuple[Period, Loss]]:
+    """What a day or week loses to each part of a release that it overlaps. A release by days has a part for each."""
+    own, period = charge.unit, charge.period
+    if own.kind != "days" or charge.epsilon is None:
+        return [(period, whole_loss(unit, charge))]
+    held_whole = own.zone == unit.zone and own.size <= unit.size
+    edges = [period.start, *own.edges(period)[1:-1], period.end]
+    return [(Period(*part, zoned=period.zoned), charge.epsilon * (1 if held_whole else 2)) for part in pairwise(edges)]
 
 
 def _at_one_time(unit: Unit, charges: Collection[Release], periods: Sequence[Period], memo: Memo) -> Loss:

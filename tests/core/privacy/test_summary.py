@@ -6,8 +6,10 @@ import shutil
 import sqlite3
 from contextlib import closing
 from dataclasses import replace
+from datetime import timezone
 from fractions import Fraction
 
+import numpy as np
 import pytest
 
 from support.charges import record
@@ -31,7 +33,7 @@ def _small_steps(monkeypatch):
 
 
 def hours(first, last, zoned=False):
-    return Period(first * HOUR, last * HOUR, str(first), str(last), zoned)
+    return Period(first * HOUR, last * HOUR, *(str(np.datetime64(hour, "h")) for hour in (first, last)), zoned)
 
 
 def run(first, last, feed="a", *, step=1, unit=None, zoned=False, spend=lambda: Fraction(1, 4), **windows):
@@ -79,6 +81,8 @@ def history(rng):
         elif choice < 0.78:
             period = rng.choice([hours(first, last, zoned)] * 4 + [Period(), Period(first * HOUR, zoned=zoned)])
             unit = rng.choice([units.PERSON, *[units.BOARDING, TWO] * counts])
+            if period.end is not None and rng.random() < 0.4:
+                unit = units.rider_days(rng.choice([*units.DAYS_OF]), timezone.utc if zoned else None)
             yield population, Charge("counts", unit, Fraction(1, 3), period, period_checked=False)
         elif choice < 0.84:
             options = {"mid_tick": rng.random() < 0.5, "unit": rng.choice(paths), "zoned": zoned, "spend": spend}
