@@ -129,7 +129,7 @@ def replay_trajectory_stream(
     if state:
         live = resuming.LiveFeed(Path(state), (feed_name or "").strip(), float(positive("MAX_ADVANCE", max_advance)))
         feed_id = f"live {settings.step} {feed_id} {live.name}".strip()
-        settings, running = resuming.live(settings, feed_id, recorder, new_feed, live)
+        settings, running = resuming.live(settings, feed_id, recorder, new_feed, live, size)
     else:
         running = resuming.after_earlier_runs(settings, feed_id, recorder, new_feed)
     network = road_network(places) if estimate and not pairs else None
@@ -160,7 +160,7 @@ def replay_trajectory_stream(
         again = replace(presence, last=running.held).counts(fixes.by_tick(), settings.in_gap())
         return diagnostics.diagnostics(settings, run, fixes, again, log)
 
-    log = fixes.log + [f"{places.without_geometry:,} cells have no geometry."] * bool(places.without_geometry)
+    log = fixes.log + places.log
     findings = [undercount, fixes.missing() or statement.sparseness(run)]
     warnings = [*meter.warnings, *fixes.warnings, *filter(None, findings)]
     if settings.period != period:

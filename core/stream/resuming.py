@@ -50,7 +50,7 @@ def after_earlier_runs(settings: Settings, feed_id: str, recorder: Recorder, new
 
 
 def live(
-    settings: Settings, feed_id: str, recorder: Recorder, new_feed: NewFeed, feed: LiveFeed
+    settings: Settings, feed_id: str, recorder: Recorder, new_feed: NewFeed, feed: LiveFeed, cells: int
 ) -> tuple[Settings, FeedState]:
     """The saved feed, and the period cut down to ticks that neither it nor the ledger has seen released."""
     if settings.granularity == "user":
@@ -64,6 +64,8 @@ def live(
         _refuse_changes(state, fixed, settings)
         if state.feed.window < settings.bounds.ticks:  # version 1 did not count the tick in which a path starts
             state.feed = Feed.restore(state.feed.state() | {"window": np.array(settings.bounds.ticks)})
+        if state.feed.cells != cells:  # it was saved when the two directions of a road were two cells
+            state = FeedState(new_feed(()).take_over(state.feed), state.next_instant)
     since = min(settings.start - settings.bounds.ticks * settings.step, state.next_instant if state else settings.start)
     runs = [run for run in recorder.streams_since(since) if _feed_of(run) == feed_id]
     ends = [run.period.last for run in runs] + ([state.next_instant] if state else [])
