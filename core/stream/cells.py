@@ -61,7 +61,7 @@ class Pairs:
         cells = self._cells
         distinct, again = np.unique(pairs, return_inverse=True)
         origin, destination = np.divmod(self.keys[distinct], len(cells))
-        ids, middles = cells.layer.table.iloc[:, 0].array, centres(cells.shapes)
+        ids, middles = cells.layer.table.iloc[:, 0].array, centres(unwrapped(cells.shapes, cells.crs))
         table = pd.DataFrame({"origin": ids[origin], "destination": ids[destination]})
         lines = flow_lines(middles[origin], middles[destination], cells.crs)
         return replace(cells.layer, table=table, geometry=lines, dimensions=1).take(again)
