@@ -19,7 +19,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .base import CHUNK_ROWS, Chunks, Table
-from .faults import Faults, report_rows
+from .faults import Faults, is_live, refuse_rows, report_rows
 from .header import ROWS_TO_SEE, field_names, find_header, is_data, named_header, position_of
 from .lines import SPARE_COLUMNS, LineMender
 from .numbers import DecimalMark
@@ -61,10 +61,15 @@ class CsvTable(Table):
             raise InputError(f"{name} {self._wrong_encoding}")
         starts = range(self._dialect.skipped_lines, len(lines))
         self._candidates = [header for start in starts for header in self._headers_at(lines, start)]
-        self._chosen = 0
+        self._chosen = self._last_named = 0
         if self._dialect.has_header:
             self._chosen = find_header([header.cells for header in self._candidates], name)
         self._use_header()
+
+    @property
+    def header_lines(self) -> int:
+        """The number of lines above the first row."""
+        return self._header.end
 
     def _headers_at(self, lines: list[str], start: int) -> list[_Header]:
         """The row that starts at this line under each delimiter, the widest first."""
@@ -80,12 +85,15 @@ class CsvTable(Table):
         quoting = {"quotechar": self._dialect.quote} if self._dialect.quote else {"quoting": csv.QUOTE_NONE}
         return {**quoting, "skipinitialspace": delimiter != " "}
 
-    def _use_header(self, least_width: int = 0) -> None:
+    def _use_header(self) -> None:
         if self._dialect.has_header:
             self._header = self._candidates[self._chosen]
+            self._usual_width = len(self._header.cells)
         else:
-            width = max([least_width, *(len(header.cells) for header in self._candidates)])
-            self._header = _Header([""] * width, self._dialect.delimiter or ",", self._dialect.skipped_lines)
+            delimiter = self._dialect.delimiter or ","
+            widths = sorted(len(row.cells) for row in self._candidates if row.delimiter == delimiter and row.cells)
+            self._header = _Header([""] * max([self._last_named, *widths]), delimiter, self._dialect.skipped_lines)
+            self._usual_width = max(self._last_named, max(widths, key=widths.count, default=0))
         self.columns = field_names(self._header.cells)
         if not self.decimal.is_fixed:
             self.decimal = DecimalMark("comma" if self._header.delimiter == ";" else "point")
@@ -100,7 +108,8 @@ class CsvTable(Table):
                 self._chosen = chosen
                 self._use_header()
         else:
-            self._use_header(max([len(self.columns), *(position_of(name) or 0 for name in names if name)]))
+            self._last_named = max([self._last_named, *(position_of(name) or 0 for name in names if name)])
+            self._use_header()
 
     def field(self, name: str) -> str:
         if not self.find(name) and any(_UNDECODED in column for column in self.columns):
@@ -121,7 +130,7 @@ class CsvTable(Table):
         try:
             with self._opener() as stored:
                 unpacked: Any = gzip.open(stored) if self.name.lower().endswith(".gz") else stored  # noqa: SIM115
-                with io.TextIOWrapper(unpacked, _codec(self._dialect.encoding or "UTF-8"), errors) as text:
+                with io.TextIOWrapper(unpacked, codec_name(self._dialect.encoding or "UTF-8"), errors) as text:
                     yield text, stored
         except UnicodeError:
             raise InputError(f"{self.name} {self._wrong_encoding}") from None
@@ -181,15 +190,18 @@ class CsvTable(Table):
         for position in chunk:
             if not good.all():
                 good |= _filled(chunk[position])
-        shifted = np.any([_filled(chunk[position]) for position in chunk.columns[-SPARE_COLUMNS:]], axis=0)
-        if self._dialect.has_header and shifted.any():
-            complaint = (
-                "is in a row that has more values than the header has names. "
-                f"Put quotes around values that contain {self._header.delimiter!r}."
+        last = max(wanted, default=0)
+        shifted = np.any([_filled(chunk[spare]) for spare in chunk.columns[max(self._usual_width, last + 1) :]], axis=0)
+        column = chunk[last].rename(self.columns[last]) if shifted.any() else None
+        remedy = f"Put quotes around values that contain {self._header.delimiter!r}."
+        if column is not None and self._dialect.has_header:
+            report_rows(
+                column, shifted, f"is in a row that has more values than the header has names. {remedy}", faults
             )
-            last = max(wanted, default=0)
-            report_rows(chunk[last].rename(self.columns[last]), shifted, complaint, faults)
             good &= ~shifted
+        elif column is not None and not is_live(faults):
+            # Without a header, other rows say what is usual. They may stop the run, but not decide which rows count.
+            refuse_rows(column, shifted, f"is in a row that has more values than most rows. {remedy} Or add a header.")
         for position in wanted if _UNDECODED in block else ():
             column = chunk[position].rename(wanted[position])
             undecoded = np.array([isinstance(value, str) and _UNDECODED in value for value in column.tolist()], bool)
@@ -207,7 +219,7 @@ def _without_padding(block: str, delimiter: str, quote: str) -> str:
     return re.sub(f"(?m)(^|{re.escape(delimiter)}) *({quoted}$)", r"\1\2", block)
 
 
-def _codec(encoding: str) -> str:
+def codec_name(encoding: str) -> str:
     """Python's name for an encoding. Qt calls the Windows code pages windows-949 and so on."""
     name = locale.getpreferredencoding() if encoding == "System" else encoding.lower().replace("windows-", "cp")
     try:
