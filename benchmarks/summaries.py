@@ -16,7 +16,7 @@ from transit_privacy.core.publishing.published import as_published
 from transit_privacy.core.summary.zones import own_zones, users_zones
 from transit_privacy.core.views.matching import match_places
 
-MADISON_DAYS = {"Weekday": 20, "Saturday": 4}  # not published with the means, so assumed
+MADISON_DAYS = {"Weekday": 9, "Saturday": 3}  # not published with the means, but plain from their steps
 TRIP_PERIODS = {
     "singapore": ("2017-09-11", "2017-09-12", "2017-09-13"),
     "guadalajara": ("2016-03-01", "2016-04-01", "2016-05-01"),

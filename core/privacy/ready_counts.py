@@ -5,6 +5,7 @@ public grid, takes its noise there, and is rounded afterwards.
 """
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -16,6 +17,7 @@ from .meter import Meter
 STEPS = 2**32  # in one count; a power of two, so the floor of a float is exact
 # Flooring can add a step in each row that a unit touches. Allowing for a million costs 0.02% more noise.
 _ROWS_TOUCHED = 2**20
+_STRETCH = 128  # `in_steps` can stretch that step up to 100 times, for each boarding
 _LARGEST_TOTAL = 2**30
 
 
@@ -23,28 +25,22 @@ def to_grid(counts: np.ndarray) -> np.ndarray:
     return np.floor(counts * STEPS).astype(np.int64)
 
 
-def totals_of_means(steps: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """Counts [stop, field] that are means over so many days, as whole totals on the grid.
-
-    One boarding moves a mean by 1 ÷ days, and so its total by 1. Rounding to a whole total also undoes the rounding
-    of the mean, if that was finer than 1 ÷ days.
-    """
-    if (days == 1).all():
-        return steps
-    totals = np.floor(steps / STEPS * days + 0.5)
-    if totals.max(initial=0) > _LARGEST_TOTAL:
+def in_steps(counts: np.ndarray, steps: Sequence[Fraction]) -> np.ndarray:
+    """Counts [stop, field] on the grid, as multiples of the most that one boarding adds to each field, on the grid."""
+    if (counts / STEPS / np.array(steps, float)).max(initial=0) > _LARGEST_TOTAL:
         raise InputError(f"A count × DAYS is over {_LARGEST_TOTAL:,}. DAYS is for means, not for totals.")
-    return np.where(days == 1, steps, to_grid(totals))
+    above, below = np.array([step.as_integer_ratio() for step in steps], np.int64).T
+    return counts // above * below + counts % above * below // above
 
 
-def noisy_counts(steps: np.ndarray, sensitivity: Fraction, meter: Meter, progress: Progress = SILENT) -> np.ndarray:
+def noisy_counts(counts: np.ndarray, sensitivity: Fraction, meter: Meter, progress: Progress = SILENT) -> np.ndarray:
     """Whole counts, which may be negative, for all of the meter's ε.
 
     Precondition, which the user declares and no code can enforce: one unit adds at most `sensitivity` to all the
     counts together.
     """
-    on_grid = math.ceil(sensitivity * STEPS) + _ROWS_TOUCHED
-    noisy = meter.counts("the counts", steps, on_grid, meter.remaining, progress)
+    on_grid = math.ceil(sensitivity * (STEPS + _STRETCH)) + _ROWS_TOUCHED
+    noisy = meter.counts("the counts", counts, on_grid, meter.remaining, progress)
     return (noisy.values + STEPS // 2) // STEPS
 
 

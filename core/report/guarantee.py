@@ -54,7 +54,7 @@ def privacy_facts(method: str, receipt: Receipt, sensitivity: int | Fraction, pe
         Fact("epsilon", "Privacy loss ε", epsilon, f"{at_most(epsilon)} (twice that for swapping one unit's data)"),
         *([_regular_fact(receipt.charge)] if receipt.charge.unit.kind == "days" else []),
         Fact("delta", "Chance of failure δ", 0),
-        Fact("sensitivity", f"Sensitivity: the most that one unit adds{per}", sensitivity),
+        Fact("sensitivity", f"Sensitivity that sets the noise{per}", sensitivity),
     ]
 
 

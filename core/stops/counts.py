@@ -29,6 +29,7 @@ from .dates import date_field
 
 _GIVE_STOPS = "Give the public list of stops in STOPS."
 _LARGEST_SUM = 2**30
+_PARTS_SAMPLED = 10_000  # of each chunk
 _CARD_FIELDS = ("card_id", "card_no", "token_id", "rider_id", "person_id")
 _SINGLE_BOARDINGS = 0.8  # the share of rows with the count 1
 _TOTAL_NAMES = r"((grand|sub|system)_?)?(totals?|totaal|totale|gesamt|summe|sum|all_(stops|stations)):?"
@@ -52,14 +53,15 @@ class CountSource:
 
 @dataclass
 class TrueCounts:
-    """`steps[stop, field]` is on the grid, and private. `stops` and `expected` are public."""
+    """`on_grid[stop, field]` and `parts` are private. `stops` and `expected` are public."""
 
     stops: Places
     expected: pd.Series | None
-    steps: np.ndarray
+    on_grid: np.ndarray
     log: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     timed: bool = False  # rows outside the period were left out
+    parts: list[np.ndarray] = field(default_factory=list)  # of each field, a sample of the rows that were summed
 
 
 def read_true_counts(source: CountSource, clock: Clock, period: Period, progress: Progress) -> TrueCounts:
@@ -124,13 +126,15 @@ def _onto_list(
     counts = {f"count {name}": _Counts(table, name, fields, summed=summed) for name in fields}
     columns = {"exit": Exits.of_standard(table), "time": times, "stop": StopIds(table, id_field, stops), **counts}
     reader = RecordReader(table, columns, noun="rows")
-    steps, parts = np.zeros((len(stops), len(fields)), np.int64), np.zeros(len(stops), np.int64)
-    rough_sums = np.zeros(steps.shape)
+    sums, parts = np.zeros((len(stops), len(fields)), np.int64), np.zeros(len(stops), np.int64)
+    rough_sums = np.zeros(sums.shape)
+    samples: dict[str, list[np.ndarray]] = {name: [] for name in counts}
     for chunk in reader.chunks(progress):
         parts += np.bincount(chunk["stop"], minlength=len(stops))
         for column, name in enumerate(counts):
-            np.add.at(steps[:, column], chunk["stop"], to_grid(chunk[name]))
+            np.add.at(sums[:, column], chunk["stop"], to_grid(chunk[name]))
             rough_sums[:, column] += np.bincount(chunk["stop"], chunk[name], len(stops))
+            samples[name].append(chunk[name][:: len(chunk[name]) // _PARTS_SAMPLED + 1].copy())
     if not summed and (parts > 1).any():
         raise InputError(
             f"Field {id_field!r}: {stops.id_texts[parts.argmax()]!r} is in {parts.max():,} rows. "
@@ -141,7 +145,8 @@ def _onto_list(
     if (rough_sums > _LARGEST_SUM).any():
         raise InputError(f"A stop's parts sum to more than {_LARGEST_SUM:,}, the largest count allowed.")
     log = [f"Rows were kept or left out by their {times.field!r}."] if times else []
-    return TrueCounts(stops, None, steps, log + reader.log, reader.warnings, timed=times is not None)
+    sampled = [np.concatenate(sample) for sample in samples.values()] if summed else []
+    return TrueCounts(stops, None, sums, log + reader.log, reader.warnings, times is not None, sampled)
 
 
 def _own_rows(source: CountSource, public: list[str], progress: Progress) -> TrueCounts:
@@ -174,12 +179,12 @@ def _own_rows(source: CountSource, public: list[str], progress: Progress) -> Tru
         values = read_counts(rows.table[name], table.decimal)
         if missing := int(np.isnan(values).sum()):
             true.log.append(f"{missing:,} NULL values of {name!r} count as 0.")
-        true.steps[:, column] = to_grid(np.nan_to_num(values))[order]
+        true.on_grid[:, column] = to_grid(np.nan_to_num(values))[order]
         _refuse_total_row(rows.table[name], np.nan_to_num(values), placed)
         if time and len(values) and values.min() >= 1 and np.mean(values == 1) > _SINGLE_BOARDINGS:
             raise _records_error(table, f"each has a {time!r}, and {name!r} is nearly always 1")
     if not source.complete:
-        _refuse_used_stops_only(true.steps.sum(axis=1) / STEPS, table.name)
+        _refuse_used_stops_only(true.on_grid.sum(axis=1) / STEPS, table.name)
     return true
 
 

@@ -1,4 +1,4 @@
-"""The published layers of stop counts. They read the noisy totals [stop, field], which may be negative."""
+"""The published layers of stop counts. They read the noisy counts [stop, field] in steps, which may be negative."""
 
 from dataclasses import replace
 
@@ -77,7 +77,7 @@ def _margins(stops: np.ndarray, settings: StopSettings) -> np.ndarray:
 def _columns(totals: np.ndarray, withheld: np.ndarray, margins: np.ndarray, settings: StopSettings) -> dict:
     columns: dict[str, object] = {}
     for field, name in enumerate(settings.fields):
-        counts = settings.per_day(np.maximum(totals[:, field], 0), field)
+        counts = settings.as_counts(np.maximum(totals[:, field], 0), field)
         named = name if len(settings.fields) > 1 else None
-        columns |= count_columns(named, counts, withheld[:, field], settings.per_day(margins, field))
+        columns |= count_columns(named, counts, withheld[:, field], settings.as_counts(margins, field))
     return columns

@@ -26,6 +26,7 @@ from . import layers, reports
 from .counts import CountSource, TrueCounts, read_true_counts
 from .earlier_days import earlier_days
 from .settings import Days, StopSettings
+from .steps import refuse_larger_steps
 
 
 @repeatable(STOP_COUNTS)
@@ -36,6 +37,7 @@ def privatize_stop_counts(
     id_field: str | None = None,
     keep_fields: Sequence[str] = (),
     days: Days = None,
+    rounded_to: Number = 0.01,
     epsilon: Number = 1,
     max_contributions: Number = 1,
     one_field_each: bool = False,
@@ -66,7 +68,8 @@ def privatize_stop_counts(
     count fields there is a set for each: `boardings_noisy_count` and so on. The layer "areas" has the same sets for
     groups of neighbouring stops, with `area_id` and `stop_ids`, and "totals" for all stops together.
 
-    `days` says over how many days the counts are means: one number, or one for each field.
+    `days` says over how many days the counts are means: one number, or one for each field. `rounded_to` is the
+    coarsest rounding of any count, such as 1 for means with no decimals. The noise covers the step that both give.
     `same_as` is an earlier release. Its areas are kept, and so are the settings that this call does not give.
     """
     table = as_table(counts)
@@ -75,7 +78,7 @@ def privatize_stop_counts(
     clock, period = (clock or Clock()).period(start, end)
     taken = earlier_days(same_as, fields, clock, period) if same_as is not None and days is None else None
     settings = StopSettings.checked(
-        fields, taken or days, epsilon, max_contributions, one_field_each, target_error, suppress_on, period
+        fields, taken or days, rounded_to, epsilon, max_contributions, one_field_each, target_error, suppress_on, period
     )
     if (suppress_on == "expected") != bool(expected_field):
         raise InputError("EXPECTED_FIELD and the rule “expected count” in SUPPRESS_ON go together: set both.")
@@ -93,9 +96,11 @@ def privatize_stop_counts(
         time_field=time_field,
     )
     true = read_true_counts(source, clock, period, progress.part(0, 0.5))
-    exact = true.steps / ready_counts.STEPS
+    exact = true.on_grid / ready_counts.STEPS
     _refuse_giveaways(true, dict(zip(fields, exact.T, strict=True)))
-    basis = exact
+    for name, values, mean_of in zip(fields, true.parts or exact.T, settings.days.tolist(), strict=True):
+        refuse_larger_steps(name, values, mean_of, settings.rounded_to)
+    basis, steps = exact, np.array(settings.steps, float)
     if true.expected is not None:
         expected = read_counts(true.expected, (stop_list or table).decimal)
         basis = np.broadcast_to(np.nan_to_num(expected)[:, None], exact.shape)
@@ -103,10 +108,10 @@ def privatize_stop_counts(
     subject = " ".join([true.stops.identity, *sorted(fields)])
     charge = Charge(STOP_COUNTS, settings.unit, settings.epsilon, period, subject=subject, period_checked=true.timed)
     meter = Meter.for_release(charge, recorder_for(ledger, true.stops.layer), seed)
-    totals = ready_counts.totals_of_means(true.steps, settings.days)
-    noisy = ready_counts.noisy_counts(totals, settings.sensitivity, meter, progress.part(0.55, 0.8))
+    in_steps = ready_counts.in_steps(true.on_grid, settings.steps)
+    noisy = ready_counts.noisy_counts(in_steps, settings.sensitivity, meter, progress.part(0.55, 0.8))
 
-    withheld = (noisy if suppress_on == "noisy" else basis * settings.days) < settings.threshold
+    withheld = (noisy if suppress_on == "noisy" else np.round(basis / steps, 6)) < settings.threshold
     order = true.stops.order_among_equals(*noisy.T, *withheld.T)
     listed, noisy, withheld = true.stops.layer.take(order), noisy[order], withheld[order]
     published = {"output": layers.stop_layer(listed, noisy, withheld, settings)}
@@ -130,9 +135,9 @@ def privatize_stop_counts(
         declared_complete=complete_list and stops is None,
     )
     private = Private(
-        lambda: reports.diagnostics(settings, exact[order] * settings.days, np.maximum(noisy, 0), withheld, true.log),
+        lambda: reports.diagnostics(settings, exact[order] / steps, np.maximum(noisy, 0), withheld, true.log),
         true.log + (kept.log if kept else []) + [f"DAYS is {words(taken)}, as in the earlier release."] * bool(taken),
-        meter.warnings + true.warnings + reports.warnings(settings, exact, withheld),
+        meter.warnings + true.warnings + reports.warnings(settings, withheld),
     )
     return Release(Public(published, statement, figures), private)
 

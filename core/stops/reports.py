@@ -40,7 +40,8 @@ def statement(
 ) -> Statement:
     margin, least = (_by_field(settings, total) for total in (settings.margin, settings.threshold))
     target, share = float(settings.target_error), key["share_published"]
-    error = SumError(per_place=settings.variance).to_dict()
+    steps = [float(step) for step in settings.steps]
+    error = SumError(per_place=settings.variance * float(max(settings.days * steps)) ** 2).to_dict()
     not_protected = [
         f"A rider with more than {words(settings.contributions)} boarding{'s' * (settings.contributions > 1)} in these "
         "counts. The loss grows in proportion: twice as many boardings mean twice the ε.",
@@ -54,11 +55,6 @@ def statement(
             0,
             "Which counts are withheld. That was decided on the true counts, so ε does not cover the "
             f"suppress flags: each shows exactly whether a count is under {least}.",
-        )
-    if settings.has_means:
-        not_protected.append(
-            "Means that were rounded more coarsely than 1 ÷ days before the noise was added. One boarding can then "
-            "move a mean by a whole step of that rounding, and its loss grows in proportion."
         )
     stops = len(layers["output"].table)
     scopes = {
@@ -85,6 +81,7 @@ def statement(
             *privacy_facts("Discrete Laplace noise on a fine grid, then rounding", receipt, settings.sensitivity),
             Fact("count_fields", "Counts that share this ε", settings.fields),
             *([Fact("days", "Days that each is a mean of", settings.days.tolist())] * settings.has_means),
+            *([Fact("count_steps", "Most that one boarding adds to each", steps)] * (set(steps) != {1})),
             Fact("period", "Period", str(settings.period)),
             Fact("target_error", "Target mean error", target, f"{target:.1%}"),
             Fact("threshold", "Threshold", key["threshold"], least),
@@ -103,11 +100,19 @@ def statement(
         assumed_public=[
             "The list of stops, with their ids and positions, including stops that nobody used.",
             *(["The publisher declared that the table lists every stop."] if declared_complete else []),
+            *([_declared_steps(settings)] if settings.has_means else []),
             *([f"The kept fields, published as they are: {words(list(kept))}."] if kept else []),
             *([f"The expected counts in {expected}."] if expected else []),
             phrases.PARAMETERS,
         ],
         seeded=receipt.seeded,
+    )
+
+
+def _declared_steps(settings: StopSettings) -> str:
+    return (
+        f"The publisher declared that the counts are means of {words(settings.days.tolist())} days, rounded to "
+        f"{words(settings.rounded_to)} or more finely. The noise is sized for that."
     )
 
 
@@ -118,7 +123,7 @@ def _by_field(settings: StopSettings, total: float) -> str:
     return ", ".join(f"{words(value)} ({name})" for name, value in zip(settings.fields, values, strict=True))
 
 
-def warnings(settings: StopSettings, true: np.ndarray, withheld: np.ndarray) -> list[str]:
+def warnings(settings: StopSettings, withheld: np.ndarray) -> list[str]:
     found = []
     if withheld.size and withheld.mean() > 0.9:
         remedies = [
@@ -129,15 +134,6 @@ def warnings(settings: StopSettings, true: np.ndarray, withheld: np.ndarray) -> 
             "To publish more stops, sum over a longer period, or see Choose epsilon.",
         ]
         found.append(" ".join(remedies))
-    for name, days, counts in zip(settings.fields, settings.days.tolist(), true.T, strict=True):
-        step = next(
-            (step for step in (1, 0.1, 0.01, 0.001) if np.allclose(counts, np.rint(counts / step) * step, 0)), 0
-        )
-        if days > 1 and step * days > 1 and counts.any():
-            found.append(
-                f"The means in {name!r} look rounded to {step}, so one boarding can move one by more than 1 ÷ {days}. "
-                f"The guarantee needs means with more decimals, or DAYS of {round(1 / step)} at most."
-            )
     if settings.rule == "true":
         found.append("Withholding on the true count shows which side of the threshold each stop is on.")
     return found

@@ -12,8 +12,10 @@ from ..checks import Number, one_of, positive, whole
 from ..errors import InputError
 from ..period import Period
 from ..privacy import ready_counts, units
+from ..privacy.local_days import DAY
 from ..privacy.threshold import threshold
 from ..report.model import words
+from .steps import FINEST, step_of
 
 SUPPRESSION_RULES = ("noisy", "expected", "true")
 Days = Number | str | Sequence[Number] | None
@@ -21,10 +23,11 @@ Days = Number | str | Sequence[Number] | None
 
 @dataclass(frozen=True)
 class StopSettings:
-    """Noise is added to totals. A field that is a mean over several `days` is then divided by them."""
+    """Noise is added to each field as a number of its `steps`. For whole totals, a step is one boarding."""
 
     fields: list[str]
     days: np.ndarray
+    rounded_to: Fraction
     epsilon: Fraction
     contributions: Fraction
     one_field_each: bool
@@ -37,6 +40,7 @@ class StopSettings:
         cls,
         fields: list[str],
         days: Days,
+        rounded_to: Number,
         epsilon: Number,
         max_contributions: Number,
         one_field_each: bool,
@@ -49,6 +53,7 @@ class StopSettings:
         settings = cls(
             fields,
             _days(days, fields),
+            max(FINEST, positive("ROUNDED_TO", rounded_to, at_most=1000)),
             positive("EPSILON", epsilon),
             positive("MAX_CONTRIBUTIONS", max_contributions),
             one_field_each,
@@ -57,13 +62,24 @@ class StopSettings:
             period,
         )
         positive("MAX_CONTRIBUTIONS × fields ÷ EPSILON", float(settings.sensitivity / settings.epsilon), at_most=10**7)
-        if settings.has_means and settings.contributions.denominator != 1:
-            raise InputError("With DAYS, MAX_CONTRIBUTIONS counts boardings over all the days: give a whole number.")
+        if settings.contributions < 1:
+            raise InputError(
+                "MAX_CONTRIBUTIONS counts boardings, so it cannot be under 1. For means per day, set DAYS instead."
+            )
+        if settings.days.max() - 1 >= (period.last - period.first) / DAY:
+            raise InputError(
+                f"DAYS is {settings.days.max():,}, which is more days than lie between START and END. Give the number "
+                "of days that were counted: more would give too little noise."
+            )
         return settings
 
     @property
     def has_means(self) -> bool:
         return bool((self.days > 1).any())
+
+    @cached_property
+    def steps(self) -> list[Fraction]:
+        return [step_of(days, self.rounded_to) for days in self.days.tolist()]
 
     @property
     def sensitivity(self) -> Fraction:
@@ -73,33 +89,33 @@ class StopSettings:
     def unit(self) -> units.Unit:
         most = words(self.contributions)
         text = f"one rider with at most {most} boardings" if self.contributions > 1 else units.BOARDING.text
-        if self.contributions < 1:
-            text += f" (which, as the publisher declared, adds at most {most} to a count)"
         # Flags that were set by the true counts show one boarding for certain, so no total can bound it.
         return units.none(text) if self.rule == "true" else units.records(self.contributions, text)
 
     @cached_property
     def threshold(self) -> int:
-        """Of a total."""
+        """In steps."""
         return threshold(self.sensitivity, self.epsilon, self.target_error)
 
     @cached_property
     def margin(self) -> float:
-        """Of a total."""
+        """In steps."""
         return ready_counts.margin95(self.sensitivity, self.epsilon)
 
     @cached_property
     def variance(self) -> float:
-        """Of a total."""
+        """In steps."""
         return ready_counts.variance(self.sensitivity, self.epsilon)
 
-    def per_day(self, totals: np.ndarray, field: int) -> np.ndarray:
-        """Totals as the field is published: with enough decimals to tell one boarding from the next."""
-        days = int(self.days[field])
-        return totals if days == 1 else np.round(totals / days, len(str(days)) + 2)
+    def as_counts(self, steps: np.ndarray, field: int) -> np.ndarray:
+        """A number of steps, in the terms of the field's own values."""
+        step = self.steps[field]
+        if step.denominator == 1 and self.days[field] == 1:
+            return steps * step.numerator
+        return np.round(steps * float(step), 3)
 
-    def for_each_field(self, total: float) -> list[float]:
-        return [self.per_day(np.array(total), field).item() for field in range(len(self.fields))]
+    def for_each_field(self, steps: float) -> list[float]:
+        return [self.as_counts(np.array(steps), field).item() for field in range(len(self.fields))]
 
 
 def _days(days: Days, fields: list[str]) -> np.ndarray:

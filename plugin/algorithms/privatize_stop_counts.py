@@ -54,8 +54,17 @@ class Algorithm(RepeatableAlgorithm):
                 tr("Days that the counts are means of"),
                 tr(
                     "For counts that are means per day: how many days each covers. Give one number, or one for each "
-                    "count field, such as 20, 4, 4. More days give less noise. Leave it empty for totals."
+                    "count field, such as 20, 4, 4. Count only days with data. Leave it empty for totals."
                 ),
+            ),
+            p.number(
+                "ROUNDED_TO",
+                tr("Counts are rounded to"),
+                tr(
+                    "The coarsest rounding of any count: 1 for means with no decimals, 0.1 for one decimal, 10 for "
+                    "tens. One boarding can move a count by that much, so the noise must cover it."
+                ),
+                0.01,
             ),
             common.epsilon(),
             p.number(

@@ -151,7 +151,7 @@ def test_a_private_result_is_no_list_of_public_places(city, months, tmp_path, ou
 
 
 def test_a_packaged_summary_says_what_it_counts_and_repeats_its_legend(months, tmp_path):
-    means = {"INPUT": months / "january.csv", "COUNT_FIELDS": "n", "DAYS": "20"}
+    means = {"INPUT": months / "january.csv", "COUNT_FIELDS": "n", "DAYS": "20", "ROUNDED_TO": 1}
     first, second = (run("privatizestopcounts", **means, OUTPUT=tmp_path / f"{n}.gpkg")["OUTPUT"] for n in "ab")
     change = run("summarizerelease", INPUT=second, EARLIER=first, OUTPUT=tmp_path / "change.gpkg")["OUTPUT"]
     page = Path(run("packagerelease", INPUT=change, OUTPUT=tmp_path / "package")["PAGE"]).read_text(encoding="utf-8")

@@ -109,7 +109,7 @@ def test_no_stops_give_an_empty_release():
 
 @pytest.mark.parametrize("id_field", ["stop_id", None])
 def test_nothing_public_depends_on_the_order_of_the_rows(id_field):
-    stops = stops_with(n=np.arange(200) * 7.5)
+    stops = stops_with(n=np.arange(200) * 7.3)
     first, second = (release(rows, id_field=id_field, seed=1) for rows in (stops, stops.sample(frac=1)))
     pd.testing.assert_frame_equal(first.output, second.output)
     assert first.statement == second.statement

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from support.statistics import assert_mean, proven_loss, share_bounds
+from support.statistics import assert_mean, share_bounds
 from transit_privacy.core import InputError, privatize_stop_counts
 
 
@@ -53,23 +53,6 @@ def test_each_field_gets_the_noise_of_its_own_days(days):
         assert_mean(errors, 0)
         assert_mean((errors * count) ** 2, 2 * 2**2 + 1 / 12)
         assert output[f"{name}_margin95"][0] == 6.5 / count
-
-
-def test_one_boarding_in_a_rounded_mean_loses_at_most_epsilon():
-    """A mean of 30 days with two decimals moves by 0.04 here, which is more than 1 ÷ 30."""
-    means = np.tile(np.round([3001 / 30, 3002 / 30], 2), 20_000)
-    counts = privatize_stop_counts(city(n=means), "n", id_field="stop_id", days=30, areas=False, seed=0).output
-    above = counts["noisy_count"].to_numpy() > 100.08
-    assert 0.8 < proven_loss(above[::2], above[1::2]) <= 1
-
-
-def test_coarse_means_get_a_warning_and_bad_days_an_error():
-    table = city(a=[10.5, 200.1], b=[3, 4])
-    assert "look rounded to 0.1" in privatize_stop_counts(table, "a", days=20).private.warnings[0]
-    assert privatize_stop_counts(table, "a", days=5).private.warnings == []
-    for options in ({"days": "1,2,3"}, {"days": 0}, {"days": "x"}, {"days": 5, "max_contributions": 0.2}):
-        with pytest.raises(InputError, match="DAYS"):
-            privatize_stop_counts(table, ["a", "b"], **options)
 
 
 def test_a_table_of_the_used_stops_only_is_refused_even_with_positions():

@@ -41,9 +41,9 @@ def test_a_shorter_month_is_not_a_fall():
     assert summary.output["change_percent"].tolist() == [0, 100]
     assert "28 days in place of 31" in summary.statement.to_text()
     assert summarize_release(later, earlier=earlier, adjust_length=False).output["change"].tolist() == [-300, 500]
-    means = exact([100, 40], days=28, **FEBRUARY)
+    means = exact([100, 40], days=28, rounded_to=1, **FEBRUARY)
     assert summarize_release(means, earlier=earlier).output["change"].tolist() == [0, 20]
-    assert summarize_release(means, earlier=exact([100, 20], days=31, **JANUARY)).output["change"].tolist() == [0, 20]
+    assert summarize_release(means, earlier=exact([100, 20], days=31, rounded_to=1, **JANUARY)).output["change"].tolist() == [0, 20]
 
 
 def test_doubtful_periods_are_named_or_refused():
@@ -54,7 +54,7 @@ def test_doubtful_periods_are_named_or_refused():
     for later, earlier, message in (
         (evening, morning, "different hours"),
         (morning, month, "different hours"),
-        (exact([1, 2], days=5), undeclared, "means per day"),
+        (exact([1.2, 2.4], days=5), undeclared, "means per day"),
     ):
         with pytest.raises(InputError, match=message):
             summarize_release(later, earlier=earlier)
