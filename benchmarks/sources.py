@@ -57,6 +57,7 @@ def _sources(taps: Path, only: list[str]) -> Iterator[tuple[str, Any]]:
         "zip": lambda: shutil.make_archive(_by_day(taps), "zip", _by_day(taps)),
         "text URI": lambda: f"delimitedtext://{uri}",
         "filtered text URI": lambda: f"delimitedtext://{uri}&subset={quote(_FILTER)}",
+        "filtered text layer": lambda: QgsVectorLayer(f"{uri}&subset={quote(_FILTER)}", "taps", "delimitedtext"),
         "GeoPackage": lambda: _converted(taps, ".gpkg"),
         "filtered GeoPackage": lambda: f"{_converted(taps, '.gpkg')}|subset={_FILTER}",
         "Parquet": lambda: _converted(taps, ".parquet"),

@@ -17,13 +17,15 @@ from .faults import Faults
 from .gdal_errors import raising
 
 _NUMBERS = {ogr.OFTInteger: "Int64", ogr.OFTInteger64: "Int64", ogr.OFTReal: "float64"}
+_LISTS = (ogr.OFTIntegerList, ogr.OFTInteger64List, ogr.OFTRealList, ogr.OFTStringList)
 _SHAPEFILE = (".shp", ".dbf")
 _TYPED_TIMES = ("Parquet", "Arrow")  # their schema says whether a field's times have an offset
 _KEEPS_OFFSETS = int(gdal.VersionInfo()) >= 3_11_00_00  # before that, the columnar interface loses them
 _UTC = 100  # GDAL's flag; each step from it is a quarter of an hour
 _CONFIGURATION = {"OGR_PG_CURSOR_PAGE": "50000", "CPL_VSIL_GZIP_WRITE_PROPERTIES": "NO"}
-# These formats' own columnar readers filter in another way than QGIS does: "Bus" finds "bus", and dates are garbled.
-_FILTERED = {"OGR_ARROW_STREAM_BASE_IMPL": "YES", "OGR_FLATGEOBUF_STREAM_BASE_IMPL": "YES"}
+# These formats' own columnar readers filter in another way than the reader that QGIS uses: "Bus" finds "bus", dates
+# are garbled, and a LIMIT is lost.
+_FILTERED = {f"OGR_{driver}_STREAM_BASE_IMPL": "YES" for driver in ("ARROW", "FLATGEOBUF", "GPKG")}
 
 Batch = dict[str, Any]
 
@@ -59,6 +61,20 @@ class GdalTable(Table):
             self.columns[:0] = [self._key] if self._key and self._key not in self.columns else []
             self.row_key = self._key or None
             self._rows = max(1, layer.GetFeatureCount(force=False))
+
+    def field(self, name: str) -> str:
+        """Of a file with several layers, QGIS loads the first, which may not be the one that was meant."""
+        if not self.find(name) and self._driver != "PostgreSQL":
+            with self._raising():
+                dataset = gdal.OpenEx(self._address.dataset, gdal.OF_VECTOR)
+                layers = map(dataset.GetLayer, range(dataset.GetLayerCount()))
+                others = [layer.GetName() for layer in layers if layer.GetLayerDefn().GetFieldIndex(name) >= 0]
+            if others:
+                raise InputError(
+                    f"{self.name} has no field {name!r}, but the layer {others[0]!r} of its file has. Load that layer, "
+                    f"or add |layername={others[0]} to the path."
+                )
+        return super().field(name)
 
     def _raising(self) -> AbstractContextManager[None]:
         configuration = _CONFIGURATION | (_FILTERED if self._address.where else {})
@@ -199,5 +215,7 @@ def _value(feature: ogr.Feature, name: str, schema: Batch) -> Any:
         return None
     if schema[name].type in _NUMBERS:
         return feature.GetField(name)
+    if schema[name].type in _LISTS:  # in GeoJSON, one list makes lists of all the field's values
+        return values[0] if len(values := feature.GetField(name)) == 1 else None
     text = feature.GetFieldAsString(name)
     return text.replace("/", "-") if schema[name].type in (ogr.OFTDate, ogr.OFTDateTime) else text

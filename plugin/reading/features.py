@@ -2,26 +2,21 @@
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from itertools import islice
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from osgeo import gdal
-from qgis.core import Qgis, QgsApplication, QgsFeature, QgsField
-from qgis.PyQt.QtCore import QMetaType, Qt
+from qgis.core import QgsFeature, QgsField
+from qgis.PyQt.QtCore import QMetaType
 
-from ...core.errors import InputError
 from ...core.reading.base import GEOMETRY, Chunks, Table, numbered
 from ...core.reading.faults import Faults
+from .batches import batches
 from .snapshot import Snapshot
 from .text_layers import TextLayer
 from .values import plain
 
-_CHUNK_ROWS = 20_000
 _TYPES = {
     QMetaType.Type.Int: "Int64",
     QMetaType.Type.LongLong: "Int64",
@@ -42,19 +37,13 @@ class FeatureTable(Table):
     def _chunks(self, fields: list[str], numeric: Collection[str], faults: Faults | None) -> Chunks:
         layer, known = self._layer, self._layer.fields
         names = [name for name in fields if name != GEOMETRY]
-        # QGIS reads 01012 in a text file as the number 1012, so such fields are fetched again as text.
-        as_text = [name for name in names if name in layer.stored_fields and known[name].isNumeric()]
+        # In a text file, all rows decide a field's type, and as a number 01012 is 1012. So values are fetched as text.
+        as_text = [
+            name for name in names if name in layer.stored_fields and known[name].type() != QMetaType.Type.QString
+        ]
         texts = self._text.texts_by_feature(as_text) if self._text and as_text else None
-        with _problems() as in_opening:  # among them that a connection was made again, which does no harm
-            features = layer.features(names, with_geometry=GEOMETRY in fields)
         done, total = 0, max(1, layer.rows if layer.selection is None else len(layer.selection))
-        while True:
-            with _problems() as problems:
-                batch = list(islice(features, _CHUNK_ROWS))
-            if problems or (in_opening and not done and not batch):
-                raise InputError(f"{self.name} cannot be read to its end: {(problems or in_opening)[0].strip()}")
-            if done and not batch:
-                return
+        for batch in batches(layer, names, with_geometry=GEOMETRY in fields):
             columns = {}
             for name in fields:
                 if name == GEOMETRY:
@@ -64,32 +53,7 @@ class FeatureTable(Table):
                 else:
                     columns[name] = _column(batch, known.indexOf(name), known[name])
             yield numbered(columns, done + 1, len(batch)), min(1, (done + len(batch)) / total)
-            done += len(batch) or 1
-
-
-@contextmanager
-def _problems() -> Iterator[list[str]]:
-    """When a file or a connection breaks off, QGIS's features just end. It tells only the log, or GDAL does."""
-    problems: list[str] = []
-    thread = threading.get_ident()
-
-    def logged(message: str, _tag: str, level: Qgis.MessageLevel) -> None:
-        is_problem = level in (Qgis.MessageLevel.Warning, Qgis.MessageLevel.Critical) and "NOTICE" not in message
-        if is_problem and threading.get_ident() == thread:
-            problems.append(message)
-
-    def raised(level: int, _number: int, message: str) -> None:
-        if level >= gdal.CE_Failure:
-            problems.append(message)
-
-    messages = QgsApplication.messageLog().messageReceived
-    connection = messages.connect(logged, Qt.ConnectionType.DirectConnection)
-    gdal.PushErrorHandler(raised)
-    try:
-        yield problems
-    finally:
-        gdal.PopErrorHandler()
-        messages.disconnect(connection)
+            done += len(batch)
 
 
 def _column(batch: list[QgsFeature], index: int, field: QgsField) -> Any:
@@ -100,7 +64,15 @@ def _column(batch: list[QgsFeature], index: int, field: QgsField) -> Any:
     try:
         return pd.Series(values, dtype=kind).array
     except (TypeError, ValueError):  # an edit buffer can hold any value in any field, which stays a field of numbers
-        return pd.to_numeric(np.array(values, object), errors="coerce")
+        return pd.Series([_fitting(value, kind) for value in values], dtype=kind).array
+
+
+def _fitting(value: Any, kind: str) -> Any:
+    """One by one, since a fraction or a text among whole numbers would make floats of them, and round long ids."""
+    try:
+        return pd.Series([pd.to_numeric(value) if isinstance(value, str) else value], dtype=kind).iloc[0]
+    except (TypeError, ValueError):
+        return None
 
 
 def _wkb(feature: QgsFeature) -> bytes | None:

@@ -19,6 +19,7 @@ from qgis.core import (
     QgsVectorLayerFeatureSource,
 )
 
+from .paths import file_of
 from .values import crs_text
 
 
@@ -30,6 +31,7 @@ class Snapshot:
         self.name: str = layer.name()
         self.provider: str = layer.providerType()
         self.uri: str = provider.dataSourceUri()
+        self.is_remote = self.provider != "memory" and file_of(self.provider, self.uri) is None
         self.subset: str = layer.subsetString()
         self.encoding: str = provider.encoding()
         self.storage: str = provider.storageType()
@@ -37,7 +39,7 @@ class Snapshot:
         self.has_geometry: bool = layer.isSpatial()
         self.has_only_points: bool = layer.geometryType() == Qgis.GeometryType.Point
         self.crs = crs_text(layer.crs())
-        # Only for showing progress. To count a filtered file, QGIS would read all of it.
+        # It may be old or an estimate. To count a filtered file, QGIS would read all of it.
         self.rows: int = 0 if self.provider == "ogr" and self.subset else layer.featureCount()
         keys = [self.fields.at(index) for index in layer.primaryKeyAttributes()]
         self.row_key: str | None = keys[0].name() if len(keys) == 1 and keys[0].isNumeric() else None
@@ -53,12 +55,16 @@ class Snapshot:
             self.selection = layer.selectedFeatureIds()
         self.limit: int | None = definition.featureLimit if definition and definition.featureLimit >= 0 else None
         self.expression: str = definition.filterExpression if definition else ""
+        if self.expression and self.provider == "ogr" and "limit" in self.subset.lower():
+            # QGIS would put the expression into the filter's SQL, ahead of its LIMIT. It cannot do so with try().
+            self.expression = f"try({self.expression}\n)"
         self.expression_context = QgsExpressionContext(context.expressionContext())
         self.expression_context.appendScope(QgsExpressionContextUtils.layerScope(layer))
 
     def features(self, names: list[str], *, with_geometry: bool) -> Iterator[QgsFeature]:
         request = QgsFeatureRequest().setSubsetOfAttributes(names, self.fields)
-        if not with_geometry:
+        # Without geometry, a text layer gives its rows with bad coordinates or not, by how many of them there are.
+        if not with_geometry and self.provider != "delimitedtext":
             request.setFlags(request.flags() | Qgis.FeatureRequestFlag.NoGeometry)
         if self.expression:  # a request has room for one filter
             request.setFilterExpression(self.expression).setExpressionContext(self.expression_context)
@@ -70,8 +76,6 @@ class Snapshot:
             features = (feature for feature in features if feature.id() in selected)
         return islice(features, self.limit)
 
-    def ids(self) -> list[int]:
-        """Of the features that the selection and the expression pick. Providers differ in how they evaluate one."""
-        if self.selection is not None and not self.expression:
-            return self.selection
-        return [feature.id() for feature in self.features([], with_geometry=False)]
+    def has_lost_its_rows(self) -> bool:
+        """Whether QGIS has counted rows, or failed to, and now gives none."""
+        return bool(self.rows) and next(self._source.getFeatures(QgsFeatureRequest().setLimit(1)), None) is None

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import re
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -25,16 +26,22 @@ from ...core.reading.files import open_path
 from ...core.reading.gdal_table import Address, GdalTable
 from ...core.reading.suffixes import SHEETS, TEXT, suffix_of
 from ..manifest import of_file
-from .expressions import conditions
+from .batches import feature_ids
 from .features import FeatureTable
 from .paths import file_of, plain_path, text_uri
 from .postgis import PostgisTable
 from .releases import WrittenRelease, find_release, manifest_of
 from .snapshot import Snapshot
-from .subsets import RowTest, Selected, Subset, ValidGeometry
+from .stray_quotes import check_for_gdal
+from .subsets import Picked, Subset, ValidGeometry
 from .text_layers import TextLayer
 
 _IN_BULK = ("GPKG", "ESRI Shapefile", "FlatGeobuf", "GeoJSON", "Parquet", "Arrow", "OpenFileGDB", "SQLite", "CSV")
+_REWRITTEN = re.compile(r"(?i)--|^\s*select\b")  # filters that QGIS does not pass to GDAL as they are
+_NOT_GEOJSON = (
+    " If it is JSON but not GeoJSON, convert it to a CSV file with a row for each record and a field for each value, "
+    "such as start_lon and start_lat."
+)
 _PLACES = ("STOPS", "ZONES", "CELLS")  # the parameters whose rows a release publishes
 
 
@@ -90,24 +97,24 @@ class Source:
         if self._plain_path:
             return open_path(self._plain_path, Dialect(encoding))
         if self._layer:
-            table = _in_bulk(self._layer, encoding) or FeatureTable(self._layer)
+            table = _layer_table(self._layer, encoding)
             if self.file and self.file.suffix.lower() == ".gz" and not isinstance(table, CsvTable):
                 _refuse_if_cut_off(self.file)
             table.row_key = self._layer.row_key
             return table
         if self._text and (found := self._text_table(self._text, encoding)):
             return found
-        raise InputError(f"{self._name}: {self._value} is not a layer that QGIS can load.")
+        advice = _NOT_GEOJSON if str(self._value).lower().endswith(".json") else ""
+        raise InputError(f"{self._name}: {self._value} is not a layer that QGIS can load.{advice}")
 
     def _text_table(self, text: TextLayer, encoding: str | None) -> Table | None:
         """QGIS would read the whole file to load the layer, so it is loaded only where nothing else will do."""
-        if table := text.table(text.crs, encoding, to_filter=bool(text.subset)):
-            if not text.subset:
-                return table
-            if tests := conditions(text.subset, table, text.detected_fields, self._context.expressionContext()):
-                return Subset(table, tests)
+        if not text.subset and (table := text.table(text.crs, encoding)):
+            return table
         layer = text.load()
-        return FeatureTable(Snapshot(layer, None, self._context)) if layer.isValid() else None
+        if layer.isValid() and text.subset.strip() and not layer.subsetString():
+            raise InputError(f"{self._name}: QGIS cannot use the filter {text.subset}")
+        return _layer_table(Snapshot(layer, None, self._context), encoding) if layer.isValid() else None
 
 
 def _release_of(name: str, value: Any, context: QgsProcessingContext) -> WrittenRelease | Exception | None:
@@ -152,48 +159,60 @@ def _geometry_check(value: Any, context: QgsProcessingContext) -> Qgis.InvalidGe
     return value.geometryCheck if is_own else context.invalidGeometryCheck()
 
 
-def _in_bulk(layer: Snapshot, encoding: str | None) -> Table | None:
-    """None where only QGIS's own features are true to the layer."""
-    if layer.has_edits or layer.stored_fields != layer.fields.names():
-        return None
+def _layer_table(layer: Snapshot, encoding: str | None) -> Table:
+    """In bulk where that is true to the layer. A filter is passed on only to the engine that QGIS passes it to."""
     table: Table | None = None
-    tests: list[RowTest] = []
+    is_as_stored = not layer.has_edits and layer.stored_fields == layer.fields.names()
     is_part = layer.selection is not None or bool(layer.expression)
-    if layer.provider == "ogr":
-        table = _through_gdal(layer, encoding, by_id=is_part)
-        tests = [Selected(layer.ids())] if table and is_part else []
-    elif layer.provider == "postgres" and not is_part:
+    if layer.provider == "delimitedtext":
+        table = _as_text(layer, encoding, is_as_stored=is_as_stored, is_part=is_part or bool(layer.subset))
+    elif layer.provider == "ogr":
+        table = _through_gdal(layer, encoding, is_as_stored=is_as_stored, is_part=is_part)
+    elif layer.provider == "postgres" and is_as_stored and not is_part:
         table = database if (database := PostgisTable(layer)).is_usable() else None
-    elif layer.provider == "delimitedtext" and layer.selection is None:
-        table = TextLayer(layer.uri).table(layer.crs, encoding, to_filter=is_part or bool(layer.subset))
-        for text in filter(None, [layer.subset, layer.expression]):
-            if not table or not (found := conditions(text, table, layer.fields, layer.expression_context)):
-                return None
-            tests += found
-    return Subset(table, tests, layer.limit) if table and (tests or layer.limit is not None) else table
+    if table is None:
+        return FeatureTable(layer)
+    return table if layer.limit is None else Subset(table, [], layer.limit)
 
 
-def _through_gdal(layer: Snapshot, encoding: str | None, *, by_id: bool) -> Table | None:
+def _as_text(layer: Snapshot, encoding: str | None, *, is_as_stored: bool, is_part: bool) -> Table | None:
+    text = TextLayer(layer.uri)
+    table = text.table(layer.crs, encoding) if is_as_stored else None
+    if table and not is_part:
+        return table
+    if text.check() and isinstance(table, CsvTable):
+        return Subset(table, [Picked(feature_ids(layer), table)])
+    return None
+
+
+def _through_gdal(layer: Snapshot, encoding: str | None, *, is_as_stored: bool, is_part: bool) -> Table | None:
     parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.uri)
-    path, member = file_of("ogr", layer.uri), (parts.get("vsiSuffix") or "").lstrip("/")
-    key = parts.get("layerName") or parts.get("layerId") or None
-    if path is None or parts.get("geometryType") or layer.subset.lstrip().upper().startswith("SELECT"):
+    path, member = file_of("ogr", layer.uri), (parts.get("vsiSuffix") or "").lstrip("/") or None
+    if path is None:
         return None
-    options = tuple(parts.get("openOptions") or ())
+    key, options = parts.get("layerName") or parts.get("layerId") or None, tuple(parts.get("openOptions") or ())
     # With the encoding "System", QGIS decodes as the machine does, and GDAL cannot be told to.
     own_encoding = None if layer.encoding.upper() in ("SYSTEM", "") else layer.encoding
-    suffix = suffix_of(member or path.name)
-    if not layer.subset and not by_id and not options:
+    suffix, dialect = suffix_of(member or path.name), Dialect(encoding or own_encoding)
+    is_as_stored &= not parts.get("geometryType")
+    if is_as_stored and not (layer.subset or is_part or options):
         if suffix in SHEETS:
-            return open_path(path, Dialect(), member=member or None, layer=key)
-        if suffix in TEXT and not layer.has_geometry:
-            return open_path(path, Dialect(encoding or own_encoding), member=member or None)
-        if key is None and (suffix == ".zip" or path.is_dir()) and layer.storage == "CSV":
-            return open_path(path, Dialect(encoding or own_encoding))
-    is_decoded = (encoding or own_encoding) if suffix in (".shp", ".dbf") else (own_encoding or "").upper() == "UTF-8"
-    if layer.storage not in _IN_BULK or not is_decoded:
+            return open_path(path, Dialect(), member=member, layer=key)
+        is_folder = key is None and (suffix == ".zip" or path.is_dir()) and layer.storage == "CSV"
+        if is_folder or (suffix in TEXT and not layer.has_geometry):
+            return open_path(path, dialect, member=member)
+    if layer.storage == "CSV":
+        file = path / f"{key}.csv" if path.is_dir() and key else path
+        unfiltered = QgsProviderRegistry.instance().encodeUri("ogr", parts | {"subset": ""})
+        check_for_gdal(open_path(file, dialect, member=member), unfiltered)
+    is_decoded = dialect.encoding if suffix in (".shp", ".dbf") else (own_encoding or "").upper() == "UTF-8"
+    if not is_as_stored or layer.storage not in _IN_BULK or not is_decoded or _REWRITTEN.search(layer.subset):
         return None
     dataset = f"{parts.get('vsiPrefix') or ''}{parts['path']}{parts.get('vsiSuffix') or ''}"
-    table = GdalTable(layer.name, Address(dataset, key or 0, layer.subset or None, encoding or own_encoding, options))
+    table = GdalTable(layer.name, Address(dataset, key or 0, layer.subset or None, dialect.encoding, options))
     table.crs = layer.crs
-    return table if table.columns == layer.fields.names() or encoding else None
+    if table.columns != layer.fields.names() and not encoding:
+        return None
+    if not is_part:
+        return table
+    return Subset(table, [Picked(feature_ids(layer) if layer.expression else layer.selection or [])])

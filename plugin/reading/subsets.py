@@ -10,6 +10,7 @@ import pandas as pd
 import shapely
 
 from ...core.reading.base import FEATURE_ID, GEOMETRY, Chunks, Table
+from ...core.reading.delimited import CsvTable
 from ...core.reading.faults import Faults, report_ambiguous
 from ...core.reading.numbers import DecimalMark
 
@@ -41,7 +42,7 @@ class Subset(Table):
 
     def _chunks(self, fields: list[str], numeric: Collection[str], faults: Faults | None) -> Chunks:
         tested = [field for test in self._tests for field in test.fields]
-        numeric, left = [field for field in numeric if field not in tested], self._limit
+        left = self._limit
         for chunk, share in self._table._chunks(list(dict.fromkeys([*fields, *tested])), numeric, faults):
             for test in self._tests:
                 passes = test(chunk, faults)
@@ -51,12 +52,16 @@ class Subset(Table):
                 return
 
 
-class Selected:
-    def __init__(self, ids: list[int]) -> None:
-        self.fields, self._ids = [FEATURE_ID], pd.Index(np.array(ids, np.int64))
+class Picked:
+    """The rows that QGIS has picked. It knows a row by GDAL's id or, in a `text` file, by the number of its line."""
+
+    def __init__(self, ids: list[int], text: CsvTable | None = None) -> None:
+        self.fields = [] if text else [FEATURE_ID]
+        self._ids, self._text = pd.Index(np.array(ids, np.int64)), text
 
     def __call__(self, chunk: pd.DataFrame, faults: Faults | None) -> np.ndarray:
-        return self._ids.get_indexer(pd.Index(chunk[FEATURE_ID].to_numpy(np.int64))) >= 0
+        ids = chunk.index + self._text.header_lines if self._text else chunk[FEATURE_ID]
+        return self._ids.get_indexer(pd.Index(ids.to_numpy(np.int64))) >= 0
 
 
 class ValidGeometry:

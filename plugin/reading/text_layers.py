@@ -6,14 +6,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
-from qgis.core import QgsCoordinateReferenceSystem, QgsFields, QgsVectorLayer
+from qgis.core import QgsCoordinateReferenceSystem, QgsVectorLayer
 from qgis.PyQt.QtCore import QUrl, QUrlQuery
 
+from ...core.errors import InputError
 from ...core.reading.base import Coordinates, Table
-from ...core.reading.delimited import Dialect
+from ...core.reading.delimited import Dialect, codec_name
 from ...core.reading.files import open_path
 from ...core.reading.numbers import DecimalMark
 from .paths import file_of
+from .stray_quotes import QgisLines
 from .values import crs_text, plain
 
 _NEED_QGIS = ("wktField", "xyDms", "skipEmptyFields")  # a plain read of the file cannot honour these
@@ -27,11 +29,8 @@ class TextLayer:
         self.subset: str = self._settings.get("subset", "")
         self.crs = crs_text(QgsCoordinateReferenceSystem(self._settings.get("crs", "")))
 
-    def table(self, crs: str | None, encoding: str | None, *, to_filter: bool) -> Table | None:
-        """The whole file, or None where only QGIS can read it as the settings say.
-
-        Values that a filter is to see have the spaces that they have in QGIS.
-        """
+    def table(self, crs: str | None, encoding: str | None) -> Table | None:
+        """The whole file, or None where only QGIS can read it as the settings say."""
         setting = self._settings.get
         delimiter, quote = setting("delimiter", "").replace("\\t", "\t"), setting("quote", '"')
         has_points = "xField" in self._settings and setting("geomType") != "none"
@@ -39,7 +38,6 @@ class TextLayer:
             self.path is None
             or setting("type", "csv").lower() != "csv"
             or any(map(self._is_on, _NEED_QGIS))
-            or (to_filter and self._is_on("trimFields"))
             or max(len(delimiter), len(quote)) > 1
             or not delimiter.isascii()
             or setting("escape", '"') != quote
@@ -52,7 +50,6 @@ class TextLayer:
             quote,
             int(setting("skipLines") or 0),
             has_header="useHeader" not in self._settings or self._is_on("useHeader"),
-            keeps_spaces=to_filter,
         )
         table = open_path(self.path, dialect)
         if mark := self.decimal_mark():
@@ -64,9 +61,26 @@ class TextLayer:
     def decimal_mark(self) -> DecimalMark | None:
         return DecimalMark("comma", is_fixed=True) if self._settings.get("decimalPoint") == "," else None
 
-    def detected_fields(self) -> QgsFields:
-        """The types that QGIS gives the fields. It reads the whole file to find them."""
-        return QgsFields(self.load(["subset"]).fields())
+    def check(self) -> bool:
+        """Refuses a file in which one row would make QGIS lose others. True if each line is surely one row."""
+        setting = self._settings.get
+        if self.path is None:
+            return False
+        if self._is_on("wktField") and not setting("geomType"):
+            kinds = [
+                kind for kind in ("point", "line", "polygon") if self.load(["subset"], geomType=kind).featureCount()
+            ]
+            if len(kinds) > 1:
+                raise InputError(
+                    f"{self.path.name} has {'s and '.join(kinds)}s, and QGIS keeps only the kind that comes first. "
+                    "Load it again, and choose its geometry type."
+                )
+        delimiters = setting("delimiter", ",").replace("\\t", "\t")
+        quotes, escapes = setting("quote", '"'), setting("escape", '"')
+        if setting("type", "csv").lower() != "csv":
+            quotes = escapes = ""
+        with self.path.open(encoding=codec_name(setting("encoding") or "UTF-8"), errors="replace", newline="") as file:
+            return QgisLines(self.path.name, file, delimiters, quotes, escapes).check(int(setting("skipLines") or 0))
 
     def texts_by_feature(self, names: list[str]) -> pd.DataFrame:
         layer = self.load(["field", "detectTypes", "subset"], detectTypes="no")

@@ -124,7 +124,7 @@ def test_a_filter_picks_the_rows_that_qgis_picks(taps, text):
     expected = [feature["card"] for feature in layer.getFeatures()]
     assert len(expected) < 60
     assert cards(opened(layer)) == cards(opened(f"delimitedtext://{uri}")) == expected
-    assert isinstance(opened(layer), FeatureTable) == ("$id" in text)
+    assert not isinstance(opened(layer), FeatureTable)
 
     layer = loaded(converted(taps, "taps.gpkg", typed=True))
     expected = [feature["card"] for feature in layer.getFeatures(QgsFeatureRequest().setFilterExpression(text))]
@@ -139,9 +139,78 @@ def test_a_filter_sees_the_spaces_that_qgis_sees(tmp_path, text, trim):
     (tmp_path / "t.csv").write_text(f"card,mode,n\n{lines}")
     uri = f"{(tmp_path / 't.csv').as_uri()}?geomType=none&trimFields={trim}&subset={quote(text)}"
     layer = loaded(uri, "delimitedtext")
-    assert isinstance(opened(layer), FeatureTable) == (trim == "Yes")
     expected = [feature["card"] for feature in layer.getFeatures()]
     assert cards(opened(layer)) == cards(opened(f"delimitedtext://{uri}")) == expected
+
+
+@pytest.mark.parametrize("way", ["filter", "expression", "virtual field"])
+@pytest.mark.parametrize(
+    ("settings", "text", "expected"),
+    [
+        ("geomType=none&booleanTrue=Y&booleanFalse=N", "paid", ["a", "c"]),
+        ("geomType=none&field=fare:double", "fare > 1", ["c"]),
+        ("xField=lon&yField=lat&crs=EPSG:4326", "paid = 'Y'", ["a"]),
+    ],
+)
+def test_a_filter_sees_the_values_that_the_layers_settings_give(tmp_path, settings, text, expected, way):
+    (tmp_path / "t.csv").write_text('card,paid,fare,lon,lat\na,Y,"1,5",10,50\n\nb,N,0.5,10,50\nc,Y,2.5,NA,NA\n')
+    layer = source = loaded(f"{(tmp_path / 't.csv').as_uri()}?{settings}", "delimitedtext")
+    if way == "expression":
+        source = QgsProcessingFeatureSourceDefinition(layer.id(), filterExpression=text)
+    else:
+        assert layer.setSubsetString(text)
+        assert [feature["card"] for feature in layer.getFeatures()] == expected
+    if way == "virtual field":
+        layer.addExpressionField("1", QgsField("virtual"))
+    assert cards(opened(source)) == expected
+
+
+def test_a_filter_that_qgis_cannot_use_is_refused(taps):
+    with pytest.raises(InputError, match="cannot use the filter"):
+        opened(f"delimitedtext://{taps.as_uri()}?geomType=none&subset={quote('route = = 7')}")
+
+
+def test_a_selection_in_a_filtered_text_layer(taps):
+    layer = loaded(f"{taps.as_uri()}?geomType=none", "delimitedtext")
+    layer.setSubsetString("stop > 3")
+    layer.selectByExpression("route = '7A'")
+    expected = [f["card"] for f in layer.getFeatures() if f["route"] == "7A"]
+    assert cards(opened(QgsProcessingFeatureSourceDefinition(layer.id(), True))) == expected != []
+
+
+@pytest.mark.parametrize("name", ["taps.gpkg", "taps.sqlite"])
+@pytest.mark.parametrize(
+    ("text", "count"),
+    [
+        ("route = '7A' LIMIT 4", 4),
+        ("route = '7A' ORDER BY card DESC LIMIT 4 OFFSET 2", 4),
+        ("route = '7A' -- the night bus", 15),
+        ("-- both\nroute = '7A' -- at night\nOR route = '7'", 30),
+        ("route = '7A' /* at night */", 15),
+        ("route = '7A' OR card = '--'", 15),
+        ("stop IN (SELECT stop FROM taps WHERE card = 'c1')", 9),
+        ("SELECT * FROM taps WHERE route = '7A'", 15),
+        ("select card, route from taps where route = '7A' limit 5", 5),
+        ("-- night\nSELECT * FROM taps WHERE route = '7A'", 15),
+    ],
+)
+def test_a_filter_in_sql(taps, name, text, count):
+    layer = loaded(converted(taps, name))
+    assert layer.setSubsetString(text)
+    shown = [feature["card"] for feature in layer.getFeatures()]
+    assert len(shown) == count
+    assert cards(opened(layer)) == shown
+    part = QgsProcessingFeatureSourceDefinition(layer.id(), filterExpression="card > 'c2'")
+    assert cards(opened(part)) == [card for card in shown if card > "c2"]
+    layer.selectByIds([feature.id() for feature in layer.getFeatures()][1:3])
+    assert cards(opened(QgsProcessingFeatureSourceDefinition(layer.id(), True))) == shown[1:3]
+
+
+def test_a_missing_field_names_the_layer_that_has_it(taps):
+    path = converted(taps, "two.gpkg", "-select", "route", "-nln", "a")
+    converted(taps, "two.gpkg", "-update", "-nln", "b")
+    with pytest.raises(InputError, match=r"add \|layername=b"):
+        opened(str(path)).field("card")
 
 
 @pytest.mark.parametrize("name", ["taps.gpkg", "taps.parquet", "taps.fgb"])
