@@ -68,6 +68,8 @@ def repeatable(algorithm: str) -> Callable[[Callable[P, Release]], Callable[P, R
             if earlier:
                 refuse_other_algorithm(earlier.algorithm, algorithm)
                 kwargs["same_as"] = earlier
+                if ledger := given.get("ledger"):
+                    kwargs["ledger"] = ledger.building_on(ledger.entries_of(earlier.facts, "SAME_AS"))
             taken = take_over(earlier.settings if earlier else {}, given)
             release = privatize(*args, **(kwargs | taken.values))  # type: ignore[arg-type]
             defaults = {name: p.default for name, p in signature.parameters.items() if p.default is not p.empty}

@@ -24,6 +24,7 @@ _RECORD_NAMES = re.compile(
     r"(transaction|txn|location_?ping|ping|fix|tap|event|record|row|line)_?(id|no|nr|num|number|index)"
     r"|row|index|fid|gid|ogc_fid|oid|objectid|unnamed:_0"
 )
+_TRIP_NAMES = re.compile(r"(gtfs_)?(ride|trip|journey|rental|booking)_?(id|no|nr|num|number)(_performed|_scheduled)?")
 _NOT_THE_PASSENGER = ("vehicle_id", "device_id", "trip_id_performed", "trip_id_scheduled", "fare_media_id")
 _FEWEST_TO_TELL = 200  # ids
 _SEEN_ONCE = 0.95  # of the ids; more than this marks a field that numbers records
@@ -48,12 +49,15 @@ class People(Column):
         self.field = table.field(field) if field else None
         self.fields, self._remedy = [self.field], remedy
         self.sample, self._table = Sample(), table
+        self._first_ids: pd.Series | None = None
         if self.field and self.field in {table.field(name) for name in others if name}:
             raise InputError(f"PERSON_FIELD must be the card or the rider, not the stop or the time ({field!r}).")
         if self.field and remedy and (self.field == table.row_key or _RECORD_NAMES.fullmatch(fold(self.field))):
             raise self.refusal(f"{self.field!r} numbers the records")
         if self.field and remedy and fare_actions(table) and fold(self.field) in _NOT_THE_PASSENGER:
             raise self.refusal(f"in TIDES {self.field!r} belongs to the operator, and the card is token_id")
+        if self.field and remedy and _TRIP_NAMES.fullmatch(fold(self.field)):
+            raise self.refusal(f"{self.field!r} numbers the trips, and one person makes many")
 
     def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
         if not self.field:
@@ -62,6 +66,8 @@ class People(Column):
         left_out.add(Reason("they have no person id"), keys == NO_PERSON, chunk[self.field])
         if self._remedy:
             self.sample.add(keys, left_out.usable)
+            if self._first_ids is None:
+                self._first_ids = chunk[self.field].iloc[:_SAMPLE_ROWS].copy()
         return keys
 
     def record_keys(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
@@ -71,6 +77,13 @@ class People(Column):
 
     def refuse_misfit(self, left_out: LeftOut) -> None:
         self.refuse_single_records(histogram(self.sample.sizes()))
+
+    def refuse_counting(self, advice: str) -> None:
+        """Refuses ids that count up row by row. It is for records too few for any person to occur twice."""
+        if self._first_ids is not None and len(self._first_ids) >= _FEWEST_TO_TELL:
+            numbers = pd.to_numeric(self._first_ids.astype(object), errors="coerce").to_numpy(float, na_value=np.nan)
+            if np.mean(np.diff(numbers) == 1) > _SEEN_ONCE and np.mean(self.sample.sizes() == 1) > _SEEN_ONCE:
+                raise InputError(f"{self.refusal(f'the ids in {self.field!r} count up as row numbers do')} {advice}")
 
     def warnings(self) -> list[str]:
         """For what is too little for a refusal, and for a live feed, which never refuses."""
@@ -93,7 +106,7 @@ class People(Column):
             raise self.refusal(f"{share:.0%} of the ids in {self.field!r} occur only once, as row numbers do")
 
     def refusal(self, finding: str) -> InputError:
-        return InputError(f"PERSON_FIELD must be the card or the rider, but {finding}. {self._remedy}")
+        return InputError(f"PERSON_FIELD must be the card, the rider or the vehicle, but {finding}. {self._remedy}")
 
 
 class Sample(Noting):

@@ -63,7 +63,7 @@ def ledger_facts(receipt: Receipt) -> list[Fact]:
     totals, charge = receipt.totals, receipt.charge
     if totals.unrecorded:
         return [Fact("ledger_total", "Ledger total", None, totals.unrecorded)]
-    facts = [Fact("population", "Population", totals.population)]
+    facts = [Fact("population", "Population", totals.population), Fact("ledger_entry", "Ledger entry", totals.entry)]
     if totals.period is None:
         text = "no bound: no ε covers all of this release, so no total covers its period"
         facts.append(Fact("ledger_total", "Ledger total", None, text))

@@ -58,9 +58,9 @@ def manage_ledger(
         if ceiling is not None or remove_ceiling or ledger.policy:
             account.set_ceiling(limit)
         year = YearPlan.checked(year_releases, limit.epsilon if year_ceiling is None else year_ceiling)
-        for run in never_published:
-            account.withdraw([_release(run, account)])
+        account.withdraw([_release(run, account) for run in never_published])
         populations = {ledger.population: {}, **account.summary.releases()}
+        limited = account.with_ceilings()
         totals = {name: report.highest_totals(own.values(), account.memo) for name, own in populations.items()}
         charted = earliest(populations[ledger.population], report.CHARTED_RELEASES + 1)
         rows = pd.DataFrame(_rows(account), columns=_COLUMNS).sort_values("entry", ignore_index=True)
@@ -73,16 +73,21 @@ def manage_ledger(
         "year_loss": float(year.rider_loss) if year else None,
     }
     log = [f"“{ledger.population}”: {report.total_text(scope, loss)}." for scope, loss in own.items()]
+    unlimited = [name for name, releases in populations.items() if releases and name not in limited] if limited else []
     private = Private(
         lambda: report.report(ledger, rows, charted, totals, limit, year),
         log + ([year.summary] if year else []),
+        [
+            f"“{name}” has releases but no ceiling, unlike “{limited[0]}”. Check the spelling of both."
+            for name in unlimited
+        ],
     )
     return Analysis({"output": Layer(rows)}, figures, private)
 
 
 def _release(run: int | str, account: Account) -> Entry:
     number = whole("A run's number", run)
-    if not 0 < number <= account.store.count or (entry := account.summary.entry(number)).kind != "release":
+    if not 0 < number <= account.store.count or (entry := account.store.entry(number)).kind != "release":
         raise InputError(f"The ledger has no release with the number {run}. List it first to find the number.")
     return entry
 

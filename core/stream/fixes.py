@@ -18,6 +18,7 @@ from .settings import Settings, duration
 _SORTED_AT_ONCE = 400_000
 _SAMPLE = 300_000
 _ROUND_STEPS = (5, 10, 15, 30, 60, 120, 180, 300, 600, 900, 1800)  # seconds
+_REPORTS_TO_TELL = 2  # intervals, after which everybody has reported again
 _SILENT_SHARE = 0.25  # of the period
 _NOT_A_PERSON = "Pick the vehicle, the device or the card. If there is none, set UNIT=fix, which hides single fixes."
 
@@ -35,7 +36,7 @@ class Fixes:
         live: bool = False,
     ) -> None:
         self._settings = settings
-        people = (
+        self._people = people = (
             People(table, None, None)
             if settings.by_fix
             else People(table, person_field, _NOT_A_PERSON, others=[time_field])
@@ -51,6 +52,15 @@ class Fixes:
 
     def __len__(self) -> int:
         return sum(len(time) for time, _, _ in self.chunks)
+
+    def refuse_row_numbers(self) -> None:
+        """For the first batch of a live feed. In a short one, each real person may well have a single fix."""
+        ends = [int(end) for time, _, _ in self.chunks for end in (*time[:1], *time[-1:])]
+        span = max(ends, default=0) - min(ends, default=0)
+        if span >= _REPORTS_TO_TELL * self._settings.step * (self._settings.hold + 1):
+            self._people.refuse_misfit(self._reader.left_out)
+        else:
+            self._people.refuse_counting("If they are vehicles, let the first batch cover more time steps.")
 
     def missing(self) -> str | None:
         """What is wrong, if nobody could be counted for the last part of the period, or for all of it."""

@@ -129,19 +129,24 @@ def replay_trajectory_stream(
     if state:
         live = resuming.LiveFeed(Path(state), (feed_name or "").strip(), float(positive("MAX_ADVANCE", max_advance)))
         feed_id = f"live {settings.step} {feed_id} {live.name}".strip()
-        settings, running = resuming.live(settings, feed_id, recorder, new_feed, live, size)
+        resumed = resuming.live(settings, feed_id, recorder, new_feed, live, size)
     else:
-        running = resuming.after_earlier_runs(settings, feed_id, recorder, new_feed)
+        resumed = resuming.after_earlier_runs(settings, feed_id, recorder, new_feed)
+    settings, running, recorder = resumed.settings, resumed.state, resumed.recorder
     network = road_network(places) if estimate and not pairs else None
     running.feed.estimator.learner.network = network
     if earlier is not None:
-        running.feed.estimator.start_from(baseline_of(checked(earlier), places, settings))
+        published = checked(earlier)
+        running.feed.estimator.start_from(baseline_of(published, places, settings))
+        recorder = recorder.building_on(recorder.entries_of(published.facts, "EARLIER"))
     meter = running.feed.meter
     meter.open_stream(_charge(settings, feed_id, live=bool(state)), recorder)
 
     fixes = Fixes(
         table, person_field, time_field, places.snapper, settings, progress.part(0.05, 0.55), live=bool(state)
     )
+    if resumed.first:
+        fixes.refuse_row_numbers()
     undercount = fixes.undercount()
     if undercount and hold is None and not state:
         raise InputError(undercount)
@@ -162,7 +167,7 @@ def replay_trajectory_stream(
 
     log = fixes.log + places.log
     findings = [undercount, fixes.missing() or statement.sparseness(run)]
-    warnings = [*meter.warnings, *fixes.warnings, *filter(None, findings)]
+    warnings = [*resumed.warnings, *meter.warnings, *fixes.warnings, *filter(None, findings)]
     if settings.period != period:
         warnings.append(
             f"Time steps before {settings.period.start_text} were released earlier, and are not drawn again."
@@ -180,4 +185,4 @@ def _charge(settings: Settings, feed_id: str, *, live: bool) -> Charge:
         windows = Windows(feed_id, settings.step, settings.reach, live)
     if settings.by_fix:
         unit = units.records(1, settings.unit)
-    return Charge("replaytrajectorystream", unit, settings.epsilon, settings.period, windows, subject=feed_id)
+    return Charge(resuming.ALGORITHM, unit, settings.epsilon, settings.period, windows, subject=feed_id)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,9 +20,14 @@ from .state import FeedState, require_writable
 
 NewFeed = Callable[[Iterable[tuple[int, Fraction]]], Feed]  # takes the debits of earlier ticks
 
+ALGORITHM = "replaytrajectorystream"
 _HOUR = 3_600_000
 _CLOCK_ERROR = 60_000  # by which the machine that names END may be ahead of this one
 _EASTMOST_ZONE = 14 * _HOUR
+_SET_ASIDE = (
+    "STATE was shaped by a batch that is now marked as never published, so it was set aside. The feed goes on after "
+    "its last batch that counts, and the estimates start afresh. Give EARLIER again if you used it."
+)
 
 
 @dataclass(frozen=True)
@@ -34,24 +39,37 @@ class LiveFeed:
     max_advance: float
 
 
-def after_earlier_runs(settings: Settings, feed_id: str, recorder: Recorder, new_feed: NewFeed) -> FeedState:
+class Resumed(NamedTuple):
+    """`recorder` knows the runs that the state builds on. `first` is true until a live feed has had a batch."""
+
+    settings: Settings
+    state: FeedState
+    recorder: Recorder
+    first: bool = False
+    warnings: tuple[str, ...] = ()
+
+
+def after_earlier_runs(settings: Settings, feed_id: str, recorder: Recorder, new_feed: NewFeed) -> Resumed:
     """A feed that starts with the window as it was left by the runs that ended just before START.
 
     Those are runs of the same cells if there are any. Of runs side by side, the newest counts.
     """
     if settings.granularity == "user":
-        return FeedState(new_feed(()))
+        return Resumed(settings, FeedState(new_feed(())), recorder)
     ended = recorder.streams_since(settings.start - settings.bounds.ticks * settings.step, settings.start)
-    chain: list[Charge] = []
-    for run in reversed([run for run in ended if _feed_of(run) == feed_id] or ended):
-        if all(run.period.last <= other.period.first or run.period.first >= other.period.last for other in chain):
-            chain.append(run)
-    return FeedState(new_feed(_by_tick(chain, settings).items()))
+    chain: dict[int, Charge] = {}
+    for number, run in reversed((_runs_of(feed_id, ended) or ended).items()):
+        if all(run.period.last <= to.period.first or run.period.first >= to.period.last for to in chain.values()):
+            chain[number] = run
+    # A stream spends by what it has measured, so its debits show something of it. Other debits are fixed.
+    streams = [number for number, run in chain.items() if run.algorithm == ALGORITHM]
+    feed = new_feed(_by_tick(chain.values(), settings).items())
+    return Resumed(settings, FeedState(feed), recorder.building_on(streams))
 
 
 def live(
     settings: Settings, feed_id: str, recorder: Recorder, new_feed: NewFeed, feed: LiveFeed, cells: int
-) -> tuple[Settings, FeedState]:
+) -> Resumed:
     """The saved feed, and the period cut down to ticks that neither it nor the ledger has seen released."""
     if settings.granularity == "user":
         raise InputError("User level needs a period that ends, so it cannot go on from a STATE file.")
@@ -60,15 +78,20 @@ def live(
     require_writable(feed.path)
     fixed = _fixed_parameters(settings, feed_id, feed.name)
     state = FeedState.load(feed.path) if feed.path.exists() else None
+    first, withdrawn = state is None, recorder.withdrawn_batches(feed_id)
+    set_aside = state is not None and not set(withdrawn) <= set(state.withdrawn)
     if state:
         _refuse_changes(state, fixed, settings)
+    if set_aside:
+        state = None
+    elif state:
         if state.feed.window < settings.bounds.ticks:  # version 1 did not count the tick in which a path starts
             state.feed = Feed.restore(state.feed.state() | {"window": np.array(settings.bounds.ticks)})
         if state.feed.cells != cells:  # it was saved when the two directions of a road were two cells
             state = FeedState(new_feed(()).take_over(state.feed), state.next_instant)
     since = min(settings.start - settings.bounds.ticks * settings.step, state.next_instant if state else settings.start)
-    runs = [run for run in recorder.streams_since(since) if _feed_of(run) == feed_id]
-    ends = [run.period.last for run in runs] + ([state.next_instant] if state else [])
+    runs = _runs_of(feed_id, recorder.streams_since(since))
+    ends = [run.period.last for run in runs.values()] + ([state.next_instant] if state else [])
     _refuse_distant_end(settings, max(ends, default=settings.start), feed.max_advance)
     released = int(max([settings.start, *ends]))
     start = released + (settings.start - released) % settings.step
@@ -76,21 +99,22 @@ def live(
     if start >= settings.period.last:
         raise InputError(
             f"This feed has been released until {until}, and a time step is never drawn twice. Set a later END. If an "
-            "earlier END was a mistake, go on with a new STATE file and a new FEED_NAME: the ledger then counts both "
-            "feeds for these time steps."
+            "earlier END was a mistake, mark its batch as never published, or go on with a new STATE file and a new "
+            "FEED_NAME: the ledger then counts both feeds for these time steps."
         )
     if start > settings.start:
         settings = replace(settings, period=replace(settings.period, start=start, start_text=until))
 
     if state is None:
-        state = after_earlier_runs(settings, feed_id, recorder, new_feed)
+        _, state, recorder, *_ = after_earlier_runs(settings, feed_id, recorder, new_feed)
     elif missed := (settings.start - state.next_instant) // settings.step:
         # Ticks that no run covered, or that a run paid for and then crashed before saving.
         limits.TICKS.check(missed)
-        debits = _by_tick(runs, settings)
+        debits = _by_tick(runs.values(), settings)
         state.feed.skip([debits.get(tick, Fraction(0)) for tick in range(-missed, 0)])
         state.held = Positions()
-    return settings, replace(state, settings=fixed)
+    state, recorder = replace(state, settings=fixed, withdrawn=withdrawn), recorder.building_on(list(runs)[-1:])
+    return Resumed(settings, state, recorder, first and not runs, (_SET_ASIDE,) * set_aside)
 
 
 def _refuse_distant_end(settings: Settings, released: float, max_advance: float) -> None:
@@ -109,11 +133,11 @@ def _refuse_distant_end(settings: Settings, released: float, max_advance: float)
         )
 
 
-def _feed_of(run: Charge) -> str:
-    return run.windows.feed if run.windows else ""
+def _runs_of(feed_id: str, runs: dict[int, Charge]) -> dict[int, Charge]:
+    return {number: run for number, run in runs.items() if run.windows and run.windows.feed == feed_id}
 
 
-def _by_tick(runs: list[Charge], settings: Settings) -> dict[int, Fraction]:
+def _by_tick(runs: Iterable[Charge], settings: Settings) -> dict[int, Fraction]:
     """The runs' debits on this run's ticks. One that spans several goes to the last, which leaves the window last."""
     debits: dict[int, Fraction] = defaultdict(Fraction)
     for debit in (debit for run in runs if run.windows for debit in run.windows.debits):

@@ -16,7 +16,6 @@ from ..errors import InputError
 from ..privacy.presence import Positions
 from .arrays import Saved, flattened, nested
 from .mechanism.feed import CACHE_VERSION, Feed
-from .migration import from_version_1
 
 FORMAT_VERSION = 2
 _NOTICE = "PRIVATE: do not publish. Transit Privacy stream state, which holds true counts and positions."
@@ -31,10 +30,12 @@ class FeedState:
     settings: dict[str, Any] = field(default_factory=dict)
     held: Positions = field(default_factory=Positions)
     cache: Saved = field(default_factory=dict)  # of the layers
+    withdrawn: list[int] = field(default_factory=list)  # ledger entries of the feed that it is known to be free of
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Replaces the file whole or not at all."""
         header = {"notice": _NOTICE, "version": FORMAT_VERSION, "next": self.next_instant, "settings": self.settings}
+        header["withdrawn"] = self.withdrawn
         held = {"people": self.held.people, "cells": self.held.cells, "ages": self.held.ages}
         arrays: dict[str, Any] = flattened(
             {"PRIVATE": json.dumps(header), "feed": self.feed.state(), "held": held, "cache": self.cache}
@@ -53,17 +54,24 @@ class FeedState:
                 with np.load(file, allow_pickle=False) as archive:
                     header, arrays = json.loads(archive["PRIVATE"].item()), dict(archive)
                 if header["version"] <= FORMAT_VERSION:
-                    saved = nested(from_version_1(arrays) if header["version"] == 1 else arrays)
+                    if header["version"] == 1:
+                        arrays = {_renamed(name): array for name, array in arrays.items()}
+                    saved = nested(arrays)
                     held = Positions(saved["held"]["people"], saved["held"]["cells"], saved["held"]["ages"])
                     usable = saved["feed"].get("cache", {}).get("version") == CACHE_VERSION
                     feed, cache = Feed.restore(flattened(saved["feed"])), saved.get("cache", {}) if usable else {}
-                    return cls(feed, header["next"], header["settings"], held, cache)
+                    return cls(feed, header["next"], header["settings"], held, cache, header.get("withdrawn", []))
             except (OSError, EOFError, ValueError, KeyError, TypeError, zipfile.BadZipFile):
                 raise InputError(
                     f"{path} is damaged, or is not a stream's state. Move it away to start the feed afresh: the "
                     "ledger still keeps the window, and knows which time steps are out."
                 ) from None
         raise InputError(f"{path} was written by a later Transit Privacy. Upgrade the plugin.")
+
+
+def _renamed(name: str) -> str:
+    """Version 1 has the tick and the pools under other names. Its cache is not read."""
+    return name.replace("feed._meter._pools.", "pools/").replace("feed/feed.", "feed/").replace(".", "/")
 
 
 def require_writable(path: Path) -> None:

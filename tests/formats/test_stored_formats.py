@@ -50,11 +50,11 @@ def test_state_version_1(stored):
     assert len(FeedState.load(state).held.people) == 30
 
 
-def test_state_version_1_keeps_its_estimates_and_goes_on_under_the_longer_window(stored):
+def test_state_version_1_keeps_its_debits_and_goes_on_under_the_longer_window(stored):
     state = stored("state-1.npz")
     with np.load(state) as old:
-        estimates, debits = old["feed/feed._publisher.levels.0.values"], list(map(Fraction, old["feed/debits"]))
-    assert estimates.any() and FeedState.load(state).feed.publisher.cells.values.tolist() == estimates.tolist()
+        debits = list(map(Fraction, old["feed/debits"]))
+    assert [amount for _, amount in FeedState.load(state).feed.meter.accountant.debits] == debits
     arguments = (streams.fixes([]), "person", "time", streams.squares(), minute(7), minute(20))
     result = replay_trajectory_stream(*arguments, epsilon=4, window=4, hold=1, state=state)
     spent = np.append(np.array(debits, float), result.layers["budget"].table["epsilon_spent"])
@@ -84,7 +84,7 @@ def test_ledger_version_2(stored):
     assert 3.9 < listing.figures["total_per_window"] <= 4
     assert manage_ledger(Ledger(path, "fleet")).figures["total_per_window"] == 1
     with pytest.raises(BudgetError, match="same data was released before"):
-        privatize_stop_counts(stops_with(n=[120.5, 7, 0]), "n", ledger=Ledger(path, "other"))
+        privatize_stop_counts(stops_with(n=[120.5, 7, 0]), "n", ledger=Ledger(path, "fleet"))
     with pytest.raises(BudgetError, match="cloaked before with other settings"):
         record(replace(cloaking("other"), subject="boardings"), Ledger(path, "cloaked"))
 

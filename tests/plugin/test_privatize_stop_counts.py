@@ -6,7 +6,9 @@ from support.tables import stops_with
 
 
 def test_each_field_has_a_style_to_switch_to(tmp_path):
-    stops_with(weekday=np.arange(30) * 9.55, sunday=np.arange(30) % 7 * 20.25).to_csv(tmp_path / "stops.csv", index=False)
+    stops_with(weekday=np.arange(30) * 9.55, sunday=np.arange(30) % 7 * 20.25).to_csv(
+        tmp_path / "stops.csv", index=False
+    )
     options = {"COUNT_FIELDS": ["weekday", "sunday"], "DAYS": "20, 4", "OUTPUT": str(tmp_path / "out.gpkg")}
     results = run("privatizestopcounts", INPUT=str(tmp_path / "stops.csv"), **options)
     loading = QgsVectorLayer.LayerOptions()

@@ -1,10 +1,12 @@
 """One population's releases and ceiling, within one transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
+from ...errors import BudgetError
 from ...period import Period
 from ...progress import SILENT, Progress
 from .. import units
@@ -59,6 +61,11 @@ class Account:
         body = entries[-1].body if entries else {}
         return Ceiling(body.get("epsilon") and Fraction(body["epsilon"]), body.get("unit", "own"), body.get("policy"))
 
+    def with_ceilings(self) -> list[str]:
+        """The populations that have a ceiling in force."""
+        latest = {entry.population: entry.body.get("epsilon") for entry in self.store.entries("ceiling")}
+        return sorted(population for population, epsilon in latest.items() if epsilon)
+
     def set_ceiling(self, ceiling: Ceiling) -> None:
         body = {"epsilon": ceiling.epsilon and str(ceiling.epsilon), "unit": ceiling.unit, "policy": ceiling.policy}
         self.store.append("ceiling", self.population, body)
@@ -87,15 +94,59 @@ class Account:
             self._charges[entry.id] = from_body(entry.body)
         return _on_clock(self._charges[entry.id], beside)
 
-    def add(self, charge: Charge, policy: str | None, fingerprints: Iterable[bytes]) -> None:
-        body = {**to_body(charge), "policy": policy}
-        self.store.append("release", self.population, body, _span(charge), fingerprints)
+    def entries_stating(self, facts: Mapping[str, Any]) -> list[Entry]:
+        """The releases that a statement's facts fit. Those of earlier plugins do not give the entry's number."""
+        number, population = facts.get("ledger_entry"), facts["population"]
+        if number is None:
+            entries = self.store.entries("release", population)
+        else:
+            entries = [self.store.entry(number)] if number <= self.store.count else []
+        stated = ("release", population, facts.get("unit"), facts.get("epsilon"), facts.get("period"))
+        return [
+            entry
+            for entry in entries
+            if (entry.kind, entry.population, entry.body.get("unit")) == stated[:3]
+            and (float(self.charge(entry).epsilon or 0), str(self.charge(entry).period)) == stated[3:]
+        ]
+
+    def add(
+        self, charge: Charge, policy: str | None, fingerprints: Iterable[bytes], builds_on: Iterable[int] = ()
+    ) -> int:
+        body = {**to_body(charge), "policy": policy, "builds_on": sorted(builds_on)}
         self._batches_added += charge.live
+        return self.store.append("release", self.population, body, _span(charge), fingerprints)
 
     def withdraw(self, releases: Iterable[Entry]) -> None:
-        for entry in self.counted(releases):
+        leaving = {entry.id: entry for entry in self.counted(releases)}
+        self.refuse_withdrawing(list(leaving.values()))
+        for entry in leaving.values():
             self.store.append("unpublished", entry.population, {"run": entry.id, "reason": UNPUBLISHED_REASON})
             self.withdrawn.add(entry.id)
+
+    def refuse_withdrawing(self, releases: list[Entry]) -> None:
+        """A release counts as published while one that builds on it does. A live batch builds on all before it."""
+        numbers = {entry.id for entry in releases}
+        feeds = {_live_feed(entry): entry.id for entry in sorted(releases, key=lambda entry: -entry.id)}
+        for later in self.store.releases_after(min(numbers)) if numbers else ():
+            needed = numbers.intersection(later.body.get("builds_on", ()))
+            if (feed := _live_feed(later)) and feeds.get(feed, later.id) < later.id:
+                needed.add(feeds[feed])
+            if needed and later.id not in numbers and later.id not in self.withdrawn:
+                raise BudgetError(
+                    f"Ledger run {min(needed)} cannot be marked as never published: run {later.id} builds on it, and "
+                    "so shows something of it. If that run was never published either, mark both in Manage privacy "
+                    "ledger. For a live feed, that means every later batch."
+                )
+
+
+def _live_feed(entry: Entry) -> tuple[str, str] | None:
+    """Format 1 marks a live feed in its name alone."""
+    windows = entry.body["windows"]
+    return (
+        (entry.population, windows["feed"])
+        if windows and windows.get("live", windows["feed"].startswith("live "))
+        else None
+    )
 
 
 def same_feed(one: Charge, other: Charge) -> bool:

@@ -25,10 +25,15 @@ _WITHDRAW = "If they were never published, say so with EARLIER_UNPUBLISHED, or b
 
 
 class Admission:
-    """With `earlier_unpublished`, the user says that the earlier trials of this release were never published."""
+    """The release shows something of the entries that it `builds_on`.
 
-    def __init__(self, account: Account, charge: Charge, *, earlier_unpublished: bool) -> None:
-        self._account, self._charge = account, charge
+    With `earlier_unpublished`, the user says that the earlier trials of this release were never published.
+    """
+
+    def __init__(
+        self, account: Account, charge: Charge, builds_on: frozenset[int], *, earlier_unpublished: bool
+    ) -> None:
+        self._account, self._charge, self._builds_on = account, charge, builds_on
         end = charge.period.last
         same_end = account.store.releases_ending(account.population, end - 1, end) if earlier_unpublished else []
         self.trials = [entry for entry in account.counted(same_end) if self._is_trial(entry)]
@@ -47,6 +52,13 @@ class Admission:
     def refuse_conflicts(self) -> None:
         """Reads only what was declared or is published."""
         charge = self._charge
+        self._refuse_new_population()
+        self._account.refuse_withdrawing(self.trials)
+        if unpublished := sorted(self._builds_on & (self._account.withdrawn | self._left_out)):
+            raise BudgetError(
+                f"This release builds on ledger run {unpublished[0]}, so that run cannot be one that was never "
+                "published. Leave out SAME_AS, EARLIER or EARLIER_UNPUBLISHED."
+            )
         if charge.epsilon is None:
             others = {number: other for number, other in self._beside.items() if isinstance(other, Charge)}
             conflicts = {number: why for number, other in others.items() if (why := _subtractable(other, charge))}
@@ -115,6 +127,17 @@ class Admission:
             "Publish one of these results only: averaging them undoes the noise."
         ]
 
+    def _refuse_new_population(self) -> None:
+        """A mistyped name would otherwise escape every ceiling."""
+        account, name = self._account, self._account.population
+        known = account.store.has("release", name) or account.store.has("ceiling", name)
+        if not known and (limited := account.with_ceilings()):
+            raise BudgetError(
+                f"The ledger has a ceiling for “{'” and “'.join(limited)}”, but does not know the POPULATION “{name}”. "
+                "Check its spelling. If these are other people, first give them a ceiling of their own in Manage "
+                "privacy ledger, or REMOVE_CEILING for none."
+            )
+
     def _on_calendar(self, unit: Unit | None) -> Unit | None:
         """A ceiling's days are those of the latest release by days nearby, else those of this period's own offset."""
         if unit is None or unit.kind != "days":
@@ -151,7 +174,7 @@ class Admission:
         recent = datetime.now(timezone.utc) - datetime.fromisoformat(entry.body["recorded"]) < _TRIALS_LAST
         if old.published and new.published and not overlap(old.published.span, new.published.span):
             return False
-        return declared[0] == declared[1] and not new.live and (recent or None not in declared[0])
+        return declared[0] == declared[1] and not (new.live or old.live) and (recent or None not in declared[0])
 
     def _over(self, unit: Unit, spent: Loss, ceiling: Fraction, repeated: bool) -> str:
         limit = f"The ceiling of {at_most(ceiling)} for “{self._account.population}”"

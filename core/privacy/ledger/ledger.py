@@ -2,11 +2,14 @@
 
 import math
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
+from ...errors import BudgetError
 from ...progress import SILENT, Progress
 from ..digest import Fingerprints
 from ..units import BOARDING, PERSON
@@ -33,6 +36,7 @@ class Totals:
     period: Loss | None = None
     all_periods: Loss | None = None
     regular: Loss | None = None
+    entry: int | None = None
 
 
 @dataclass(frozen=True)
@@ -47,8 +51,17 @@ class Unrecorded:
     def record(self, charge: Charge, fingerprints: Fingerprints) -> tuple[Totals, list[str]]:
         return Totals(self.reason), []
 
-    def streams_since(self, instant: float, until: float = math.inf) -> list[Charge]:
+    def streams_since(self, instant: float, until: float = math.inf) -> dict[int, Charge]:
+        return {}
+
+    def withdrawn_batches(self, feed: str) -> list[int]:
         return []
+
+    def entries_of(self, facts: Mapping[str, Any], name: str) -> list[int]:
+        return []
+
+    def building_on(self, entries: Iterable[int]) -> "Unrecorded":
+        return self
 
 
 class Ledger:
@@ -69,6 +82,7 @@ class Ledger:
         self.population = " ".join((population or "").casefold().split()) or DEFAULT_POPULATION
         self.policy = policy
         self.earlier_unpublished = earlier_unpublished
+        self._builds_on: frozenset[int] = frozenset()
 
     @contextmanager
     def account(self, progress: Progress = SILENT, *, verify: bool = False) -> Iterator[Account]:
@@ -95,7 +109,7 @@ class Ledger:
     def check(self, charge: Charge) -> None:
         """Refuses, before the data is read, what `record` would refuse whatever the data."""
         with self.account() as account:
-            admission = Admission(account, charge, earlier_unpublished=self.earlier_unpublished)
+            admission = Admission(account, charge, self._builds_on, earlier_unpublished=self.earlier_unpublished)
             admission.refuse_conflicts()
             admission.hold_to_ceiling(measured=False)
 
@@ -104,7 +118,7 @@ class Ledger:
         if charge.live:
             fingerprints = Fingerprints()
         with self.account() as account:
-            admission = Admission(account, charge, earlier_unpublished=self.earlier_unpublished)
+            admission = Admission(account, charge, self._builds_on, earlier_unpublished=self.earlier_unpublished)
             admission.refuse_conflicts()
             repeats = admission.repeats(fingerprints)
             warnings = admission.limit_repeats(repeats)
@@ -114,7 +128,7 @@ class Ledger:
             by_days = unit.kind == "days"
             ever = admission.total_over_all_periods(PERSON if by_days else unit) if in_others else None
             account.withdraw(admission.trials)
-            account.add(charge, policy, set(filter(None, fingerprints.tables)))
+            entry = account.add(charge, policy, set(filter(None, fingerprints.tables)), self._builds_on)
             # Worked out once the release is an entry, the summary can keep the answer.
             in_period = admission.total(unit, [charge.period], []) if charge.bounded else None
             regular = admission.total(PERSON, [charge.period], []) if by_days else None
@@ -123,13 +137,42 @@ class Ledger:
             warnings.append(f"Earlier runs ({runs}) are now recorded as never published. Delete their outputs.")
         elif self.earlier_unpublished:
             warnings.append("No earlier run has this algorithm, period and places, so none was marked as unpublished.")
-        return Totals(None, self.population, policy, in_period, ever, regular), warnings
+        return Totals(None, self.population, policy, in_period, ever, regular, entry), warnings
 
-    def streams_since(self, instant: float, until: float = math.inf) -> list[Charge]:
-        """This population's runs with windows that end after `instant`, and by `until`, oldest first."""
+    def streams_since(self, instant: float, until: float = math.inf) -> dict[int, Charge]:
+        """This population's runs with windows that end after `instant`, and by `until`, by their numbers."""
         with self.account() as account:
             entries = account.counted(account.store.releases_ending(self.population, instant, until))
-            return [charge for charge in map(account.charge, entries) if charge.windows]
+            return {entry.id: account.charge(entry) for entry in entries if entry.body["windows"]}
+
+    def withdrawn_batches(self, feed: str) -> list[int]:
+        """The entries of a live feed that are marked as never published."""
+        with self.account() as account:
+            entries = map(account.store.entry, sorted(account.withdrawn))
+            return [entry.id for entry in entries if (entry.body["windows"] or {}).get("feed") == feed]
+
+    def entries_of(self, facts: Mapping[str, Any], name: str) -> list[int]:
+        """The entry of the release whose statement has these `facts`. It is refused if marked as never published.
+
+        A statement that has no entry's number may match several trials. `name` is the parameter, for the message.
+        """
+        if not facts.get("population") or not self.path.exists():
+            return []
+        with self.account() as account:
+            found = account.entries_stating(facts)
+            counted = account.counted(found)
+        if found and not counted:
+            raise BudgetError(
+                f"{name} is ledger run {found[-1].id}, which is marked as never published. Whatever is made from it "
+                "would show something of it. Use a release that was published."
+            )
+        return [entry.id for entry in counted[-1:]]
+
+    def building_on(self, entries: Iterable[int]) -> "Ledger":
+        """This ledger, for a release that shows something of these entries. They can then not be withdrawn."""
+        ledger = copy(self)
+        ledger._builds_on = self._builds_on | set(entries)
+        return ledger
 
 
 Recorder = Ledger | Unrecorded

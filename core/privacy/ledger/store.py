@@ -96,6 +96,17 @@ class Store:
             raise sqlite3.DatabaseError("entries are missing or corrupt")
         return entries
 
+    def entry(self, number: int) -> Entry:
+        return self.numbered(number, number)[0]
+
+    def has(self, kind: str, population: str) -> bool:
+        query = "SELECT 1 FROM entries WHERE kind = ? AND population = ? LIMIT 1"
+        return self._database.execute(query, (kind, population)).fetchone() is not None
+
+    def releases_after(self, number: int) -> Iterator[Entry]:
+        query = "SELECT * FROM entries NOT INDEXED WHERE id > ? AND kind = 'release'"
+        return map(self._verified, self._database.execute(query, (number,)))
+
     def releases_ending(self, population: str, after: float, until: float) -> list[Entry]:
         """Those whose period ends in (after, until], oldest first."""
         query = "SELECT * FROM entries WHERE kind = 'release' AND population = ? AND last > ? AND last <= ?"

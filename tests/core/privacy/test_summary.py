@@ -1,5 +1,6 @@
 """The ledger's summary gives the totals that reading every entry gives, and never a lower one when it is damaged."""
 
+import itertools
 import math
 import random
 import shutil
@@ -131,7 +132,10 @@ class Unsynced(sqlite3.Connection):
 def test_totals_and_refusals_are_those_of_every_entry(tmp_path, monkeypatch, seed):
     rng, connect = random.Random(seed), sqlite3.connect
     monkeypatch.setattr(sqlite3, "connect", lambda *given, **more: connect(*given, factory=Unsynced, **more))
+    monkeypatch.setattr(account.Account, "refuse_withdrawing", lambda *_: None)  # as in earlier plugins
     monkeypatch.setattr(account, "_SHORT", rng.choice([0, 48 * HOUR]))
+    for name, population in itertools.product("fp", (None, "bikes")):
+        manage_ledger(Ledger(tmp_path / name, population), remove_ceiling=True)
     for population, step in history(rng):
         rolled_up, plain = (Ledger(tmp_path / name, population, earlier_unpublished=seed % 2) for name in "fp")
         with monkeypatch.context() as patch:
@@ -281,6 +285,8 @@ def test_a_batch_in_the_middle_of_a_rollup_stops_counting_when_it_is_withdrawn()
     record(run(30, 31, spend=lambda: Fraction(1)))
     grow(31, 80)
     assert manage_ledger(Ledger()).figures["total_per_window"] == 1.75
-    listing = manage_ledger(Ledger(), never_published=[31])
+    with Ledger().account() as opened:  # as earlier plugins could
+        opened.store.append("unpublished", "all riders", {"run": 31})
+    listing = manage_ledger(Ledger())
     assert (listing.figures["total_per_window"], listing.output["status"][30]) == (1, "never published")
     assert record(Charge("stops", units.BOARDING, Fraction(1), Period())).period == 1.5

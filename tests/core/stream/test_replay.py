@@ -256,7 +256,7 @@ class TestLiveFeed:
 
     def test_of_two_runs_at_once_only_one_is_released(self, batch, monkeypatch):
         batch(0, 5)
-        monkeypatch.setattr(Ledger, "streams_since", lambda *_: [])  # as if both had started before either ended
+        monkeypatch.setattr(Ledger, "streams_since", lambda *_: {})  # as if both had started before either ended
         with pytest.raises(BudgetError, match="Another run"):
             batch(0, 5, state=Ledger().path.with_name("other.npz"))
 
@@ -310,9 +310,11 @@ class TestLiveFeed:
     def test_no_rows_decide_whether_a_batch_exists(self, tmp_path, rows, others):
         file, usual = tmp_path / "batch.csv", "".join(f"{n},{minute(1)},3.02,45.155\n" for n in range(others))
         for number, text in enumerate((usual, rows + usual)):
+            options = {"state": tmp_path / f"{number}.npz", **PLAIN}
+            replay([], -1, 0, **options)  # the first batch of a feed can be refused
             file.write_bytes(f"person,time,lon,lat\n{text}".encode("latin-1"))
             arguments = (file, "person", "time", streams.squares(), minute(0), minute(16))
-            output = replay_trajectory_stream(*arguments, state=tmp_path / f"{number}.npz", **PLAIN).output
+            output = replay_trajectory_stream(*arguments, **options).output
             assert output.query("cell_id == 2")["noisy_count"].tolist() == [others] * bool(others)
 
     def test_an_empty_file_in_a_folder_does_not_stop_the_others(self, tmp_path):

@@ -43,7 +43,9 @@ def test_a_shorter_month_is_not_a_fall():
     assert summarize_release(later, earlier=earlier, adjust_length=False).output["change"].tolist() == [-300, 500]
     means = exact([100, 40], days=28, rounded_to=1, **FEBRUARY)
     assert summarize_release(means, earlier=earlier).output["change"].tolist() == [0, 20]
-    assert summarize_release(means, earlier=exact([100, 20], days=31, rounded_to=1, **JANUARY)).output["change"].tolist() == [0, 20]
+    assert summarize_release(means, earlier=exact([100, 20], days=31, rounded_to=1, **JANUARY)).output[
+        "change"
+    ].tolist() == [0, 20]
 
 
 def test_doubtful_periods_are_named_or_refused():
