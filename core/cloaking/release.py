@@ -117,10 +117,10 @@ def cloak_timestamps(
     kept.refuse_copies_of_alightings(table, settings)
 
     with DayStore() as store:
-        times, others = (
-            Times(table, time_field, clock, period),
-            list(filter(None, [settings.route_field, *kept_fields])),
-        )
+        times = Times(table, time_field, clock, period)
+        others: dict[str, frozenset[str] | None] = dict.fromkeys(kept_fields)
+        if settings.route_field:
+            others[settings.route_field] = frozenset().union(*(part.route_ids for part in (schedule, banded) if part))
         source = read_taps(table, people, times, stop_field, others, listed, store, progress.part(0, 0.45))
         kept.refuse_by_values(source, settings)
         places, fidelity = places_for(source, stop_field, settings.cell_size), Fidelity(source, settings)

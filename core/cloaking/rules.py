@@ -97,6 +97,11 @@ class BandTable:
         return bool((self._rows["first_last"] != "").any())
 
     @property
+    def route_ids(self) -> frozenset[str]:
+        name = self._table.find(*ROUTE_FIELDS)
+        return frozenset(self._ids(name)[0].ids if name else ())
+
+    @property
     def identity(self) -> str:
         """The same for the same windows, in any format and order."""
         ids = [self._ids(name) for name in (self._table.find(*ROUTE_FIELDS), self._table.find("stop_id")) if name]

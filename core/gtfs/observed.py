@@ -34,13 +34,14 @@ class Observed:
     route_field: str | None = None
     time_field: str | None = None
     trips: Table | None = None  # TIDES trips_performed or GTFS trips, for visits that name no route
+    routes: frozenset[str] = frozenset()  # the ids in a feed, where NA may be the name of a route
 
     def timetable(
         self, stops: Stops | None, clock: Clock, day: int | None, log: list[str], progress: Progress
     ) -> tuple[Timetable, int]:
         """The departures, on `day` if it is given, and the instant that their seconds count from."""
         self._refuse_taps()
-        rows, labels = self._read(clock, progress.part(0, 0.7))
+        rows, labels = self._read(stops, clock, progress.part(0, 0.7))
         listed = Stops.named(labels["stop"]) if stops is None else stops
         stop = labels["stop"].positions(listed.index(), "the stop list")[rows["stop"]]
         usable = (stop >= 0) & (rows["time"] != NO_TIME)
@@ -85,7 +86,7 @@ class Observed:
             return self.table.field(found)
         raise InputError(f"Set {parameter}: {self.table.name} has no field named like {usual[0]!r}.")
 
-    def _read(self, clock: Clock, progress: Progress) -> tuple[pd.DataFrame, dict[str, Labels]]:
+    def _read(self, stops: Stops | None, clock: Clock, progress: Progress) -> tuple[pd.DataFrame, dict[str, Labels]]:
         table = self.table
         trip = table.find("trip_id_performed", "trip_id")
         fields = {
@@ -99,7 +100,8 @@ class Observed:
             "pattern": table.find("pattern_id"),
             **{name: table.find(name) for name in STATUS_FIELDS},
         }
-        labels = {name: Labels(field) for name, field in fields.items() if field}
+        listed = {"route_id": self.routes, "stop": frozenset(() if stops is None else stops.id_texts)}
+        labels = {name: Labels(field, listed.get(name, ())) for name, field in fields.items() if field}
         main = self._field("TIME_FIELD", self.time_field, _TIME_FIELDS)
         readers = [TimeReader(table, f, clock) for f in dict.fromkeys([main, table.find("actual_arrival_time")]) if f]
         parts = []
@@ -143,7 +145,7 @@ class Observed:
         """The trips with their routes, and which of them count. A pattern or the two ends stand for a missing route."""
         in_service = np.ones(len(trips), bool)
         if self.trips is not None and (trips["trip"] != "").any():
-            found = look_up(trips, self.trips)
+            found = look_up(trips, self.trips, self.routes)
             in_service = found["in_service"].to_numpy()
             trips = trips.assign(**{name: _filled(trips[name], found[name]) for name in ("route_id", "direction_id")})
         trips = trips.assign(identified=trips["route_id"] != "")

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..reading.ids import plain_ids
 from ..reading.table import Table
 from .feed import read_texts
 
@@ -16,13 +17,17 @@ def out_of_service(statuses: np.ndarray) -> np.ndarray:
     return pd.Series(statuses, dtype=object).str.contains(_NO_BOARDING, case=False).to_numpy(bool)
 
 
-def look_up(trips: pd.DataFrame, table: Table) -> pd.DataFrame:
+def look_up(trips: pd.DataFrame, table: Table, routes: frozenset[str]) -> pd.DataFrame:
     """`route_id`, `direction_id` and `in_service` for each `trip` and `date`, from TIDES trips_performed or GTFS.
 
     Where the table marks trips that are out of service, a trip that it lacks may be one of them.
+    `routes` are the ids in a feed, if there is one.
     """
     trip_id = table.find("trip_id_performed") or "trip_id"
     rows = read_texts(table, [trip_id, "route_id"], ["direction_id", "service_date", *STATUS_FIELDS])
+    for name in (trip_id, "route_id", "direction_id"):
+        rows[name] = plain_ids(rows[name], routes if name == "route_id" else ())
+    rows = rows[rows[trip_id] != ""]
     idle = np.any([out_of_service(rows[name].to_numpy()) for name in STATUS_FIELDS], axis=0)
     known = rows[["route_id", "direction_id"]].assign(trip=rows[trip_id], in_service=~idle)
     reused = known.drop_duplicates()["trip"].duplicated().any() and (trips["date"] != "").any()

@@ -10,7 +10,7 @@ from .. import limits
 from ..errors import InputError
 from ..progress import Progress
 from ..reading.clock import Clock
-from ..reading.ids import IdIndex, unique_ids
+from ..reading.ids import IdIndex, plain_ids, unique_ids
 from .calendar import Calendar, date_text
 from .calls import expand, read_calls, read_frequencies
 from .feed import Feed, FeedSource, read_texts
@@ -28,6 +28,8 @@ class Schedule:
         with feed.table("trips") as table:
             self.trips = read_texts(table, ["trip_id", "route_id", "service_id"], ["direction_id", "shape_id"])
             self._trip_ids = unique_ids(self.trips["trip_id"])
+        self.trips["direction_id"] = plain_ids(self.trips["direction_id"])
+        self.route_ids = frozenset(self.trips["route_id"].unique())
         self.trips["service"], services = pd.factorize(self.trips["service_id"])
         self.calendar = Calendar(feed, pd.Index(services, dtype=object))
         self._frequencies = read_frequencies(feed, IdIndex(self._trip_ids))

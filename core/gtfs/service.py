@@ -48,7 +48,7 @@ def observed_service(
     busiest = schedule.service_day(None)
     planned = schedule.timetable([] if busiest is None else [busiest], [], progress.part(0, 0.35))
     planned_shapes = line_shapes(planned, schedule.feed, progress.part(0.35, 0.4))
-    observed = replace(observed, trips=observed.trips or as_table(schedule.trips))
+    observed = replace(observed, trips=observed.trips or as_table(schedule.trips), routes=schedule.route_ids)
     timetable, origin = observed.timetable(schedule.stops, clock, day, log, progress.part(0.4, 1))
     shapes, routes = line_shapes(timetable, None, progress.part(1, 1)), planned.lines.groupby("route_id").indices
     for line, route in enumerate(timetable.lines["route_id"]):

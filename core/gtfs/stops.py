@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..geo.projection import centres
-from ..reading.ids import IdIndex, is_numeric, texts
+from ..reading.ids import IdIndex, is_numeric, plain_ids, texts
 from ..reading.labels import Labels
 from ..reading.place_list import Places, listed
 from ..reading.places import read_layer
@@ -35,6 +35,8 @@ class Stops(Places):
         distinct = np.flatnonzero(~pd.DataFrame(dict(enumerate([texts(rows[id_field]), *place]))).duplicated())
         places, order = listed(replace(layer.take(distinct), table=rows.iloc[distinct]), id_field)
         fields = {name: texts(rows[field])[distinct[order]] if field else "" for name, field in others.items()}
+        if parent := others["parent_station"]:
+            fields["parent_station"] = plain_ids(rows[parent], set(places.id_texts))[distinct[order]]
         return cls._of(places.layer, places.ids, fields)
 
     @classmethod

@@ -142,8 +142,11 @@ def _open_file(file: StoredFile, dialect: Dialect, layer: str | int | None, wher
     if find_spec("osgeo") is None:
         raise InputError(f"Reading {file.name} needs GDAL's Python package. Install it, or pass a DataFrame.")
     from .gdal_table import Address, GdalTable
+    from .gpx import GpxTable
     from .sheets import SheetTable
 
     if suffix in SHEETS:
         return SheetTable(file.name, file.open, layer or 0)
+    if suffix == ".gpx" and layer is None:
+        return GpxTable(file.name, file.gdal_path, where)
     return GdalTable(file.name, Address(file.gdal_path, layer, where, dialect.encoding))

@@ -1,7 +1,9 @@
-"""Ids are text: 01012 and 1012 are two stops."""
+"""Ids are text: in a list that has both, 01012 and 1012 are two stops."""
 
+import re
 import unicodedata
 from collections import Counter
+from collections.abc import Container, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,12 +11,11 @@ import pandas as pd
 
 from ..errors import InputError
 from .faults import Faults, refuse_rows, report_ambiguous
-from .notes import Noting
 
-_AMBIGUOUS = (
-    "is ambiguous: one side stores ids as numbers, and the other has this id both with and without leading zeros. "
-    "Store both as text."
-)
+NO_VALUE = ("null", "none", "nan", "na", "<na>", "n/a", "#n/a", "-", "\\n")  # as exports write it, in any case
+POINT_ZERO = re.compile(r"^(\d+)\.0$")  # what an export makes of whole numbers when one is missing
+_NUMBER = re.compile(r"0*(\d+)(?:\.0+|(\.\d*[1-9])0*)?")
+_AMBIGUOUS = "is ambiguous: it is stored as a number, and the list has it with and without zeros. Store ids as text."
 
 
 def as_text(value: Any) -> str:
@@ -44,6 +45,33 @@ def texts(column: pd.Series) -> np.ndarray:
     return distinct[codes]
 
 
+def is_blank(text: str) -> bool:
+    """Whether an id is empty, or a word such as NULL that exports write for no value."""
+    return not text or text.lower() in NO_VALUE
+
+
+def plain_id(text: str, listed: Container[str] = ()) -> str:
+    """An id as it was before an export: "" for NA, and 3 for 3.0. An id that is `listed` in public stays as it is."""
+    return text if text in listed else "" if is_blank(text) else POINT_ZERO.sub(r"\1", text)
+
+
+def plain_ids(column: pd.Series, listed: Container[str] = ()) -> np.ndarray:
+    codes, distinct = text_codes(column)
+    return np.array([plain_id(text, listed) for text in distinct], object)[codes]
+
+
+def number_form(text: str) -> str:
+    """An id without the zeros that programs add to a number or drop from it: 94 for 094 and 94.0."""
+    return match[1] + (match[2] or "") if (match := _NUMBER.fullmatch(text)) else text
+
+
+def rows_by_number(ids: Iterable[str]) -> dict[str, int]:
+    """The row of each `number_form` that only one of the ids has."""
+    forms = list(map(number_form, ids))
+    spellings = Counter(forms)
+    return {form: row for row, form in enumerate(forms) if spellings[form] == 1}
+
+
 def is_numeric(column: pd.Series) -> bool:
     return pd.api.types.is_numeric_dtype(column)
 
@@ -56,14 +84,11 @@ def unique_ids(column: pd.Series, remedy: str = "Each needs an id of its own.") 
     return ids
 
 
-class IdIndex(Noting):
+class IdIndex:
     """Finds records' ids in a public list, and keeps count of those that are not there.
 
-    Where one side is stored as numbers, and so has lost any leading zeros, 1012 finds 01012 unless
-    the text side has both.
+    Where one side is stored as numbers, and so has lost any leading zeros, 1012 finds 01012 unless the list has both.
     """
-
-    noted = ("seen", "unknown", "_examples", "_spellings")
 
     def __init__(self, ids: np.ndarray, *, numeric: bool = False) -> None:
         self.ids = ids
@@ -71,7 +96,6 @@ class IdIndex(Noting):
         self._numeric = numeric
         self._exact = pd.Index(ids, dtype=object)
         self._examples: list[str] = []
-        self._spellings: dict[int, str] = {}
 
     def positions(self, column: pd.Series, *, faults: Faults | None = None) -> np.ndarray:
         """Each row's position in the list, or −1."""
@@ -79,34 +103,16 @@ class IdIndex(Noting):
         if is_numeric(column) == self._numeric:
             found = self._exact.get_indexer(pd.Index(distinct, dtype=object))
         else:
-            found = self._by_number(column, codes, distinct, faults)
+            forms, rows = list(map(number_form, distinct)), rows_by_number(self.ids)
+            found = np.array([rows.get(form, -1) for form in forms])
+            listed = pd.Index(forms, dtype=object).isin(list(map(number_form, self.ids)))
+            report_ambiguous(column, (listed & (found < 0))[codes], _AMBIGUOUS, faults)
         positions = found.astype(np.int32)[codes]
         self.seen += len(positions)
         self.unknown += int(np.count_nonzero(positions < 0))
         if len(self._examples) < 5:
             self._examples += [text for text in distinct[found < 0][:6] if text]
         return positions
-
-    def _by_number(
-        self, column: pd.Series, codes: np.ndarray, distinct: np.ndarray, faults: Faults | None
-    ) -> np.ndarray:
-        bare = [_without_zeros(text) for text in self.ids]
-        place, spellings = {text: i for i, text in enumerate(bare)}, Counter(bare)
-        found = np.array([place.get(_without_zeros(text), -1) for text in distinct])
-        ambiguous = np.array(
-            [
-                i >= 0 and (spellings[bare[i]] > 1 or self._spellings.setdefault(i, text) != text)
-                for i, text in zip(found, distinct, strict=True)
-            ]
-        )
-        report_ambiguous(column, ambiguous[codes], _AMBIGUOUS, faults)
-        return np.where(ambiguous, -1, found)
-
-    def add_notes(self, notes: dict[str, Any]) -> None:
-        super().add_notes(notes)
-        for position, text in notes["_spellings"].items():
-            if self._spellings[position] != text:
-                raise InputError(f"The id {text!r} {_AMBIGUOUS}")
 
     def refuse_if_mostly_unknown(self, field: str) -> None:
         """A few strays are dropped, but most ids failing means the wrong field or list."""
@@ -116,7 +122,3 @@ class IdIndex(Noting):
                 f"The records have ids like {', '.join(map(repr, self._examples[:5])) or '(empty)'}; the list "
                 f"has ids like {', '.join(map(repr, self.ids[:5]))}. Check both id fields, and leading zeros."
             )
-
-
-def _without_zeros(text: str) -> str:
-    return text.lstrip("0") or "0" if text.isdecimal() else text

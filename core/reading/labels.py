@@ -1,17 +1,22 @@
 """The distinct values of a field that is read in chunks."""
 
+from collections.abc import Container
+
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from .ids import IdIndex, is_numeric, text_codes
+from .ids import IdIndex, is_numeric, plain_id, text_codes
 
 
 class Labels:
-    """Numbers each distinct text in order of first sight. No value is "", which has the number 0."""
+    """Numbers each distinct text in order of first sight. No value is "", which has the number 0.
 
-    def __init__(self, field: str) -> None:
-        self.field = field
+    For a field of ids, `listed` has those that are known in public, if any. The others are read by `plain_id`.
+    """
+
+    def __init__(self, field: str, listed: Container[str] | None = None) -> None:
+        self.field, self._listed = field, listed
         self._numeric = False
         self._numbers = {"": 0}
         self._counts = np.zeros(1, np.int64)
@@ -23,6 +28,8 @@ class Labels:
         column = chunk[self.field]
         self._numeric = is_numeric(column) and not pd.api.types.is_bool_dtype(column)
         codes, distinct = text_codes(column)
+        if self._listed is not None:
+            distinct = np.array([plain_id(text, self._listed) for text in distinct], object)
         numbers = np.array([self._numbers.setdefault(text, len(self._numbers)) for text in distinct], np.int32)[codes]
         earlier, self._counts = self._counts, np.bincount(numbers, minlength=len(self))
         self._counts[: len(earlier)] += earlier

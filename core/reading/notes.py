@@ -6,6 +6,8 @@ Where copies of a reader each read a part of a table, their notes are added up, 
 from collections import Counter
 from typing import Any
 
+import numpy as np
+
 
 class Noting:
     noted: tuple[str, ...] = ()  # the attributes that reading changes
@@ -32,7 +34,7 @@ def _added(ours: Any, theirs: Any) -> Any:
             return ours
         case bool() | set():
             return ours | theirs
-        case Counter() | int() | list():
+        case Counter() | int() | list() | np.ndarray():
             return ours + theirs
         case dict():
             return ours | {key: _added(ours[key], item) if key in ours else item for key, item in theirs.items()}

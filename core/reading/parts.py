@@ -9,7 +9,7 @@ from .numbers import DecimalMark
 
 
 class PartedTable(Table):
-    """The rows of all `parts`, numbered through. The parts may have their fields in any order."""
+    """The rows of all `parts`, numbered through. The parts must all have the fields that are used, in any order."""
 
     def __init__(self, name: str, parts: Sequence[Table]) -> None:
         self.name, self._parts = name, parts
@@ -17,7 +17,10 @@ class PartedTable(Table):
 
     def _take_schema(self) -> None:
         first = self._parts[0]
-        self.columns, self.has_geometry, self.crs = first.columns, first.has_geometry, first.crs
+        self.columns, self.has_geometry, self.crs = list(first.columns), first.has_geometry, first.crs
+        for part in self._parts[1:]:
+            known = set(map(fold, self.columns))
+            self.columns += [name for name in part.columns if fold(name) not in known]
         self.row_key = first.row_key
         self.decimal, self.has_only_points = first.decimal, all(part.has_only_points for part in self._parts)
 
@@ -36,6 +39,14 @@ class PartedTable(Table):
         self._parts = [part for part in self._parts if part.columns] or self._parts[:1]
         self._take_schema()
 
+    def find(self, *names: str) -> str | None:
+        """A field that only some parts have is refused. Passing over it could change what their rows mean."""
+        found = super().find(*names)
+        if found and (lacking := [part for part in self._parts if not part.find(found)]):
+            having = next(part for part in self._parts if part not in lacking)
+            raise self._unlike(having, lacking[0], f"their fields: only the first has {found!r}")
+        return found
+
     def field(self, name: str) -> str:
         self._refuse_unlike()
         return super().field(name)
@@ -45,17 +56,20 @@ class PartedTable(Table):
             part.find()  # an empty file says that it is one
         first = self._parts[0]
         for part in self._parts[1:]:
-            odd = set(map(fold, part.columns)) ^ set(map(fold, first.columns))
+            unnamed = all(name.startswith("field_") for name in [*first.columns, *part.columns])
             differences = {
-                f"their fields ({', '.join(sorted(odd)[:5])})": bool(odd),
+                "their number of fields": unnamed and len(part.columns) != len(first.columns),
                 "their geometry or its CRS": (part.has_geometry, part.crs) != (first.has_geometry, first.crs),
                 "their decimal mark (set DECIMAL_MARK)": part.decimal.usual != first.decimal.usual,
             }
             if difference := next((text for text, differs in differences.items() if differs), None):
-                raise InputError(
-                    f"{self.name} is read as one table, but {first.name} and {part.name} differ in {difference}. "
-                    "Keep only like files in it, or pick one file."
-                )
+                raise self._unlike(first, part, difference)
+
+    def _unlike(self, one: Table, other: Table, difference: str) -> InputError:
+        return InputError(
+            f"{self.name} is read as one table, but {one.name} and {other.name} differ in {difference}. "
+            "Keep only like files in it, or pick one file."
+        )
 
     def _chunks(self, fields: list[str], numeric: Collection[str], faults: Faults | None) -> Chunks:
         self._refuse_unlike()

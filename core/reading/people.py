@@ -11,13 +11,11 @@ import numpy as np
 import pandas as pd
 
 from .faults import Faults, report_rows
-from .ids import text_codes
+from .ids import NO_VALUE, POINT_ZERO, text_codes
 
 NO_PERSON = np.uint64(0)
-_NOBODY = ("null", "none", "nan", "na", "<na>", "n/a", "#n/a", "-", "\\n")
 _ROUNDED = re.compile(rb"\d([.,]\d+)?[Ee]\+\d\d")
 _LOST_DIGITS = "is an id that was rounded as a number, so people would be merged. Export the ids as text."
-_POINT_ZERO = re.compile(r"^(\d+)\.0$")  # what an export makes of whole numbers when one is missing
 _WIDEST = 128  # bytes
 
 
@@ -32,7 +30,7 @@ def person_keys(column: pd.Series, *, faults: Faults | None = None) -> np.ndarra
     report_rows(column, rounded, _LOST_DIGITS, faults)
     keys, words = _hashes(ids), ids.view("<u8")[:: ids.itemsize // 8]
     short = np.flatnonzero(words < 2**32)
-    spellings = [b"NaN", *(spell(word).encode() for word in _NOBODY for spell in (str.lower, str.upper, str.title))]
+    spellings = [b"NaN", *(spell(word).encode() for word in NO_VALUE for spell in (str.lower, str.upper, str.title))]
     keys[short[np.isin(ids[short], spellings)]] = NO_PERSON
     return np.where(rounded, NO_PERSON, keys[codes])
 
@@ -56,7 +54,7 @@ def _as_bytes(column: pd.Series) -> tuple[np.ndarray, np.ndarray | slice]:
             if not is_cut and not needs_cleaning:
                 return ids, slice(None)
     codes, distinct = text_codes(column)
-    whole = (_POINT_ZERO.sub(r"\1", text).encode() if text.endswith(".0") else text.encode() for text in distinct)
+    whole = (POINT_ZERO.sub(r"\1", text).encode() if text.endswith(".0") else text.encode() for text in distinct)
     encoded = [text if len(text) < _WIDEST else hashlib.sha256(text).digest() for text in whole]
     return np.array(encoded, f"S{_padded(1 + max(map(len, encoded)))}"), codes
 
@@ -71,8 +69,3 @@ def _hashes(ids: np.ndarray) -> np.ndarray:
     for word in ids.view("<u8").reshape(len(ids), ids.itemsize // 8).T[::-1]:
         keys = pd.util.hash_array(keys ^ word)
     return keys
-
-
-def is_blank(text: str) -> bool:
-    """Whether an id is empty, or a word such as NULL that exports write for no value."""
-    return not text or text.lower() in _NOBODY

@@ -14,8 +14,9 @@ from ..geo.curve import curve_order
 from ..geo.projection import WGS84, centres, transform
 from ..progress import SILENT, Progress
 from ..result import Layer
-from .ids import IdIndex, is_numeric, texts, unique_ids
+from .ids import IdIndex, is_numeric, plain_ids, texts, unique_ids
 from .places import read_layer
+from .stray_lines import without_stray_lines
 from .table import Table, field_list
 
 _BOARDING_PLACES = ("", "0")  # GTFS location_type; the others are stations, entrances, nodes and boarding areas
@@ -131,6 +132,8 @@ def read_places(
         raise InputError(f"{table.name} has no rows. It must list every place, including those that nobody used.")
     if kind and id_field and noun == "stop":
         layer = _boarding_places(layer, id_field, kind, parent)
+    if id_field:
+        layer = _joined_polygons(without_stray_lines(table, layer, id_field), id_field)
     return listed(layer, id_field, kept, noun=noun, number_as=number_as)[0]
 
 
@@ -206,12 +209,25 @@ def _sort_keys(layer: Layer) -> list[np.ndarray]:
     return [*fields, *shapely.bounds(shapes).T, *centres(shapes).T[::-1]]
 
 
+def _joined_polygons(layer: Layer, id_field: str) -> Layer:
+    """Polygons that share an id, such as islands, are one place. It has the other fields of the first."""
+    ids = pd.Series(texts(layer.table[id_field]), dtype=object)
+    shared = np.flatnonzero(ids.duplicated(keep=False) & (ids != ""))
+    if layer.geometry is None or not shared.size or (shapely.get_dimensions(layer.geometry[shared]) != 2).any():
+        return layer
+    shapes = layer.geometry.copy()
+    for parts in ids[shared].groupby(ids[shared]).groups.values():
+        shapes[parts[0]] = shapely.union_all(shapely.buffer(shapes[parts], 0))  # the buffer mends invalid parts
+    rows = np.flatnonzero(~ids.duplicated() | (ids == ""))
+    return replace(layer, table=layer.table.iloc[rows], geometry=shapes[rows])
+
+
 def _boarding_places(layer: Layer, id_field: str, kind: str, parent: str | None) -> Layer:
     """Of a GTFS stops.txt: stops and platforms, and the stations that have none listed."""
-    kinds = texts(layer.table[kind])
+    kinds, ids = plain_ids(layer.table[kind]), texts(layer.table[id_field])
     if not set(kinds) <= {*_BOARDING_PLACES, _STATION, "2", "3", "4"}:
         return layer
     boards = np.isin(kinds, _BOARDING_PLACES)
-    parents = texts(layer.table[parent])[boards] if parent else np.zeros(0, object)
-    rows = np.flatnonzero(boards | (kinds == _STATION) & ~pd.Index(texts(layer.table[id_field])).isin(parents))
+    parents = plain_ids(layer.table[parent], set(ids))[boards] if parent else np.zeros(0, object)
+    rows = np.flatnonzero(boards | (kinds == _STATION) & ~pd.Index(ids).isin(parents))
     return replace(layer.take(rows), table=layer.table.iloc[rows])

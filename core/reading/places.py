@@ -64,8 +64,8 @@ class PlaceReader:
             )
         return self
 
-    def points(self, chunk: pd.DataFrame) -> np.ndarray:
-        """[n, 2], with NaN for no position. A shape gives its centroid."""
+    def points(self, chunk: pd.DataFrame, *, line_ends: bool = False) -> np.ndarray:
+        """[n, 2], with NaN for no position. A line gives its start or its end, and another shape its centroid."""
         if len(self.fields) == 2:
             decimal, grouped = self._table.decimal, not self._degrees
             xy = np.column_stack(
@@ -73,7 +73,7 @@ class PlaceReader:
             )
         else:
             plain = _plain_points(chunk[self.fields[0]].to_numpy())
-            xy = centres(self._parse(chunk)) if plain is None else plain
+            xy = _positions(self._parse(chunk), line_ends) if plain is None else plain
         no_fix = (xy[:, 0] == 0) & (xy[:, 1] == 0) & self._degrees  # a receiver then reports 0, 0
         return np.where((self._out_of_range(chunk, xy) | no_fix)[:, None], np.nan, xy)
 
@@ -108,6 +108,15 @@ class PlaceReader:
             report_rows(positions, ((x <= 90) & (y <= 180))[wild], _SWAPPED, self._faults)
             report_rows(positions, np.ones(len(positions), bool), _NOT_DEGREES, self._faults)
         return wild
+
+
+def _positions(shapes: np.ndarray, line_ends: bool) -> np.ndarray:
+    is_line = shapely.get_dimensions(shapes) == 1
+    xy = centres(with_gaps(shapes, is_line))
+    vertices, shape = shapely.get_coordinates(shapes[is_line], return_index=True)
+    picked = np.diff(shape, append=-1) != 0 if line_ends else np.diff(shape, prepend=-1) != 0
+    xy[np.flatnonzero(is_line)[shape[picked]]] = vertices[picked]
+    return xy
 
 
 def _plain_points(values: np.ndarray) -> np.ndarray | None:

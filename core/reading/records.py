@@ -53,8 +53,9 @@ class Column(Noting, ABC):
 class RecordReader(Noting):
     """Reads `columns` in the order given, and passes over those that are None.
 
-    Rows that cannot be used are left out and counted. A table that plainly does not fit its parameters is refused,
-    unless it is a batch of a `live` feed: whether a scheduled file exists must not depend on anybody's rows.
+    Rows that cannot be used are left out and counted. A table that has no usable row, or plainly does not fit its
+    parameters, is refused, unless it is a batch of a `live` feed: whether a scheduled file exists must not depend on
+    anybody's rows.
     """
 
     noted = ("left_out", "_columns", "_decimal")
@@ -101,7 +102,9 @@ class RecordReader(Noting):
         left_out.refuse_unreadable(self.table.name, left_out.wanted / 2)
         for column in self._columns.values():
             column.refuse_misfit(left_out)
-        if left_out.total == left_out.rows >= ENOUGH_TO_JUDGE:
+        if not left_out.rows:
+            raise InputError(f"{self.table.name} has no rows. Check the file, and any filter or selection.")
+        if left_out.total == left_out.rows:
             reason, count = left_out.counts.most_common(1)[0]
             raise InputError(
                 f"None of the {left_out.noun} can be used. {count:,} were left out: {reason.text}."

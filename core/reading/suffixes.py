@@ -4,7 +4,20 @@ from pathlib import PurePosixPath
 
 TEXT = (".csv", ".tsv", ".txt", ".csv.gz", ".tsv.gz", ".txt.gz")
 SHEETS = (".xlsx", ".xlsm", ".ods")
-LAYERS = (".gpkg", ".shp", ".parquet", ".geoparquet", ".feather", ".fgb", ".geojson", ".sqlite", ".gml", ".kml", ".gdb")
+LAYERS = (
+    ".gpkg",
+    ".shp",
+    ".parquet",
+    ".geoparquet",
+    ".feather",
+    ".fgb",
+    ".geojson",
+    ".sqlite",
+    ".gml",
+    ".kml",
+    ".gpx",
+    ".gdb",
+)
 # In a folder or zip these may hold rows too, so they cannot be passed over as a note or a side file is.
 UNREAD = (
     ".zip",

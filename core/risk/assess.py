@@ -61,7 +61,7 @@ def assess_risk(
     people = People(table, person_field, _NOT_A_PERSON, others=[time_field, stop_field])
     times = Times(table, time_field, clock, Period())
     with DayStore(spill=False) as store:  # a person's taps are compared across all days
-        source = read_taps(table, people, times, stop_field, (), listed, store, progress.part(0, 0.6))
+        source = read_taps(table, people, times, stop_field, {}, listed, store, progress.part(0, 0.6))
         taps, _ = next(source.batches(math.inf))
     places = places_for(source, stop_field, size)
     person, point, crowd, per_place = _visits(taps, places, windows, clock, progress.part(0.6, 0.75))
@@ -121,8 +121,6 @@ def _facts(counts: pd.DataFrame, per_place: pd.DataFrame) -> list[Fact]:
         )
         for known, tested, _, share in counts.dropna().itertuples()
     ]
-    if per_place["visits"].sum() == 0:
-        return facts
     share = float(per_place["alone"].sum() / per_place["visits"].sum())
     return [*facts, Fact("alone_share", "Taps with nobody else at that place and time", share, f"{share:.1%}")]
 

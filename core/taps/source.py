@@ -1,6 +1,6 @@
 """Fare taps, as compact arrays. All of this is true data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,15 +87,15 @@ def read_taps(
     people: People,
     times: Times,
     stop_field: str,
-    others: Sequence[str],
+    others: Mapping[str, Container[str] | None],
     stops: Stops | None,
     store: DayStore,
     progress: Progress,
 ) -> TapSource:
-    """With no `stops`, they are those that the records name."""
-    named = _NamedStops(table, stop_field)
+    """With no `stops`, they are those that the records name. `others` are more fields, each with its `listed` ids."""
+    named = _NamedStops(table, stop_field, ())
     positions = Positions(table, required=False) if stops is None and PlaceReader(table).fields else None
-    texts = {field: Texts(table, field) for field in others}
+    texts = {field: Texts(table, field, listed) for field, listed in others.items()}
     exits = Exits.of_standard(table)
     columns: dict[str, Column | None] = {
         "exit": exits,

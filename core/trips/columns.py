@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading.ids import as_text, text_codes
+from ..reading.ids import as_text, number_form, plain_id, rows_by_number, text_codes
 from ..reading.left_out import LeftOut, Reason
 from ..reading.numbers import numbers
 from ..reading.partitioned import PartitionedTable
@@ -91,7 +91,7 @@ class Cards(People):
 
 
 class Groups(Column):
-    """Each record's position in a public list of categories, or −1. Values match in any case."""
+    """Each record's position in a public list of categories, or −1. Values match in any case, and 1.0 finds 1."""
 
     def __init__(self, table: Table, field: str, values: Sequence[str], *, required: bool) -> None:
         self.field, self._required = table.field(field), required
@@ -103,6 +103,8 @@ class Groups(Column):
     def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
         codes, values = text_codes(chunk[self.field])
         found = self._listed.get_indexer(pd.Index([value.casefold() for value in values], dtype=object))
+        by_number = rows_by_number(self._listed)
+        found[found < 0] = [by_number.get(number_form(value), -1) for value in values[found < 0]]
         groups = found.astype(np.min_scalar_type(-len(self._listed)))[codes]
         if self._required:
             left_out.add(UNLISTED_GROUP, groups < 0, chunk[self.field])
@@ -110,14 +112,14 @@ class Groups(Column):
 
 
 class TextHashes(Column):
-    """A 32-bit number for each record's text, and 0 for none. Every partition gives the same for the same text."""
+    """A 32-bit number for each record's id, and 0 for none. Every partition gives the same for the same text."""
 
     def __init__(self, table: Table, field: str) -> None:
         self.fields = [table.field(field)]
 
     def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
         codes, values = text_codes(chunk[self.fields[0]])
-        return np.array([zlib.crc32(value.encode(errors="replace")) for value in values], np.uint32)[codes]
+        return np.array([zlib.crc32(plain_id(text).encode(errors="replace")) for text in values], np.uint32)[codes]
 
 
 class RowNumbers(Column):

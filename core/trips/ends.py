@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+import shapely
 
 from ..checks import positive
 from ..errors import InputError
 from ..geo.grid import Grid
-from ..geo.projection import WGS84, transform
+from ..geo.projection import WGS84, in_degrees, transform
 from ..reading.columns import NO_PLACE, Positions, StopIds
 from ..reading.faults import Faults
 from ..reading.left_out import LeftOut, Reason
@@ -24,6 +25,7 @@ from .options import TripOptions
 _MAX_DISTANCE = 100  # metres
 _PREFIXES = {"origin": ("start", "origin", "pickup", "from"), "destination": ("end", "destination", "dropoff", "to")}
 _AXES = (("lon", "lat"), ("lng", "lat"), ("longitude", "latitude"), ("x", "y"))
+_SAME_DEGREES, _SAME_METRES = 1e-6, 0.1  # positions this near are copies of one another
 _SAME_EDGE = 1e-5  # of the extent's size
 
 Locate = Callable[[np.ndarray, str], np.ndarray]  # positions and their CRS to rows of a list, or NO_PLACE
@@ -33,30 +35,35 @@ Locate = Callable[[np.ndarray, str], np.ndarray]  # positions and their CRS to r
 class TripPlaces:
     """Trips are read at `stops`, and published at `places`: the same list, or zones or squares that hold the stops.
 
-    Where trips have coordinates and there is no stop list, the zones or squares are the `stops` too.
+    Where there is no stop list, the zones or squares are the `stops` too.
     """
 
     stops: Places
     places: Places
-    locate: Locate | None  # None where trips name their stops
+    locate: Locate | None  # None where trips name their places
     extent: Extent | None = None
 
 
 def trip_places(
-    stops: Table | None, stop_id_field: str | None, zones: Table | None, options: TripOptions, *, by_id: bool
+    stops: Table | None, stop_id_field: str | None, zones: Table | None, options: TripOptions, origin_field: str | None
 ) -> TripPlaces:
+    """With an `origin_field`, the trips name their stops or, if there is no stop list, their zones."""
     size, extent = cell_size_in_metres(options.get("cell_size")), options.get("extent")
     if extent and (not size or stops or zones):
         raise InputError("EXTENT is the area of a grid. Give it with CELL_SIZE, and without STOPS or ZONES.")
     if stops:
         if size and zones:
             raise InputError("Stops are grouped by ZONES or by CELL_SIZE. Set one of them.")
-        listed = read_places(stops, _stop_id(stops, stop_id_field), options.get("keep_fields", ()))
+        id_field = stop_id_field or _usual_id(stops, "stop", origin_field)
+        listed = read_places(stops, id_field, options.get("keep_fields", ()))
         places = read_zones(zones, options.get("zone_id_field"), listed) if zones else listed
         reach = float(positive("MAX_DISTANCE", options.get("max_distance") or _MAX_DISTANCE))
-        locate = None if by_id else _snapping(listed, reach)
+        locate = None if origin_field else _snapping(listed, reach)
         return TripPlaces(listed, squares_of_stops(listed, Grid(size)) if size else places, locate)
-    if by_id:
+    if origin_field and zones and not size:
+        named = read_zones(zones, options.get("zone_id_field") or _usual_id(zones, "zone", origin_field))
+        return TripPlaces(named, named, None)
+    if origin_field:
         raise InputError("Give the public list of stops in STOPS. It must include those that nobody used.")
     polygons = read_zones(zones, options.get("zone_id_field")) if zones else None
     if polygons and not size:
@@ -72,10 +79,10 @@ def trip_places(
     )
 
 
-def _stop_id(stops: Table, field: str | None) -> str:
-    if found := field or stops.find("stop_id"):
+def _usual_id(places: Table, noun: str, origin_field: str | None) -> str:
+    if found := places.find(f"{noun}_id", *filter(None, [origin_field])):
         return found
-    raise InputError(f"Set STOP_ID_FIELD: {stops.name} has no field named stop_id.")
+    raise InputError(f"Set {noun.upper()}_ID_FIELD: {places.name} has no field named {noun}_id.")
 
 
 def _snapping(places: Places, reach: float) -> Locate:
@@ -100,14 +107,20 @@ def coordinate_fields(table: Table, side: str, x_field: str | None, y_field: str
 
 
 class Located(Column):
-    """The place that each record's position lies in. Unless it is `required`, a record may have NO_PLACE."""
+    """The place that each record's position lies in. Unless it is `required`, a record may have NO_PLACE.
 
-    noted = ("_placed", "_found", "_corners")
+    `rows_at` counts each place's records, usable or not, and `rows_on` those that lie exactly on its centre.
+    """
+
+    noted = ("rows_at", "rows_on", "_placed", "_corners")
 
     def __init__(self, positions: Positions, places: TripPlaces, locate: Locate, *, required: bool) -> None:
         self._positions, self._places, self._locate, self._required = positions, places, locate, required
         self.fields, self.numeric = positions.fields, positions.numeric
-        self._placed = self._found = 0
+        self._placed = 0
+        self.rows_at, self.rows_on = (np.zeros(len(places.stops), np.int64) for _ in range(2))
+        self._centres = transform(places.stops.xy, geometry_of(places.stops.layer)[1], positions.crs)
+        self._same = _SAME_DEGREES if in_degrees(positions.crs) else _SAME_METRES
         self._corners: list[np.ndarray] = []
 
     def start(self, faults: Faults) -> None:
@@ -118,17 +131,20 @@ class Located(Column):
         rows = self._locate(xy, self._positions.crs)
         placed = np.isfinite(xy).all(axis=1)
         self._placed += int(np.count_nonzero(placed))
-        self._found += int(np.count_nonzero(rows != NO_PLACE))
+        found = rows != NO_PLACE
+        on_centre = found & (np.abs(xy - self._centres[rows]) <= self._same).all(axis=1)
+        self.rows_at += np.bincount(rows[found], minlength=len(stops))
+        self.rows_on += np.bincount(rows[on_centre], minlength=len(stops))
         if self._places.extent and placed.any():
             known = transform(xy[placed], self._positions.crs, self._places.extent.crs)
             self._corners += [known.min(axis=0), known.max(axis=0)]
         if self._required:
             where = "beyond MAX_DISTANCE of every stop" if stops.noun == "stop" else f"in no {stops.noun}"
-            left_out.add(Reason(f"they lie {where}"), rows == NO_PLACE, chunk[self.fields[0]])
+            left_out.add(Reason(f"they lie {where}"), ~found, chunk[self.fields[0]])
         return rows.astype(np.min_scalar_type(-len(stops) - 1))
 
     def refuse_misfit(self, left_out: LeftOut) -> None:
-        if self._placed and not self._found:
+        if self._placed and not self.rows_at.any():
             raise InputError(
                 f"No position in {' and '.join(map(str, self.fields))} lies at any {self._places.stops.noun}. "
                 "Check that longitude and latitude are not swapped, and check TRIP_CRS and the CRS of the places."
@@ -143,19 +159,36 @@ class Located(Column):
                 )
 
 
-def located(
-    table: Table, fields: tuple[str, str] | None, crs: str | None, places: TripPlaces, locate: Locate, *, required: bool
-) -> Column:
-    """Without `fields`, the positions are the table's own."""
+End = StopIds | Located
+
+
+def _view(table: Table, fields: tuple[str, str] | None, crs: str | None) -> Table:
+    """The table with its positions in `fields`. Without them, the positions are its own."""
     view, own = copy(table), table.coordinates
     view.coordinates = Coordinates(*(fields or (own.x_field, own.y_field)), crs or own.crs)
-    return Located(Positions(view, required=required), places, locate, required=required)
+    return view
+
+
+def _has_lines(table: Table) -> bool:
+    """Whether the trips are stored as lines. A mixture is refused, since one row must not decide it for the others."""
+    reader, is_line = PlaceReader(table, faults=Faults(live=True)), set()
+    if table.has_only_points or len(reader.fields) != 1:
+        return False
+    for chunk in table.chunks(reader.fields, faults=Faults(live=True)):  # bad rows are for the trips' reader to report
+        dimensions = shapely.get_dimensions(reader.shapes(chunk))
+        is_line |= set(np.unique(dimensions[dimensions >= 0] == 1).tolist())
+    if len(is_line) > 1:
+        raise InputError(f"{table.name} has both lines and other shapes. For flows, every trip must be a line.")
+    return True in is_line
 
 
 def end_columns(
     table: Table, origin_field: str | None, places: TripPlaces, options: TripOptions, *, paired: bool, wanted: bool
-) -> tuple[Column, Column | None]:
-    """The origin and, if the rows have one, the destination. Coordinates with usual names count if it is `wanted`."""
+) -> tuple[End, End | None]:
+    """The origin and, if the rows have one, the destination.
+
+    If that is `wanted`, it is also found in coordinates with usual names, or at the end of a line.
+    """
     named = options.get("destination_field")
     picked = options.get("destination_x_field"), options.get("destination_y_field")
     if paired and (named or any(picked)):
@@ -169,10 +202,13 @@ def end_columns(
         raise InputError("DESTINATION_FIELD holds stop ids, so it needs ORIGIN_FIELD.")
     start = coordinate_fields(table, "origin", options.get("origin_x_field"), options.get("origin_y_field"))
     end = coordinate_fields(table, "destination", *picked) if any(picked) or (wanted and not paired) else None
-    if not start and not PlaceReader(table).fields:
-        raise InputError(f"Set ORIGIN_FIELD, or ORIGIN_X_FIELD and ORIGIN_Y_FIELD: {table.name} has no geometry.")
-    crs = options.get("trip_crs")
-    return (
-        located(table, start, crs, places, places.locate, required=not paired),
-        located(table, end, crs, places, places.locate, required=False) if end else None,
-    )
+    at_start, at_end = (_view(table, fields, options.get("trip_crs")) for fields in (start, end))
+    if not PlaceReader(at_start).fields:
+        raise InputError(
+            f"Set ORIGIN_FIELD, or ORIGIN_X_FIELD and ORIGIN_Y_FIELD: {table.name} has no geometry. If a field holds "
+            "each trip's path, convert it to a field named WKT, with values such as LINESTRING (4.8 45.7, 4.9 45.8)."
+        )
+    first = Located(Positions(at_start, required=not paired), places, places.locate, required=not paired)
+    if not (end or (wanted and not paired and not start and _has_lines(at_end))):
+        return first, None
+    return first, Located(Positions(at_end, required=False, line_ends=True), places, places.locate, required=False)

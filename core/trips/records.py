@@ -1,7 +1,7 @@
 """Reads taps in chunks into a compact form, with each rider's trips together. All of it is private."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,12 +15,12 @@ from ..progress import Progress
 from ..reading.by_person import read_by_person
 from ..reading.columns import NO_PLACE, OUTSIDE_PERIOD
 from ..reading.left_out import LARGE_SHARE, LeftOut, Reason
-from ..reading.records import ENOUGH_TO_JUDGE, Column, Columns, RecordReader
+from ..reading.records import Column, Columns, RecordReader
 from ..reading.table import Table
 from .columns import UNLISTED_GROUP, Cards
 from .pairing import NO_EXIT, pair, pair_by_vehicle
 
-_LATER_TRIPS = Reason("they are not the first trip of their id, and the unit is one trip")
+_SHARED_IDS = Reason("their id has several trips, and the unit is one trip")
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,22 @@ class Batch:
         """Its trips, its riders, and its trips with no known destination."""
         lost = np.count_nonzero(self.columns.get("destination", 0) < 0)
         return np.array([self.sizes.sum(), len(self.sizes), lost], np.int64)
+
+    def trips_at(self, end: str, places: int) -> np.ndarray:
+        return np.bincount(self.columns[end].astype(np.int64) + 1, minlength=places + 1)[1:].astype(np.int64)
+
+    def riders_at(self, ends: Sequence[str], places: int) -> np.ndarray:
+        """How many riders have any of these `ends` of a trip at each place, counted up to three."""
+        place = np.concatenate([self.columns[end] for end in ends]).astype(np.int64)
+        rider = np.tile(np.repeat(np.arange(len(self.sizes), dtype=np.int64), self.sizes), len(ends))
+        riders = np.zeros(places + 1, np.int64)  # the last is for NO_PLACE
+        for _ in range(3):  # taking away one rider of each place is much quicker than sorting
+            one = np.full(places + 1, -1, np.int64)
+            one[place] = rider
+            riders += one >= 0
+            others = one[place] != rider
+            place, rider = place[others], rider[others]
+        return riders[:-1]
 
 
 @dataclass(frozen=True)
@@ -89,6 +105,8 @@ class TripReader:
         if self.pairing and self.pairing.mode_field:
             log.append(f"An entry is paired only with an exit of the same {self.pairing.mode_field!r}.")
         warnings = reader.warnings
+        if not trips:
+            raise InputError(f"Every record of {table.name} is for 0 riders, so there is no trip to count.")
         if lost:
             line = f"{lost:,} trips have no known destination. They count as boardings only."
             (warnings if lost > trips / 2 else log).append(line)
@@ -117,7 +135,8 @@ class TripReader:
             OUTSIDE_PERIOD: ~pairing.period.holds(trips["time"]),
             Reason(f"they have no known {self.noun} to start from"): trips["origin"] == NO_PLACE,
             UNLISTED_GROUP: trips.get("group", 0) < 0,
-            _LATER_TRIPS: (np.diff(card[entries], prepend=-1) == 0) & (not self.by_rider),
+            # Were the first one kept, taking it out of the data would put the second in its place.
+            _SHARED_IDS: (np.bincount(card[entries])[card[entries]] > 1) & (not self.by_rider),
         }
         usable = np.ones(len(entries), bool)
         for reason, bad in faults.items():
@@ -134,12 +153,12 @@ class TripReader:
             sizes += notes.entries
         self.cards.refuse_single_records(sizes)
         entries = sum(size * ids for size, ids in sizes.items())
-        if left_out.counts[_LATER_TRIPS] > LARGE_SHARE * entries:
+        if left_out.counts[_SHARED_IDS] > LARGE_SHARE * entries:
             raise InputError(
                 f"The ids in {self.cards.field!r} have several trips each, so they are riders. Set UNIT to rider. "
                 "With the unit trip, entries and exits are paired by an id of the trip, such as a ticket number."
             )
-        if not any(notes.kept for notes in batches) and entries >= ENOUGH_TO_JUDGE:
+        if not any(notes.kept for notes in batches):
             reason = left_out.counts.most_common(1)[0][0]
             raise InputError(f"No trip can be used, mainly because {reason.text}. Check the fields and the period.")
 

@@ -9,6 +9,7 @@ from ..errors import InputError
 from ..period import Period
 from ..privacy import units
 from ..progress import Progress
+from ..publishing.tracking import refuse_made_from_records, refuse_used_places_only
 from ..reading.clock import Clock
 from ..reading.columns import Times
 from ..reading.records import Column
@@ -18,7 +19,7 @@ from ..reading.table import Source, Table, as_table
 from ..reading.tap_kinds import Exits
 from ..report.model import words
 from .columns import Cards, Groups, Parties, RowNumbers, TextHashes
-from .ends import end_columns, trip_places
+from .ends import Located, end_columns, trip_places
 from .options import NO_CARD_RULES, UNITS, TripOptions, value_list
 from .records import Pairing, TripReader, Trips
 
@@ -88,7 +89,7 @@ class TripSource:
         tables = {name: as_table(source) for name, source in lists.items() if source is not None}
         for name, listing in tables.items():
             refuse_stand_in(table, listing, name, person_field=person_field, private_fields=[self.time_field])
-        found = trip_places(tables.get("STOPS"), stop_id_field, tables.get("ZONES"), options, by_id=bool(origin_field))
+        found = trip_places(tables.get("STOPS"), stop_id_field, tables.get("ZONES"), options, origin_field)
         self.stops, self.places = found.stops, found.places
         self._ends = end_columns(table, origin_field, found, options, paired=paired, wanted=wants_destinations)
         self.has_destinations = paired or self._ends[1] is not None
@@ -142,6 +143,8 @@ class TripSource:
                 f"A trip ends at the card's next tap, if that is an exit within {self._longest_trip:g} minutes. "
                 "Otherwise it counts as a boarding only."
             )
+            if not self.by_rider:
+                lines.append("An id with several trips is not counted.")
             if vehicle_trip_field(self._table):
                 lines.append("An entry and an exit on the same trip of a vehicle are paired first.")
         if group_size_field(self._table):
@@ -184,7 +187,27 @@ class TripSource:
             "row": RowNumbers(table) if pairing else None,
         }
         reader = TripReader(self._cards, self.stops.noun, pairing, from_times, by_rider=self.by_rider)
-        return reader.read(table, columns, progress)
+        trips = reader.read(table, columns, progress)
+        if self.stops.noun != "cell":
+            self._refuse_places_from_trips(trips)
+        return trips
+
+    def _refuse_places_from_trips(self, trips: Trips) -> None:
+        """A list may have been made from either end of the trips or from both, in the period or in the whole table."""
+        stops, size, parameter = self.stops, len(self.stops), f"{self.stops.noun.upper()}S"
+        sides = {"boardings": "origin"} | ({"alightings": "destination"} if self.has_destinations else {})
+        ends = [[end] for end in sides.values()] + ([list(sides.values())] if self.has_destinations else [])
+        riders = trips.batches.sum(lambda batch: np.array([batch.riders_at(some, size) for some in ends]))
+        rows_at = [column.rows_at for column in self._ends if column]
+        rows_on = [column.rows_on for column in self._ends if isinstance(column, Located)]
+        of_both = [np.sum(rows, axis=0) for rows in (rows_at, rows_on) if len(rows) > 1]
+        refuse_used_places_only(stops.noun, parameter, [*riders, *rows_at, *rows_on, *of_both])
+
+        totals = trips.batches.sum(lambda batch: np.array([batch.trips_at(end, size) for end in sides.values()]))
+        refuse_made_from_records(stops, parameter, dict(zip(sides, totals, strict=True)), ids_in_records=not rows_on)
+        if self.places is not stops and self.places.noun == "zone":
+            by_zone = [np.bincount(self.places.of_stop[:-1], total, len(self.places) + 1)[:-1] for total in totals]
+            refuse_made_from_records(self.places, "ZONES", dict(zip(sides, by_zone, strict=True)))
 
 
 def _tap_kinds(table: Table, options: TripOptions, wants_destinations: bool) -> Exits | None:

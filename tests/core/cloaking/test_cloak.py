@@ -93,7 +93,7 @@ def test_jitter_comes_before_the_window_and_the_count():
     result = cloak(taps((190, "08:29", "A")), jitter=10)
     assert [cell[1:3] for cell in cells(result)] == [("08:00", "08:30"), ("08:30", "09:00")]
     assert len(result.output) == 190
-    assert not cloak(taps(), jitter=10, seed=1).statement.publishable
+    assert not cloak(taps((1, "08:29", "A")), jitter=10, seed=1).statement.publishable
     with pytest.raises(InputError, match="WINDOW"):
         cloak(taps(), jitter=10, window=0)
 
@@ -245,10 +245,10 @@ def test_numeric_ids_join_to_text_ids():
     assert cells(cloak(taps((5, "08:07", 10), (5, "08:07", 9)), stops=STOPS.assign(stop_id=[10, 9, 8])))[0][0] == 9
 
 
-def test_no_taps_give_an_empty_release(gtfs):
+def test_one_tap_gives_an_empty_release(gtfs):
     band = cloaking_window_band(gtfs=gtfs).output
     for options in ({}, {"gtfs": gtfs, "band": band, "cell_size": 100, "exposed": "widen"}, {"band": band.head(0)}):
-        result = cloak(taps(), **options)
+        result = cloak(taps((1, "08:29", "A")), **options)
         assert result.output.empty
         assert "<html" in result.statement.to_html() + result.private.diagnostics().to_html()
 

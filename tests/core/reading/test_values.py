@@ -56,8 +56,7 @@ def test_numbers_join_to_text_either_way():
 def test_numbers_do_not_join_where_two_ids_would_fit():
     with pytest.raises(InputError, match="ambiguous"):
         IdIndex(np.array(["01012", "1012"], object)).positions(column(1012, dtype=int))
-    with pytest.raises(InputError, match="ambiguous"):
-        IdIndex(np.array(["1012"], object), numeric=True).positions(column("01012", "1012"))
+    assert IdIndex(np.array(["1012"], object), numeric=True).positions(column("01012", "1012")).tolist() == [0, 0]
 
 
 def test_a_person_is_the_same_in_every_form():

@@ -7,7 +7,7 @@ import pytest
 from support.gtfs import MONDAY, taps
 from support.integers import use_32_bit_integers
 from support.statistics import Z
-from transit_privacy.core import assess_risk, cloak_timestamps
+from transit_privacy.core import InputError, assess_risk, cloak_timestamps
 from transit_privacy.core.risk import unicity
 from transit_privacy.core.taps import grouping
 
@@ -79,18 +79,12 @@ def test_nobody_is_singled_out_in_a_cloaked_feed():
     assert (result.figures["singled_out_1"], result.statement) == (0, None)
 
 
-def test_no_records_give_no_figures():
-    result = assess(taps())
-    assert (len(result.output), result.figures["singled_out_1"]) == (0, None)
-    assert "do not publish" in result.private.diagnostics().to_html()
-
-
 def test_two_taps_single_out_92_percent_of_singapore_cards(shared):
     result = assess_risk(shared / "data" / "taps" / "singapore_trips.csv", "card_id", "tap_on_time", "tap_on_stop")
     assert result.figures["singled_out_2"] == pytest.approx(0.92, abs=0.01)
 
 
 def test_records_that_cannot_be_used_do_not_pass_for_no_risk():
-    result = assess(taps((3, "08:00", "A")).assign(card=None))
-    assert set(result.figures.values()) == {None}
-    assert "3 of 3 records (100%) were left out" in result.private.warnings[0]
+    for records, cause in ((taps(), "has no rows"), (taps((3, "08:00", "A")).assign(card=None), "no person id")):
+        with pytest.raises(InputError, match=cause):
+            assess(records)

@@ -92,7 +92,9 @@ def test_from_an_earlier_release_the_main_streets_show_in_the_first_hour():
 
 
 def test_an_earlier_map_shows_no_traffic_where_there_is_none_today():
-    release = replay(streams.fixes([]), DAY, DAY + 240, earlier=published(first_day()[0]))
+    release = replay(
+        streams.fleet(ROADS, WEIGHTS, 1, DAY, DAY + 1)[0], DAY, DAY + 240, earlier=published(first_day()[0])
+    )
     assert [len(release.layers[name].table) for name in ("output", "streets", "zones")] == [0, 0, 0]
 
 

@@ -96,7 +96,7 @@ def test_a_declared_gap_publishes_and_spends_nothing():
     ],
 )
 def test_the_noise_matches_the_sensitivity_and_window(options, scale):
-    result = replay([], end=20, zones=400, allocator="uniform", estimate=False, floor=0, **options)
+    result = replay([("a", 0, 0)], end=20, zones=400, allocator="uniform", estimate=False, floor=0, **options)
     table = result.output
     ticks = (table["end_time"] - table["start_time"]) // pd.Timedelta(minutes=1)
     squares = np.repeat(table["noisy_count"] ** 2, ticks)
@@ -116,10 +116,10 @@ def test_a_path_that_starts_inside_a_tick_loses_epsilon_at_most(allocator):
     assert 0.9 < spent.rolling(6).sum().max() <= 1 + 1e-12
 
 
-def test_no_fixes_give_the_same_kind_of_release_as_one():
-    empty, one = (replay(rows, allocator="sample", seed=3).statement.to_dict() for rows in ([], [("a", 90, 0)]))
-    assert empty == one
-    assert "Diagnostics" in replay([]).private.diagnostics().to_html()
+def test_one_fix_gives_the_same_kind_of_release_as_two():
+    one, two = (replay([("a", 90, 0), ("b", 90, 1)][:rows], allocator="sample", seed=3) for rows in (1, 2))
+    assert one.statement.to_dict() == two.statement.to_dict()
+    assert "Diagnostics" in one.private.diagnostics().to_html()
 
 
 def test_the_order_and_repetition_of_rows_do_not_matter():
@@ -176,8 +176,9 @@ def test_memory_does_not_grow_with_ticks_times_cells():
     city, peaks = sample_city(1), []
     for end in ("2026-03-02T07:00", "2026-03-03T02:00"):
         tracemalloc.start()
-        empty = streams.fixes([])
-        replay_trajectory_stream(empty, "person", "time", city.streets.to_frame(), "2026-03-02T06:00", end)
+        streets = city.streets.to_frame()
+        fix = streets[:1].assign(person="a", time="2026-03-02T06:00")
+        replay_trajectory_stream(fix, "person", "time", streets, "2026-03-02T06:00", end)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < 1140 * len(city.streets.table)  # under a byte for each added cell and tick

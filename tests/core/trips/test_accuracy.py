@@ -77,7 +77,7 @@ def test_margins_hold(population, max_trips):
 def test_an_empty_city_is_not_a_map_of_noise():
     taps, stops = town(10, 1000)
     options = {"destination_field": "to", "time_field": "time", "time_band": 120, "flows": True}
-    results = [release(taps[:0], stops, seed=seed, **options) for seed in range(10)]
+    results = [release(taps[:1], stops, seed=seed, **options) for seed in range(10)]
     assert sum(np.isfinite(counts(result, "boardings_noisy_count")).sum() for result in results) <= 3
     assert not any(len(result.layers["od"].table) for result in results)
 

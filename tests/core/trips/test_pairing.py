@@ -102,8 +102,9 @@ def test_rows_that_pairing_leaves_out_are_shown():
     assert "no known stop to start from. Examples: row 3." in warning
 
 
-def test_an_empty_table_has_no_trips():
-    assert paired(taps(("K", "08:00", "entry", A))[:0]) == {}
+def test_an_empty_table_is_refused():
+    with pytest.raises(InputError, match="has no rows"):
+        paired(taps(("K", "08:00", "entry", A))[:0])
 
 
 def test_taps_on_one_trip_of_a_vehicle_are_paired_first():

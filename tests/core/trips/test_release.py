@@ -118,7 +118,7 @@ def test_a_rider_is_one_rider_across_chunks_and_batches(tmp_path, monkeypatch):
 
 
 def test_strays_are_counted_in_the_log_and_nowhere_public():
-    strays = pd.DataFrame({"card": [None] * 7 + ["x"] * 1234, "stop": ["0001"] * 7 + ["1"] * 1234})
+    strays = pd.DataFrame({"card": [None] * 7 + ["x"] * 1234, "stop": ["0001"] * 7 + ["9999"] * 1234})
     result = exactly(pd.concat([TAPS, strays]))
     assert np.array_equal(counts(result), true_counts(TAPS, STOPS))
     assert "7 records were left out: they have no person id." in result.private.log
@@ -146,12 +146,12 @@ def test_tides_fare_transactions_count_entries_only():
     ]
 
 
-def test_no_taps_give_the_same_kind_of_release_as_one():
-    none, one = (release(TAPS[:rows], STOPS, zones=ZONES, seed=5, **EVERYTHING) for rows in (0, 1))
-    assert list(none.statement.to_dict()) == list(one.statement.to_dict())
-    for name, layer in none.layers.items():
-        pd.testing.assert_frame_equal(layer.table, one.layers[name].table)
-    assert "Diagnostics" in none.private.diagnostics().to_html()
+def test_one_tap_gives_the_same_kind_of_release_as_two():
+    one, two = (release(TAPS[:rows], STOPS, zones=ZONES, seed=5, **EVERYTHING) for rows in (1, 2))
+    assert list(one.statement.to_dict()) == list(two.statement.to_dict())
+    for name, layer in one.layers.items():
+        pd.testing.assert_frame_equal(layer.table, two.layers[name].table)
+    assert "Diagnostics" in one.private.diagnostics().to_html()
 
 
 def test_advice_is_for_the_log_and_the_forecast_comes_before_any_record_is_read():

@@ -1,0 +1,110 @@
+"""A list of places that was made from the records is refused before anything is spent, and a true one is not."""
+
+import geopandas
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from support.cloaking import cloak
+from support.taps import read, release, stop_list, taps_at, town
+from transit_privacy.core import InputError, Ledger, as_table, privatize_trips
+from transit_privacy.core.period import Period
+from transit_privacy.core.publishing.tracking import refuse_made_from_records, refuse_used_places_only
+from transit_privacy.core.reading.place_list import read_places
+
+USED_ONLY = "seems to list only the (stop|zone)s that somebody used"
+
+
+def pickups(count=600):
+    rng = np.random.default_rng(0)
+    columns = {"start_lon": 10 + rng.random(count) / 50, "start_lat": 50 + rng.random(count) / 50}
+    return pd.DataFrame(columns | {"time": np.where(np.arange(count) % 20, "2026-03-03T08:00", "2026-03-02T08:00")})
+
+
+def as_stops(trips):
+    return pd.DataFrame({"stop_id": range(len(trips)), "lon": trips["start_lon"], "lat": trips["start_lat"]})
+
+
+@pytest.mark.parametrize("made", [as_stops, lambda trips: as_stops(trips[:40]), lambda trips: as_stops(trips).round(4)])
+@pytest.mark.parametrize("period", [{}, {"time_field": "time", "start": "2026-03-02", "end": "2026-03-03"}])
+def test_pickup_points_are_no_stops_whether_all_or_some_or_rounded(made, period, ledger_path):
+    ledger = Ledger(ledger_path)
+    with pytest.raises(InputError, match=f"STOPS {USED_ONLY}"):
+        privatize_trips(pickups(), stops=made(pickups()), unit="trip", ledger=ledger, **period)
+    with ledger.account() as account:
+        assert not account.entries_near(Period())
+
+
+def test_circles_around_pickup_points_are_no_zones():
+    circles = shapely.buffer(shapely.points(pickups()[["start_lon", "start_lat"]].to_numpy()), 0.0001)
+    with pytest.raises(InputError, match=f"ZONES {USED_ONLY}"):
+        read(pickups(), zones=geopandas.GeoDataFrame(geometry=circles, crs=4326), unit="trip")
+
+
+@pytest.mark.parametrize("fields", [["stop"], ["to"], ["stop", "to"]])
+def test_the_used_stops_are_refused_even_if_each_rider_comes_often(fields):
+    rng, stops = np.random.default_rng(0), stop_list(600)
+    ends = [rng.choice(600, 300) if field in fields else np.full(300, 7) for field in ("stop", "to")]
+    taps = pd.concat([taps_at(range(300), *ends)] * 20)
+    read(taps, "card", "stop", stops, destination_field="to")
+    used = stops[stops["stop_id"].isin(taps[["stop", "to"]].to_numpy().ravel())]
+    with pytest.raises(InputError, match=f"STOPS {USED_ONLY}"):
+        read(taps, "card", "stop", used, destination_field="to")
+
+
+def test_a_small_busy_network_passes_with_a_few_quiet_stops():
+    taps = taps_at(np.arange(2003) // 2, np.append(np.arange(2000) % 12, [12, 13, 14]))
+    assert len(release(taps, stop_list(15)).output) == 15
+
+
+@pytest.mark.parametrize("mean", [0.3, 1, 2, 3, 5])
+def test_complete_lists_of_equally_quiet_places_are_rarely_refused(mean):
+    """This is the worst case. At one refusal in 1,000, over 12 in 2,000 has a chance under one in a million."""
+    refused = 0
+    for counts in np.random.default_rng(0).poisson(mean, (2000, 150)):
+        try:
+            refuse_used_places_only("stop", "STOPS", [counts])
+        except InputError:
+            refused += 1
+    assert refused <= 12
+
+
+def test_a_rank_is_no_id_even_where_most_places_have_no_count():
+    rng = np.random.default_rng(0)
+    counts = np.where(rng.random(2000) < 0.1, rng.geometric(0.5, 2000), 0)
+    ranked = stop_list(2000).assign(n=counts, rank=pd.Series(counts).rank(method="first"))
+
+    def check(id_field):
+        places = read_places(as_table(ranked), id_field)
+        refuse_made_from_records(places, "CELLS", {"fixes": ranked.set_index(id_field)["n"][places.ids].to_numpy()})
+
+    check("stop_id")
+    with pytest.raises(InputError, match="id field 'rank' tracks"):
+        check("rank")
+
+
+def test_a_rank_is_no_id_of_stops_that_trips_are_snapped_to():
+    stops = stop_list(40).sample(frac=1, random_state=0).assign(rank=range(40))
+    trips = stops.loc[stops.index.repeat(3 + stops["rank"]), ["lon", "lat"]].add_prefix("start_")
+    privatize_trips(trips, stops=stops, unit="trip")
+    with pytest.raises(InputError, match="id field 'rank' tracks"):
+        privatize_trips(trips, stops=stops, stop_id_field="rank", unit="trip")
+
+
+@pytest.mark.parametrize("cell_size", [0, 500])
+def test_a_cloaked_feed_shows_nothing_of_the_stops_that_few_people_used(cell_size):
+    """So it needs no check of its list: the used stops and all stops give the same feed."""
+    taps, stops = town(1500, 600)
+    used = stops[stops["stop_id"].isin(taps["stop"])]
+    one, other = (cloak(taps, stops=listed, cell_size=cell_size, window=120).output for listed in (stops, used))
+    assert len(one) > 0
+    assert one.equals(other)
+
+
+def test_real_lists_pass_and_their_used_stops_do_not(shared):
+    taps = pd.read_csv(shared / "data/taps/singapore_trips.csv", dtype=str)
+    stops = geopandas.read_file(shared / "data/taps/singapore_stops.gpkg")
+    read(taps, "card_id", "tap_on_stop", stops)
+    with pytest.raises(InputError, match=USED_ONLY):
+        read(taps, "card_id", "tap_on_stop", stops[stops["stop_id"].isin(taps["tap_on_stop"])])
