@@ -25,13 +25,12 @@ _NOT_A_RIDER = (
 _TRIP_NAMES = re.compile(r"(ride|trip|journey|rental|booking)_?(id|no|number)")
 _LARGEST_PARTY = 1000
 _SAMPLE_ROWS = 2000
-_SHARED_SHARE, _SHARED_ROWS, _TIMES_THE_USUAL = 0.01, 100, 20  # an id with more records than all three is no card
 
 
 class Cards(People):
     """Records whose id is empty or one of `no_card_ids` have no card. If `counted`, each is a rider of its own."""
 
-    noted = (*People.noted, "_without", "_rows", "_busiest")
+    noted = (*People.noted, "_without", "_busiest")
 
     def __init__(
         self,
@@ -48,7 +47,7 @@ class Cards(People):
             raise self.refusal(f"{self.field!r} numbers the trips")
         self._no_card = person_keys(pd.Series(["", *no_card_ids], dtype=object))
         self._counted, self._riders = counted, riders
-        self._without = self._rows = 0
+        self._without = 0
         self._busiest = Counter[str]()
 
     def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
@@ -69,7 +68,6 @@ class Cards(People):
         return keys
 
     def _count_busiest(self, column: pd.Series, keys: np.ndarray, rows: np.ndarray) -> None:
-        self._rows += len(rows)
         some = rows[:: len(rows) // _SAMPLE_ROWS + 1]
         _, first, counts = np.unique(keys[some], return_index=True, return_counts=True)
         for row in some[first[np.argsort(-counts)[:3]]]:
@@ -78,16 +76,8 @@ class Cards(People):
     def log(self) -> list[str]:
         return [f"{self._without:,} records have no card. Each counts as a rider of its own."] * bool(self._without)
 
-    def warnings(self) -> list[str]:
-        sizes = self.sample.sizes()
-        usual = np.quantile(sizes, 0.9, method="lower") if len(sizes) > 2 else np.inf
-        return [
-            f"The id {text!r} has {rows:,} records ({rows / self._rows:.0%}). It counts as one rider, so most of them "
-            f"are lost and the counts are too low. If it stands for fares with no card, such as cash, put it in "
-            "NO_CARD_IDS, and choose in NO_CARD whether those trips are counted."
-            for text, rows in self._busiest.most_common(3)
-            if rows > max(_SHARED_SHARE * self._rows, _SHARED_ROWS, _TIMES_THE_USUAL * usual)
-        ]
+    def busiest(self) -> list[tuple[str, int]]:
+        return self._busiest.most_common(3)
 
 
 class Groups(Column):

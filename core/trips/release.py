@@ -16,7 +16,6 @@ from ..progress import SILENT, Progress
 from ..publishing.published import TRIPS, AnyRelease
 from ..publishing.recorder import recorder_for
 from ..publishing.series import repeatable
-from ..publishing.tracking import refuse_tracking
 from ..reading.clock import Clock, Moment
 from ..reading.table import Source
 from ..result import Private, Public, Release
@@ -127,7 +126,7 @@ def privatize_trips(
         kept,
     )
     limits.TRIP_CELLS.check(len(request.places) * len(slots))
-    charge = Charge(TRIPS, source.unit, loss, period, subject=listed.identity, period_checked=timed)
+    charge = Charge(TRIPS, source.unit_in(clock), loss, period, subject=listed.identity, period_checked=timed)
     meter = Meter.for_release(charge, recorder_for(ledger, listed.layer), seed)
 
     for line in advice.forecast(request, cap if source.by_rider else 1):
@@ -137,7 +136,6 @@ def privatize_trips(
     whole_days = not bands or bands.whole_days
     trips = source.read(clock, period, from_times, progress.part(0, 0.7), dates_suffice=whole_days)
     by_stop = {SIDES[side]: true_by_stop(trips, listed, side, progress.part(0.7, 0.7)) for side in request.sides}
-    _refuse_giveaways(request, by_stop)
     riders = Riders(trips.batches, meter, cap, cells_for_cap(request), single_trips=not source.by_rider)
     measured = measure(riders, meter, request, progress.part(0.7, 0.85))
     public = publish(measured, request, progress.part(0.85, 1))
@@ -169,13 +167,3 @@ def _fingerprints(request: Request, by_stop: dict[str, np.ndarray]) -> Fingerpri
     )
     boardings = by_stop["boardings"]
     return Fingerprints(tuple(tables), (bytes(Digest().add(boardings[boardings > 0])),))
-
-
-def _refuse_giveaways(request: Request, totals: dict[str, np.ndarray]) -> None:
-    """A stop's id is in the taps themselves, so it cannot have been made from them. Other fields can."""
-    for name in request.stops.kept_fields:
-        refuse_tracking(request.stops.layer.table[name], "kept field", totals)
-    if request.places.noun == "zone":
-        zone, zones = request.places.of_stop[:-1], len(request.places)
-        by_zone = {name: np.bincount(zone, counts, zones + 1)[:-1] for name, counts in totals.items()}
-        refuse_tracking(request.places.ids, "zone id", by_zone, strict=False)

@@ -25,6 +25,7 @@ from .records import Pairing, TripReader, Trips
 
 _FIELD_OPTIONS = ("time_field", "destination_field", "tap_field", "group_field", "origin_x_field", "origin_y_field")
 _MAX_TRIP_MINUTES = 240
+_SHORTEST_DAY = 23 * 60  # minutes; a longer trip could span a whole day that the unit hides
 _MODE_FIELDS = ("mode", "transport_mode", "route_type")
 _ENTRY_WORDS = ("entry", "enter", "in", "on", "tap on", "tap in", "check in", "boarding")
 _EXIT_WORDS = ("exit", "out", "off", "tap off", "tap out", "check out", "alighting")
@@ -54,7 +55,8 @@ class TripSource:
         self._options = options
         named = (options.get(name) for name in _FIELD_OPTIONS)
         table.expect([person_field, origin_field, *(str(name) for name in named if name)])
-        self.by_rider = one_of("UNIT", options.get("unit", UNITS[0]), UNITS) == "rider"
+        self._unit = one_of("UNIT", options.get("unit", UNITS[0]), UNITS)
+        self.by_rider = self._unit != "trip"
         if self.by_rider and not person_field:
             raise InputError(
                 "Set PERSON_FIELD to the card or the rider. If the records have neither, set UNIT to trip: "
@@ -65,6 +67,10 @@ class TripSource:
         self.time_field = options.get("time_field") or (table.find("event_timestamp") if fare_actions(table) else None)
         if paired and not (person_field and self.time_field):
             raise InputError("Entries are paired with exits by card and time. Set PERSON_FIELD and TIME_FIELD.")
+        if self._unit in units.DAYS_OF and not self.time_field:
+            raise InputError(f"UNIT={self._unit} needs TIME_FIELD.")
+        if self._unit in units.DAYS_OF and paired and self._longest_trip >= _SHORTEST_DAY:
+            raise InputError(f"With UNIT={self._unit}, MAX_TRIP_MINUTES must be under {_SHORTEST_DAY:,}.")
 
         self._no_card_ids = value_list("NO_CARD_IDS", options.get("no_card_ids"))
         self._no_card_counted = one_of("NO_CARD", options.get("no_card", NO_CARD_RULES[0]), NO_CARD_RULES) == "count"
@@ -94,13 +100,19 @@ class TripSource:
         self._ends = end_columns(table, origin_field, found, options, paired=paired, wanted=wants_destinations)
         self.has_destinations = paired or self._ends[1] is not None
 
-    @property
-    def unit(self) -> units.Unit:
+    def unit_in(self, clock: Clock) -> units.Unit:
         """For the charge and the statement."""
         if not self.by_rider:
             return units.records(1, "one trip of one passenger")
         without_card = ", or one trip made without a card" * self._no_card_counted
+        if self._unit in units.DAYS_OF:
+            return units.rider_days(self._unit, clock.tz, without_card)
         return units.person(f"one rider (a card, with all of its trips){without_card}")
+
+    @property
+    def busiest_ids(self) -> list[tuple[str, int]]:
+        """Private: after `read`, the ids with the most records, and their numbers of records."""
+        return self._cards.busiest()
 
     @property
     def not_protected(self) -> list[str]:

@@ -6,8 +6,10 @@ import pandas as pd
 import pytest
 import shapely
 
-from support.taps import EXACT, counts, exact_trips, read, release, stop_list, taps_at, tides_fares, town
-from transit_privacy.core import Extent, InputError, privatize_trips
+from support.taps import EXACT, counts, exact_trips, read, stop_list, taps_at, tides_fares
+from transit_privacy.core import Clock, Extent, InputError, privatize_trips
+from transit_privacy.core.progress import SILENT
+from transit_privacy.core.trips.source import TripSource
 
 STOPS = stop_list(3)
 A, B, C = STOPS["stop_id"]
@@ -28,18 +30,15 @@ def exactly(*given, **options):
 
 def test_a_shared_id_is_named_and_can_be_marked_as_no_card():
     taps = taps_at(np.append(np.arange(1200) // 2 + 1, np.zeros(800, int)), [0] * 2000)
-    assert "The id '0' has 800 records (40%)" in " ".join(release(taps, STOPS).private.warnings)
+    source = TripSource(taps, "card", "stop", STOPS, None, {})
+    source.read(*Clock().period(None, None), {}, SILENT)
+    assert source.busiest_ids[0] == ("0", 800)
     for rule, total, said in (("leave out", 1200, "are not counted"), ("count", 2000, "count as one rider each")):
         result = exactly(taps, "card", "stop", STOPS, no_card_ids="0", no_card=rule, max_trips=2)
         assert counts(result)[0] == total
         assert f"which the publisher marked by their id, {said}" in result.statement.to_html()
         assert "The id" not in " ".join(result.private.warnings)
     assert "or one trip made without a card" in result.statement.to_html()
-
-
-def test_busy_riders_are_not_taken_for_a_shared_id():
-    taps, stops = town(300)
-    assert read(taps, "card", "stop", stops).warnings == []
 
 
 def test_trips_with_no_stop_are_left_out_with_a_warning():
