@@ -17,7 +17,8 @@ import shapely
 
 from ..errors import InputError
 
-WGS84 = "EPSG:4326"
+WGS84, WEB_MERCATOR = "EPSG:4326", "EPSG:3857"
+_EQUATOR = 2 * np.pi * 6_378_137  # metres
 _NEAR_MERIDIAN = 200_000  # metres
 T = TypeVar("T")
 
@@ -83,12 +84,12 @@ def centres(shapes: np.ndarray) -> np.ndarray:
     return shapely.bounds(points)[:, :2]
 
 
-def unwrapped(shapes: np.ndarray, crs: str) -> np.ndarray:
-    """Shapes in degrees that straddle 180° go on past it, rather than back around the world."""
-    bounds = shapely.bounds(shapes)
-    wide = bounds[:, 2] - bounds[:, 0] > 180
-    if not wide.any() or not in_degrees(crs):
+def unwrapped(shapes: np.ndarray, crs: str | None) -> np.ndarray:
+    """Shapes in degrees or in Web Mercator that straddle 180° go on past it, rather than back around the world."""
+    bounds, around = shapely.bounds(shapes), _EQUATOR if crs == WEB_MERCATOR else 360
+    wide = bounds[:, 2] - bounds[:, 0] > around / 2
+    if not wide.any() or not crs or not (crs == WEB_MERCATOR or in_degrees(crs)):
         return shapes
     shapes = shapes.copy()
-    shapes[wide] = shapely.transform(shapes[wide], lambda xy: xy + np.outer(xy[:, 0] < 0, (360, 0)))
+    shapes[wide] = shapely.transform(shapes[wide], lambda xy: xy + np.outer(xy[:, 0] < 0, (around, 0)))
     return shapes

@@ -23,7 +23,8 @@ def positions_in_metres(places: Layer) -> np.ndarray:
     """[place, 2], for `merge_areas`. NaN where a place has no position."""
     if places.geometry is None or places.crs is None or not np.isfinite(centres(places.geometry)).any():
         return np.full((len(places.table), 2), np.nan)
-    xy = transform(centres(places.geometry), places.crs, metric_crs(places.geometry, places.crs))
+    middles = centres(unwrapped(places.geometry, places.crs))
+    xy = transform(middles, places.crs, metric_crs(places.geometry, places.crs))
     return np.where(np.isfinite(xy), xy, np.nan)
 
 

@@ -49,7 +49,7 @@ class Algorithm(TransitAlgorithm):
         return super().prepareAlgorithm(parameters, context, feedback)
 
     def produce(self, inputs: Inputs, progress: Progress, log: Log) -> tuple[None, dict[str, Any]]:
-        from ..packaging.folder import check_outside_packages
+        from ..packaging.folder import check_outside_packages, writing_to
         from ..packaging.printed_memo import write_memo
         from ..writing.drafts import draft_folder
         from ..writing.files import flush, move_into_place
@@ -60,7 +60,7 @@ class Algorithm(TransitAlgorithm):
         if path.exists():
             raise InputError(f"OUTPUT: {path.name} exists, and may have been signed. Choose another name.")
         statement, risk = release.publishable_statement().titled(*inputs.title_and_publisher()), self._risk(inputs)
-        with draft_folder(path.parent) as draft:
+        with writing_to(path), draft_folder(path.parent) as draft:
             write_memo(statement, release.run, risk, draft / path.name)
             flush(draft)
             progress(1)

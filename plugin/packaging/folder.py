@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from ...core.errors import InputError
@@ -42,6 +44,17 @@ def check_outside_packages(path: Path, name: str) -> None:
     for parent in path.resolve().parents:
         if read_descriptor(parent) is not None:
             raise InputError(f"{name} is inside the package {parent.name}, and would be uploaded with it.")
+
+
+@contextmanager
+def writing_to(path: Path) -> Iterator[None]:
+    """The system's errors name no path, or that of a hidden draft. GDAL's words for a full disk are often others."""
+    try:
+        yield
+    except OSError as error:
+        free = shutil.disk_usage(next(filter(Path.is_dir, path.absolute().parents))).free
+        cause = (error.strerror or str(error)).rstrip(".")
+        raise OSError(f"OUTPUT: {path} cannot be written: {cause}. Its disk has {free / 1e6:,.1f} MB free.") from None
 
 
 def move_in(draft: Path, folder: Path) -> None:

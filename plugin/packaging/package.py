@@ -23,7 +23,7 @@ from ..writing.destinations import Destination, file_at, parameter_of
 from ..writing.drafts import draft_folder
 from ..writing.files import flush
 from ..writing.styling import apply_style
-from .folder import check_free, move_in
+from .folder import check_free, move_in, writing_to
 from .maps import draw_maps
 from .printed_report import write_report
 from .project import write_project
@@ -38,7 +38,7 @@ def write_package(
     check_free(folder, contents.run, paths)
     titles = {table.key: table.text.title for table in tables}
     content = replace(content, titles=titles, statement=statement_text(contents.statement))
-    with draft_folder(folder.parent) as draft:
+    with writing_to(folder), draft_folder(folder.parent) as draft:
         places = {parameter_of(table.key): file_at(draft / table.path("gpkg")) for table in tables}
         delivery = Delivery(content, places | {"STATEMENT": Destination("document", draft / STATEMENT)}, context)
         delivery.write(progress.part(0, 0.25))
@@ -70,5 +70,7 @@ def _write_project_and_draw(contents: Contents, delivery: Delivery, draft: Path,
             layer = layers[table.key] = stack.enter_context(opened(delivery.layers[name].source))
             layer.setName(table.text.title)
             apply_style(layer, delivery.content, delivery.manifests[name], outputs)
-        write_project(list(layers.values()), contents.statement.heading, draft / PROJECT)
+        write_project(
+            list(layers.values()), delivery.content.layers.values(), contents.statement.heading, draft / PROJECT
+        )
         return replace(contents, maps=draw_maps(contents.tables, layers, progress))

@@ -5,7 +5,7 @@ It is put together here because `QgsProject.write` adds the user's name, and bel
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from qgis.core import (
@@ -15,14 +15,19 @@ from qgis.core import (
     QgsMapSettings,
     QgsPathResolver,
     QgsReadWriteContext,
+    QgsReferencedRectangle,
     QgsVectorLayer,
     QgsXmlUtils,
 )
 from qgis.PyQt.QtXml import QDomDocument, QDomElement
 
+from ...core.geo.projection import WEB_MERCATOR
+from ...core.result import Layer
+from ..pacific import pacific_view, splits_at_180
 
-def write_project(layers: Sequence[QgsVectorLayer], title: str, path: Path) -> None:
-    """The first layer is on top. Their paths are relative to the project."""
+
+def write_project(layers: Sequence[QgsVectorLayer], data: Iterable[Layer], title: str, path: Path) -> None:
+    """The first layer is on top. Their paths are relative to the project. `data` is what they hold."""
     document, context = QDomDocument("qgis"), QgsReadWriteContext()
     context.setPathResolver(QgsPathResolver(str(path)))
     root = document.createElement("qgis")
@@ -40,25 +45,27 @@ def write_project(layers: Sequence[QgsVectorLayer], title: str, path: Path) -> N
         return element
 
     add(root, "title", title)
-    view = _view([layer for layer in layers if layer.isSpatial()])
-    view.destinationCrs().writeXml(add(root, "projectCrs"), document)
+    view = _view([layer for layer in layers if layer.isSpatial()], data)
+    view.crs().writeXml(add(root, "projectCrs"), document)
     tree, stored = QgsLayerTree(), add(root, "projectlayers")
     for layer in layers:
         tree.addLayer(layer)
         layer.writeLayerXml(add(stored, "maplayer"), document, context)
     tree.writeXml(root, context)
     canvas = add(root, "mapcanvas", name="theMapCanvas")
-    canvas.appendChild(QgsXmlUtils.writeRectangle(view.fullExtent(), document))
-    view.destinationCrs().writeXml(add(canvas, "destinationsrs"), document)
+    canvas.appendChild(QgsXmlUtils.writeRectangle(view, document))
+    view.crs().writeXml(add(canvas, "destinationsrs"), document)
     properties = add(root, "properties")
     add(add(properties, "Paths"), "Absolute", "false", type="bool")
     add(add(properties, "SpatialRefSys"), "ProjectionsEnabled", "1", type="int")
     path.write_text(document.toString(2), encoding="utf-8")
 
 
-def _view(layers: Sequence[QgsVectorLayer]) -> QgsMapSettings:
-    """In the layers' CRS, unless that is in degrees, which would stretch the map."""
+def _view(layers: Sequence[QgsVectorLayer], data: Iterable[Layer]) -> QgsReferencedRectangle:
+    """In the layers' CRS, unless that is in degrees, which would stretch the map, or would cut it in two."""
     view, crs = QgsMapSettings(), layers[0].crs() if layers else QgsCoordinateReferenceSystem()
-    view.setDestinationCrs(QgsCoordinateReferenceSystem("EPSG:3857") if crs.isGeographic() else crs)
+    if splits_at_180(crs) and (pacific := pacific_view(data)) is not None:
+        return pacific
+    view.setDestinationCrs(QgsCoordinateReferenceSystem(WEB_MERCATOR) if crs.isGeographic() else crs)
     view.setLayers(layers)
-    return view
+    return QgsReferencedRectangle(view.fullExtent(), view.destinationCrs())
