@@ -9,10 +9,12 @@ from typing import TYPE_CHECKING, Any
 from qgis.core import (
     Qgis,
     QgsApplication,
+    QgsMessageLog,
     QgsProcessingAlgorithm,
     QgsProcessingContext,
     QgsProcessingException,
     QgsProcessingFeedback,
+    QgsProcessingOutputLayerDefinition,
     QgsProcessingOutputNumber,
 )
 from qgis.PyQt.QtGui import QIcon
@@ -24,7 +26,8 @@ from .manual import page_url
 from .parameters import Parameter
 from .reading.paths import is_read_directly
 from .resources import help_text, icon, tr
-from .versions import MINIMUM, unmet_requirements
+from .threads import keep_task_threads, own_crs_cache
+from .versions import what_is_lacking
 
 if TYPE_CHECKING:
     from ..core.result import Result
@@ -91,14 +94,8 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         return dialog_for(self, parent)
 
     def canExecute(self) -> tuple[bool, str]:
-        lines = [
-            tr("{0} {1} or later (it has {2})").format(name, MINIMUM[name], version or tr("none"))
-            for name, version in unmet_requirements().items()
-        ]
-        advice = tr(
-            "Transit Privacy needs what this QGIS lacks: {}. Use a current QGIS installer, or conda-forge's QGIS."
-        )
-        return not lines, advice.format("; ".join(lines)) if lines else ""
+        lacking = what_is_lacking()
+        return not lacking, lacking
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         declared = {parameter.name(): parameter for parameter in self.declare()}
@@ -111,9 +108,21 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
             self.addOutput(QgsProcessingOutputNumber(name, label))
 
     def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """A dialog leaves out an output that the user skipped, and a companion that is left out would be written."""
+        """Only QGIS's dialogs call this. A companion is written beside OUTPUT if it is left out, and not if it is None.
+
+        The usual dialog leaves out what the user skipped. The batch table starts with every output blank.
+        """
         skipped = {d.name(): None for d in self.destinationParameterDefinitions() if d.metadata().get("companion")}
-        return skipped | parameters
+        blank = self._blank_outputs(parameters)
+        return {name: value for name, value in (skipped | parameters).items() if name not in blank}
+
+    def _blank_outputs(self, parameters: dict[str, Any]) -> list[str]:
+        """Batches and models wrap the empty text in a layer definition."""
+        texts = {d.name(): parameters.get(d.name()) for d in self.destinationParameterDefinitions()}
+        for name, value in texts.items():
+            if isinstance(value, QgsProcessingOutputLayerDefinition):
+                texts[name] = value.sink.staticValue()
+        return [name for name, text in texts.items() if text == ""]
 
     def checkParameterValues(self, parameters: dict[str, Any], context: QgsProcessingContext) -> tuple[bool, str]:
         """As in QGIS, but a choice may be a word, and a text file is not loaded, which would read the whole file."""
@@ -137,6 +146,7 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         if QgsApplication.platform() == "qgis_process":
             # Importing the libraries would set off full collections, each of which visits all of QGIS's classes.
             gc.set_threshold(*gc.get_threshold()[:2], 200)
+        keep_task_threads()
         self._labels = Labels(self, parameters)
         if self.canExecute()[0]:
             from .inputs import Inputs
@@ -152,7 +162,9 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         usable, reason = self.canExecute()
         if not usable:
             raise QgsProcessingException(reason)
-        outcome = self._run(parameters, context, feedback)
+        skipped = dict.fromkeys(self._blank_outputs(parameters))
+        with own_crs_cache():
+            outcome = self._run(parameters | skipped, context, feedback)
         if isinstance(outcome, str):
             raise QgsProcessingException(outcome)
         return outcome
@@ -206,16 +218,24 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         outputs, self._outputs = self._outputs, None
         if outputs:
             outputs.style_loaded_layers(context)
+        if outputs and context.layersToLoadOnCompletion():
+            from .pacific import show_in_one_piece
+
+            show_in_one_piece(outputs.content.layers.values())
         return {}
 
 
 def dialog_for(algorithm: QgsProcessingAlgorithm, parent: Any) -> Any:
-    """None leaves QGIS to open its own dialog."""
+    """None leaves QGIS to open its own dialog. Ours extends that one, which is not part of QGIS's stable API."""
+    dialog = None
     try:
         from .dialog import PreselectingDialog
-    except ImportError:  # the dialog that it extends is not part of QGIS's stable API
-        return None
-    return PreselectingDialog(algorithm, parent)
+
+        dialog = PreselectingDialog(algorithm, parent=parent)
+        dialog.preselect()
+    except Exception as error:
+        QgsMessageLog.logMessage(f"QGIS's own dialog is used, with nothing preselected: {error!r}", "Transit Privacy")
+    return dialog
 
 
 def fit_for_batch(

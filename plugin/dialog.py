@@ -6,8 +6,7 @@ import re
 from functools import partial
 from typing import Any
 
-from qgis.core import Qgis, QgsProcessingAlgorithm, QgsProcessingContext, QgsProcessingUtils, QgsProject, QgsVectorLayer
-from qgis.PyQt.QtWidgets import QWidget
+from qgis.core import Qgis, QgsProcessingContext, QgsProcessingUtils, QgsProject, QgsVectorLayer
 
 from ..core.errors import InputError
 from .parameters import is_advanced
@@ -21,9 +20,10 @@ except ImportError:  # its name before QGIS 4.2
 
 
 class PreselectingDialog(AlgorithmWidget):
-    def __init__(self, algorithm: QgsProcessingAlgorithm, parent: QWidget | None) -> None:
-        super().__init__(algorithm, parent=parent)
-        self._wrappers = getattr(self.mainWidget(), "wrappers", {})  # not stable API: without it, nothing is picked
+    def preselect(self) -> None:
+        """Until this is called, it is QGIS's own dialog."""
+        wrappers = self.mainWidget().wrappers  # a dictionary, and from QGIS 4.4 a method that gives a list
+        self._wrappers = {w.parameterDefinition().name(): w for w in wrappers()} if callable(wrappers) else wrappers
         self._earlier: dict[str, Any] = {}  # what SAME_AS has filled in
         self._lookup = QgsProcessingContext()
         self._lookup.setProject(QgsProject.instance())

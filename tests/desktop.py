@@ -11,18 +11,22 @@ import traceback
 from pathlib import Path
 
 from qgis.core import (
+    Qgis,
     QgsApplication,
+    QgsCoordinateReferenceSystem,
+    QgsCoordinateTransform,
     QgsDateTimeRange,
     QgsProcessingOutputLayerDefinition,
     QgsProject,
     QgsVectorFileWriter,
 )
-from qgis.PyQt.QtCore import QDateTime, QObject, Qt, QTimer, QUrl, pyqtSlot
+from qgis.PyQt.QtCore import QDateTime, QObject, Qt, QThreadPool, QTimer, QUrl, pyqtSlot
 from qgis.PyQt.QtGui import QDesktopServices
 from qgis.PyQt.QtWidgets import QDialogButtonBox, QTextEdit
 from qgis.utils import iface
 
 PROJECT = QgsProject.instance()
+OPTIONAL = Qgis.ProcessingParameterFlag.Optional
 BY_DEFAULTS_ALONE = (
     "privatizestopcounts",
     "chooseepsilon",
@@ -42,6 +46,16 @@ def wait(done=lambda: True):
         assert time.monotonic() < deadline, "timed out"
         QgsApplication.processEvents()
         time.sleep(0.01)
+
+
+def pause():
+    """As a person's pause does, it ends the idle threads. Every layer can still be projected after it."""
+    for pool in (QgsApplication.taskManager().threadPool(), QThreadPool.globalInstance()):
+        wait(lambda pool=pool: pool.waitForDone(10))
+    other = QgsCoordinateReferenceSystem("EPSG:3395")
+    for layer in PROJECT.mapLayers().values():
+        QgsCoordinateTransform.invalidateCache()
+        assert not layer.isSpatial() or QgsCoordinateTransform(layer.crs(), other, PROJECT).isValid(), layer.name()
 
 
 def screenshot(name):
@@ -90,6 +104,7 @@ def run_from_dialog(name, **typed):
     with Path("logs.txt").open("a", encoding="utf-8") as logs:
         logs.write(log_of(dialog))
     dialog.close()
+    pause()
     return results, [layer for key, layer in PROJECT.mapLayers().items() if key not in before]
 
 
@@ -121,10 +136,56 @@ def play(layer):
     assert images[0] != images[1]
 
 
-def batch_of_twelve_months():
-    """Under a ceiling of 1, which only separate periods can meet."""
+def run_batch(name, rows):
+    """Types each row into the batch table, whose other cells stay as they come, and presses Run."""
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 
+    dialog = BatchAlgorithmDialog(algorithm(name), iface.mainWindow())
+    table = dialog.mainWidget()
+    table.addRow(len(rows) - 1)
+    outputs = []
+    for number, row in enumerate(rows):
+        for key, column in table.parameter_to_column.items():
+            if key in row and dialog.algorithm().parameterDefinition(key).isDestination():
+                table.tblParameters.cellWidget(number + 1, column).setValue(row[key])
+                outputs.append(Path(row[key]))
+            elif key in row:
+                table.wrappers[number][column].setParameterValue(row[key], table.processing_context)
+    dialog.runButton().click()
+    wait(lambda: not dialog.cancelButton().isEnabled() and not QgsApplication.taskManager().countActiveTasks())
+    assert outputs and all(path.exists() for path in outputs), (name, log_of(dialog))
+    dialog.close()
+    pause()
+
+
+def offered_by(name):
+    """The layers, fields and period that the usual dialog picks."""
+    dialog = open_dialog(name)
+    values = dialog.createProcessingParameters()
+    inputs = [d for d in dialog.algorithm().parameterDefinitions() if not d.isDestination()]
+    picked = {d.name(): values[d.name()] for d in inputs if values[d.name()] not in (d.defaultValue(), None, "", [])}
+    dialog.close()
+    return picked
+
+
+def a_batch_of_each_algorithm():
+    provider = QgsApplication.processingRegistry().providerById("transitprivacy")
+    Path("batch").mkdir()
+    for each in provider.algorithms():
+        outputs = [d for d in each.destinationParameterDefinitions() if not d.flags() & OPTIONAL] or [
+            each.parameterDefinition("OUTPUT")
+        ]
+        suffixes = {"folderDestination": "", "fileDestination": ".pdf"}
+        paths = {d.name(): here(f"batch/{each.name()}_{d.name()}{suffixes.get(d.type(), '.gpkg')}") for d in outputs}
+        small = {"SCALE": 0.1} if each.name() == "createsampledata" else {}
+        run_batch(each.name(), [offered_by(each.name()) | small | paths])
+    written = {path.stem.rpartition("OUTPUT_")[2] for path in Path("batch").glob("privatizetrips_OUTPUT_*")}
+    assert written == {"areas", "totals", "model", "statement"}
+    assert Path("batch/createsampledata_OUTPUT_gtfs.zip").exists()
+
+
+def batch_of_twelve_months():
+    """Under a ceiling of 1, which only separate periods can meet."""
     rows = []
     for month in range(1, 13):
         source = Path(f"month_{month}.csv").resolve()
@@ -134,19 +195,12 @@ def batch_of_twelve_months():
             "END": f"{2025 + month // 12}-{month % 12 + 1:02}-01T00:00:00",
         }
         rows.append({"INPUT": str(source), "COUNT_FIELDS": ["riders"], **period, "OUTPUT": f"{source}.gpkg"})
-    dialog = BatchAlgorithmDialog(algorithm("privatizestopcounts"), iface.mainWindow())
-    dialog.execute(rows)
-    wait(lambda: not dialog.cancelButton().isEnabled() and not QgsApplication.taskManager().countActiveTasks())
-    assert all(Path(row["OUTPUT"]).exists() for row in rows), log_of(dialog)
+    run_batch("privatizestopcounts", rows)
     assert len(list(Path().glob("month_*_statement.html"))) == 12
 
 
 def batch_of_a_model(city):
-    from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
-
-    offered = open_dialog("Taps to stop map")
-    values = offered.createProcessingParameters()
-    offered.close()
+    values = offered_by("Taps to stop map")
     fields = [values[name] for name in ("PERSON_FIELD", "TIME_FIELD", "ORIGIN_FIELD", "STOP_ID_FIELD")]
     assert fields == ["card_id", "tap_on_time", "tap_on_stop", "stop_id"]
     assert (values["INPUT"], values["STOPS"]) == (city["OUTPUT_TAPS"], city["OUTPUT"])
@@ -154,10 +208,7 @@ def batch_of_a_model(city):
         values | {"START": f"2026-03-0{day}", "END": f"2026-03-0{day + 1}", "stop_map": here(f"day_{day}.gpkg")}
         for day in (2, 3)
     ]
-    dialog = BatchAlgorithmDialog(algorithm("Taps to stop map"), iface.mainWindow())
-    dialog.execute(rows)
-    wait(lambda: not dialog.cancelButton().isEnabled() and not QgsApplication.taskManager().countActiveTasks())
-    assert all(Path(row["stop_map"]).exists() for row in rows), log_of(dialog)
+    run_batch("Taps to stop map", rows)
 
 
 def here(name):
@@ -244,6 +295,7 @@ def first_minutes():
 
     run_from_dialog("writeapprovalmemo", OUTPUT=here("memo.pdf"))
     batch_of_a_model(city)
+    a_batch_of_each_algorithm()
 
     taps, plain = PROJECT.mapLayer(city["OUTPUT_TAPS"]), QgsVectorFileWriter.SaveVectorOptions()
     plain.driverName = "CSV"
@@ -264,6 +316,16 @@ def first_minutes():
     assert looks() == before
     assert PROJECT.mapLayersByName("traffic") + PROJECT.mapLayersByName("Traffic (to publish), from 2026-03-02")
     screenshot("map_reopened")
+    stops_on_both_sides_of_180()
+
+
+def stops_on_both_sides_of_180():
+    PROJECT.clear()
+    Path("islands.csv").write_text("stop_id,riders,lon,lat\nA,500,179.99,-16.8\nB,900,-179.99,-16.81\n")
+    run_from_dialog("privatizestopcounts", INPUT=here("islands.csv"), COUNT_FIELDS=["riders"], POPULATION="islands")
+    screenshot("map_islands")
+    assert PROJECT.crs().authid() == "EPSG:3832"
+    assert 2000 < iface.mapCanvas().extent().width() < 10_000
 
 
 def main():

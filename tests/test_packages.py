@@ -13,6 +13,8 @@ from pathlib import Path
 import pytest
 from qgis.core import Qgis
 
+from support.maps import filled_share, maps_of
+
 ROOT = Path(__file__).parents[1]
 OFFLINE = r"""
 [app]
@@ -113,6 +115,9 @@ def test_a_new_user_succeeds_in_the_desktop(dist, tmp_path):
         pytest.skip("the desktop of QGIS 3.40 crashes without a screen: install xvfb")
     subprocess.run(command, env=environment, cwd=tmp_path, timeout=600, capture_output=True)
     assert (tmp_path / "outcome.txt").read_text(encoding="utf-8") == "done"
+    pages = list(tmp_path.rglob("index.html"))
+    shares = [filled_share(picture) for page in pages if "profiles" not in page.parts for picture in maps_of(page)]
+    assert len(shares) >= 3 and min(shares) > 0.1
 
 
 def test_the_wheel_lists_every_subpackage(dist):

@@ -23,6 +23,7 @@ from qgis.core import (
 from qgis.PyQt.QtCore import QBuffer, QDateTime, QIODevice, QPointF, QRectF, QSize, Qt
 from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen
 
+from ...core.errors import TransitPrivacyError
 from ...core.geo.projection import metric_crs, transform
 from ...core.packaging.contents import LegendEntry
 from ...core.packaging.tables import Table
@@ -80,10 +81,44 @@ def draw_map(view: QgsMapSettings, layers: Sequence[QgsVectorLayer], moment: pd.
     view.setExpressionContext(QgsExpressionContext([QgsExpressionContextUtils.mapSettingsScope(view)]))
     image = QImage(view.outputSize(), QImage.Format.Format_RGB32)
     with _painting(image) as painter:
-        QgsMapRendererCustomPainterJob(view, painter).renderSynchronously()
+        job = QgsMapRendererCustomPainterJob(view, painter)
+        job.renderSynchronously()
+        if fault := _fault(job, image):
+            raise TransitPrivacyError(f"A map could not be drawn, so the package was not made. {fault}")
         if view.destinationCrs().isValid():
             _draw_scale(painter, view.mapUnitsPerPixel(), image.height() - 36)
     return _png(image)
+
+
+def _fault(job: QgsMapRendererCustomPainterJob, image: QImage) -> str:
+    """Why the picture is not the map, if it is not. QGIS passes over most of these in silence."""
+    view = job.mapSettings()
+    for layer in view.layers():
+        if not layer.isValid():
+            return f"QGIS cannot read the layer {layer.name()}."
+        if layer.crs().isValid() and not view.layerTransform(layer).isValid():
+            return f"QGIS cannot project the layer {layer.name()}. Start QGIS again, and package the release again."
+    if job.errors():
+        return str(job.errors()[0].message)
+    blank = QImage(image)
+    blank.fill(view.backgroundColor())
+    if image == blank and any(_has_something_to_draw(layer, view) for layer in view.layers()):
+        return f"QGIS drew nothing of the layer {view.layers()[0].name()}."
+    return ""
+
+
+def _has_something_to_draw(layer: QgsVectorLayer, view: QgsMapSettings) -> bool:
+    context, renderer = QgsRenderContext.fromMapSettings(view), layer.renderer().clone()
+    context.expressionContext().appendScope(QgsExpressionContextUtils.layerScope(layer))
+    renderer.startRender(context, layer.fields())
+    try:
+        for feature in layer.getFeatures():
+            context.expressionContext().setFeature(feature)
+            if feature.hasGeometry() and renderer.willRenderFeature(feature, context):
+                return True
+        return False
+    finally:
+        renderer.stopRender(context)
 
 
 def _filter_by_time(layer: QgsVectorLayer, moment: pd.Timestamp) -> None:

@@ -1,10 +1,21 @@
-"""Runs each (algorithm, parameters) of standard input twice as a background task, and prints whether it worked."""
+"""Runs each (algorithm, parameters) of standard input twice as a background task, and prints whether it worked.
+
+The main thread opens each output, as a dialog does. The tasks' thread then ends, as it does when a person pauses. A
+third word says whether all outputs so far can still be projected.
+"""
 
 import json
 import os
 import sys
 
-from qgis.core import QgsApplication, QgsProcessingAlgRunnerTask, QgsProcessingContext, QgsProcessingFeedback
+from qgis.core import (
+    Qgis,
+    QgsApplication,
+    QgsProcessingAlgRunnerTask,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsVectorLayer,
+)
 from qgis.PyQt.QtCore import QEventLoop
 
 import transit_privacy
@@ -14,6 +25,7 @@ application.initQgis()
 application.taskManager().threadPool().setMaxThreadCount(1)  # the same thread every time
 plugin = transit_privacy.classFactory(None)
 plugin.initProcessing()
+layers = []
 for name, parameters in json.load(sys.stdin):
     for _ in range(2):
         context, feedback, loop = QgsProcessingContext(), QgsProcessingFeedback(), QEventLoop()
@@ -24,4 +36,8 @@ for name, parameters in json.load(sys.stdin):
         loop.exec()
         print(feedback.textLog(), file=sys.stderr)
         context.temporaryLayerStore().removeAllMapLayers()
+    if parameters["OUTPUT"].endswith(".gpkg"):
+        layers.append(QgsVectorLayer(parameters["OUTPUT"]))
+    application.taskManager().threadPool().waitForDone()
+    print(all(each.crs().toWkt(Qgis.CrsWktVariant.Wkt1Esri) for each in layers if each.isSpatial()), flush=True)
 os._exit(0)

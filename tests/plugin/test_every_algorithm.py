@@ -12,6 +12,7 @@ from qgis.core import (
     QgsProcessingModelChildAlgorithm,
     QgsProcessingModelChildParameterSource,
     QgsProcessingModelOutput,
+    QgsProcessingOutputLayerDefinition,
 )
 
 from support.examples import ALGORITHMS, OF_A_RELEASE, examples
@@ -57,6 +58,14 @@ def test_processing_run(provider, city, name):
 
 
 @each_algorithm
+def test_a_blank_output_is_skipped(provider, city, name):
+    sinks = [d.name() for d in provider.algorithm(name).destinationParameterDefinitions() if d.type() == "sink"]
+    blank = {sink: QgsProcessingOutputLayerDefinition("") for sink in sinks if sink != "OUTPUT"}
+    results = run(name, **examples(city)[name], **blank)
+    assert [sink for sink in sinks if results.get(sink)] == ["OUTPUT"]
+
+
+@each_algorithm
 def test_as_a_child_in_a_model(city, tmp_path, name):
     import processing
 
@@ -98,6 +107,6 @@ def test_twice_in_a_row_as_background_tasks(city, tmp_path):
     runs = [(name, values | {"OUTPUT": str(tmp_path / f"{name}.gpkg")}) for name, values in examples(city).items()]
     script = Path(__file__).with_name("background_tasks.py")
     done = subprocess.run([sys.executable, script], input=json.dumps(runs), capture_output=True, text=True)
-    assert done.stdout.split() == ["True"] * 2 * len(runs), done.stderr
+    assert done.stdout.split() == ["True"] * 3 * len(runs), done.stderr
     for name, values in runs:
         assert_styled(name, values["OUTPUT"])

@@ -259,7 +259,7 @@ def test_twice_as_a_background_task_and_through_qgis_process(release, tmp_path):
     runs += [("writeapprovalmemo", {"INPUT": release, "OUTPUT": "TEMPORARY_OUTPUT"})]
     script = Path(__file__).with_name("background_tasks.py")
     done = subprocess.run([sys.executable, script], input=json.dumps(runs), capture_output=True, text=True)
-    assert done.stdout.split() == ["True"] * 4, done.stderr
+    assert done.stdout.split() == ["True"] * 6, done.stderr
     command = [ROOT / "scripts/qgis-process", "run", "transitprivacy:packagerelease", "--", f"INPUT={release}"]
     subprocess.run([*command, "OUTPUT=process"], cwd=tmp_path, check=True, capture_output=True)
     assert pictures(tmp_path / "task") == pictures(tmp_path / "process") == 3

@@ -55,6 +55,32 @@ def test_a_library_that_is_too_old_is_named(provider, monkeypatch, module, old, 
         run("createsampledata")
 
 
+def test_a_library_that_does_not_know_its_version_is_taken(provider, monkeypatch):
+    for version in ("0+unknown", "0+untagged.1.g1234abc"):
+        monkeypatch.setattr("shapely.__version__", version)
+        assert provider.algorithm("createsampledata").canExecute() == (True, "")
+
+
+@pytest.mark.parametrize(
+    ("marks", "prefix", "pandas", "advice"),
+    [
+        ("_DEBIAN", "/usr", None, ": sudo apt install python3-pandas python3-shapely"),
+        ("_FLATPAK", "/usr", None, ": flatpak run --devel --command=pip3 org.qgis.qgis install --user pandas shapely"),
+        ("_DEBIAN", "/opt/conda", None, "conda-forge's QGIS."),
+        ("_DEBIAN", "/usr", "1.5.3", "conda-forge's QGIS."),
+        ("", "/usr", None, "conda-forge's QGIS."),
+    ],
+)
+def test_the_packages_to_install_are_named(provider, monkeypatch, tmp_path, marks, prefix, pandas, advice):
+    missing = {"shapely"} if pandas else {"shapely", "pandas"}
+    monkeypatch.setattr(versions, "find_spec", lambda name: None if name in missing else name)
+    monkeypatch.setattr("pandas.__version__", pandas)
+    monkeypatch.setattr(sys, "base_prefix", prefix)
+    for name in ("_DEBIAN", "_FLATPAK"):
+        monkeypatch.setattr(versions, name, tmp_path if name == marks else tmp_path / "absent")
+    assert provider.algorithm("createsampledata").canExecute()[1].endswith(advice)
+
+
 def test_the_minimum_versions_are_the_same_wherever_they_are_stated():
     about, project, tested = (
         (ROOT / name).read_text(encoding="utf-8")
@@ -67,22 +93,53 @@ def test_the_minimum_versions_are_the_same_wherever_they_are_stated():
             assert f"{name}=={minimum}.*" in tested
 
 
-def test_the_dialog_preselects_under_its_name_in_qgis_4_2(provider, city, monkeypatch):
+@pytest.fixture
+def count_fields_in_qgis_4(provider, city, monkeypatch):
+    """What the dialog of stop counts offers, where it has QGIS 4's name and its panel has `wrappers_of(dictionary)`."""
     from processing.gui.AlgorithmDialog import AlgorithmDialog
 
-    monkeypatch.setitem(
-        sys.modules, "processing.gui.algorithm_widget", SimpleNamespace(AlgorithmWidget=AlgorithmDialog)
-    )
+    def offered(wrappers_of):
+        class AlgorithmWidget(AlgorithmDialog):
+            def mainWidget(self):
+                panel = super().mainWidget()
+                kept = ("addParameterLabel", "addParameterWidget")
+                return SimpleNamespace(wrappers=wrappers_of(panel.wrappers), **{n: getattr(panel, n) for n in kept})
+
+        module = SimpleNamespace(AlgorithmWidget=AlgorithmWidget)
+        monkeypatch.setitem(sys.modules, "processing.gui.algorithm_widget", module)
+        algorithm = provider.algorithm("privatizestopcounts").create()
+        dialog = algorithm.createCustomParametersWidget(None)
+        sip.transferto(algorithm, None)  # the dialog deletes it
+        fields = AlgorithmDialog.mainWidget(dialog).wrappers["COUNT_FIELDS"].parameterValue()
+        sip.delete(dialog)
+        return fields
+
     monkeypatch.setitem(sys.modules, "processing.gui.AlgorithmDialog", None)  # importing it now fails
-    monkeypatch.delitem(sys.modules, "transit_privacy.plugin.dialog", raising=False)
     monkeypatch.setattr("processing.gui.ParametersPanel.iface", None)
+    sys.modules.pop("transit_privacy.plugin.dialog", None)
     QgsProject.instance().addMapLayer(reopen(city["OUTPUT"]))
-    algorithm = provider.algorithm("privatizestopcounts").create()
-    dialog = algorithm.createCustomParametersWidget(None)
-    sip.transferto(algorithm, None)  # the dialog deletes it
-    assert dialog.createProcessingParameters()["COUNT_FIELDS"] == ["boardings"]
-    sip.delete(dialog)
+    yield offered
+    sys.modules.pop("transit_privacy.plugin.dialog", None)
     QgsProject.instance().clear()
+
+
+def test_the_dialog_preselects_in_qgis_4_2(count_fields_in_qgis_4):
+    assert count_fields_in_qgis_4(lambda wrappers: wrappers) == ["boardings"]
+
+
+def test_the_dialog_preselects_in_qgis_4_4(count_fields_in_qgis_4):
+    assert count_fields_in_qgis_4(lambda wrappers: lambda: list(wrappers.values())) == ["boardings"]
+
+
+def test_a_dialog_that_has_changed_again_opens_with_nothing_picked(count_fields_in_qgis_4):
+    assert not count_fields_in_qgis_4(lambda wrappers: None)
+
+
+def test_qgis_opens_its_own_dialog_if_ours_cannot_be_made(provider, monkeypatch):
+    changed = SimpleNamespace(PreselectingDialog=lambda: None)
+    for module in (None, changed):
+        monkeypatch.setitem(sys.modules, "transit_privacy.plugin.dialog", module)
+        assert provider.algorithm("privatizetrips").createCustomParametersWidget(None) is None
 
 
 def test_the_reference_is_up_to_date(provider):
