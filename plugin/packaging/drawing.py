@@ -96,7 +96,7 @@ def _fault(job: QgsMapRendererCustomPainterJob, image: QImage) -> str:
     for layer in view.layers():
         if not layer.isValid():
             return f"QGIS cannot read the layer {layer.name()}."
-        if layer.crs().isValid() and not view.layerTransform(layer).isValid():
+        if view.destinationCrs().isValid() and not view.layerTransform(layer).isValid():
             return f"QGIS cannot project the layer {layer.name()}. Start QGIS again, and package the release again."
     if job.errors():
         return str(job.errors()[0].message)

@@ -215,7 +215,8 @@ def test_a_map_shows_the_rows_of_its_moment(city, tmp_path):
     cloaked = run("cloaktimestamps", **examples(city)["cloaktimestamps"], OUTPUT=tmp_path / "cloaked.gpkg")["OUTPUT"]
     times = rows(cloaked)[["start_time", "end_time"]].apply(pd.to_datetime, utc=True)
     layer, moment = reopen(cloaked), times["end_time"].mode()[0]
-    draw_map(frame([table_of({"id": [1]}, geometry=shapely.points([[0, 0]]))])[0], [layer], moment)
+    whole = shapely.from_wkt([layer.extent().asWktPolygon()])
+    draw_map(frame([table_of({"id": [1]}, geometry=whole, crs=layer.crs().authid())])[0], [layer], moment)
     assert layer.featureCount() == ((times["start_time"] <= moment) & (moment < times["end_time"])).sum() > 0
 
 
