@@ -22,7 +22,7 @@ LAYERS = [
     "estimate gtfs",
     "publishing taps",
     "views",
-    "network",
+    "network runner",
     "cloaking packaging planning risk sample spending stops stream summary traffic trips",
 ]
 HEIGHT = {part: height for height, row in enumerate(LAYERS) for part in row.split()}

@@ -3,9 +3,9 @@
 A trip is cut into SHARES equal shares. A rider's shares are either *kept* at their stops, or go to the
 *overflow*, which is counted over whole blocks of stops with more noise. For every rider,
 
-    kept ÷ cap + overflow ÷ reach ≤ SHARES.
+    kept ÷ cap + overflow ÷ outer cap ≤ SHARES.
 
-So a rider within the cap keeps everything, a busier one keeps less, and trips past the reach are not counted.
+So a rider within the cap keeps everything, a busier one keeps less, and trips past the outer cap are not counted.
 """
 
 import math
@@ -23,11 +23,17 @@ SHARES = 64
 LARGEST_CAP = 100_000
 CANDIDATES = (*range(1, 8), *(step << octave for octave in range(12) for step in range(8, 16)))
 CHOOSING = "choosing the bounds"
-_STEP = Fraction(1, 200)  # of ε: what a count of riders costs, and the unit of the other costs
+
+# None of these numbers bears on the guarantee. They were tuned on generated riders, and on Guadalajara's.
+_STEP = Fraction(1, 200)  # of ε: the unit of all costs here
+_COUNT_STEPS = (1, 4, 20)  # the riders are counted again, more exactly, until their number is clear
+_CLEAR_SCALES, _DOUBT_SCALES = 8, 3  # noise scales: of a number that is clear, and by which one may be too high
 _SHARPNESS = 14  # ε × rank: a cap above every rider is then e^7 times less likely than the right one
-_FEW_TRIPS = 2500
-_COUNT_SCALES = 5  # a noisy count of riders is seldom further than this many noise scales from the truth
 _LEAST_RANK = 140  # at ε = 1; no fewer riders can be told from none for a tenth of ε
+_FEW_TRIPS = 2500  # the fewer the kept trips, the more it matters to notice a small group of very busy riders
+_CEILING_STEPS = (6, 20, 100)  # the least that the outer cap costs, the most as a rule, and the most among few riders
+_CEILING_RIDERS = (22, 45)  # riders × its ε: the least that lifts the outer cap above nearly all riders, and enough
+_UNCOUNTED = 0.3  # the standard deviation of the trips past the outer cap, in outer caps ÷ the ε of choosing it
 
 
 @dataclass(frozen=True)
@@ -35,9 +41,14 @@ class Bounds:
     """Public. `epsilon` is what choosing them cost."""
 
     cap: int
-    reach: int
+    outer_cap: int
     capped: int  # about how many riders are above the cap
     epsilon: Fraction
+    uncounted: float = 0.0  # the standard deviation of the trips past the outer cap; infinite among too few riders
+
+    @property
+    def reach(self) -> int:
+        return self.outer_cap
 
 
 def histogram(sizes: np.ndarray) -> Counter[int]:
@@ -46,7 +57,7 @@ def histogram(sizes: np.ndarray) -> Counter[int]:
 
 
 def choose_bounds(sizes: Counter[int], cap: int | None, cells: int, meter: Meter) -> Bounds:
-    """Spends between 4% and 21% of the meter's ε, more where there are few riders. `sizes` is a `histogram`.
+    """Spends 4% of the meter's ε among many riders, and up to 63% among few. `sizes` is a `histogram`.
 
     Raising the cap by one adds noise of about 1 ÷ ε in each of `cells`, and saves one trip of each rider above it.
     The two balance where cells ÷ ε riders are above it (Amin, Kulesza, Muñoz and Vassilvitskii,
@@ -55,33 +66,40 @@ def choose_bounds(sizes: Counter[int], cap: int | None, cells: int, meter: Meter
     """
     epsilon, step, before = meter.epsilon, meter.epsilon * _STEP, meter.remaining
 
-    def count(above: int) -> int:
+    def count(above: int, cost: Fraction) -> int:
         people = sum(riders for size, riders in sizes.items() if size > above)
-        noisy = meter.counts(CHOOSING, np.array([people], np.int64), 1, step)
-        return max(int(noisy.values[0]), math.ceil(1 / step))
+        return max(int(meter.counts(CHOOSING, np.array([people], np.int64), 1, cost).values[0]), math.ceil(1 / cost))
 
-    riders, rank = count(0), None
-    if cap is None:
+    for steps in _COUNT_STEPS:
+        riders = count(0, steps * step)
+        if riders * steps * step >= _CLEAR_SCALES:
+            break
+    fewest, rank = max(riders - _DOUBT_SCALES / (steps * step), 1), None
+    if cap is None and riders * epsilon >= 3 * _LEAST_RANK:
         rank = math.ceil(max(min(2 * cells / epsilon, Fraction(riders, 3)), _LEAST_RANK / epsilon))
         cap_cost = step * math.ceil(_SHARPNESS / (rank * step))
         cap = private_quantile(sizes, CANDIDATES, rank, cap_cost, meter.pay(CHOOSING, cap_cost))
-    # The fewer the kept trips, the more it matters to notice a small group of very busy riders.
-    reach_cost = step * min(max(math.ceil(_FEW_TRIPS / (riders * cap * step)), 6), 20)
-    busiest = private_ceiling(sizes, CANDIDATES, reach_cost, meter.pay(CHOOSING, reach_cost))
-    capped = count(cap)
-    if rank is not None and abs(rank - capped) * step <= _COUNT_SCALES:
+
+    least, usual, most = _CEILING_STEPS
+    for_trips = min(max(math.ceil(_FEW_TRIPS / (riders * (cap or 1) * step)), least), usual)
+    cost = step * min(max(for_trips, math.ceil(_CEILING_RIDERS[1] / (fewest * step))), most)
+    busiest = private_ceiling(sizes, CANDIDATES, cost, meter.pay(CHOOSING, cost))
+    cap = cap or max(busiest // 2, 1)
+    outer_cap, capped = max(4 * cap, 2 * busiest), min(count(cap, step), riders)
+    if rank is not None and abs(rank - capped) * step <= _CLEAR_SCALES - _DOUBT_SCALES:
         # The rank that the cap was aimed at is a second estimate. A larger difference means that many riders are tied.
         capped = (rank + capped) // 2
-    return Bounds(cap, max(4 * cap, 2 * busiest), capped, before - meter.remaining)
+    uncounted = outer_cap * math.hypot(_UNCOUNTED / cost, 1) if fewest * cost >= _CEILING_RIDERS[0] else math.inf
+    return Bounds(cap, outer_cap, capped, before - meter.remaining, uncounted)
 
 
 def allowances(sizes: np.ndarray, bounds: Bounds) -> tuple[np.ndarray, np.ndarray]:
     """How many shares each rider keeps, and how many go to the overflow."""
-    cap, reach = bounds.cap, bounds.reach
-    counted = np.minimum(sizes, reach).astype(np.int64)
-    if reach == cap:
+    cap, outer_cap = bounds.cap, bounds.outer_cap
+    counted = np.minimum(sizes, outer_cap).astype(np.int64)
+    if outer_cap == cap:
         return SHARES * counted, 0 * counted
-    kept = np.minimum(SHARES * counted, SHARES * cap * (reach - counted) // (reach - cap))
+    kept = np.minimum(SHARES * counted, SHARES * cap * (outer_cap - counted) // (outer_cap - cap))
     return kept, SHARES * counted - kept
 
 

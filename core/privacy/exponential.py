@@ -20,7 +20,7 @@ def private_quantile(sizes: Counter[int], candidates: Sequence[int], rank: int, 
     """
     above = _above(sizes, candidates)
     misses = np.maximum(0, np.maximum(above - rank, rank - np.append(sizes.total(), above[:-1])))
-    return _leaning_low(candidates, [epsilon * miss / 2 for miss in misses.tolist()], 1, noise)
+    return _preferring_low(candidates, [epsilon * miss / 2 for miss in misses.tolist()], 1, noise)
 
 
 def private_ceiling(sizes: Counter[int], candidates: Sequence[int], epsilon: Fraction, noise: Noise) -> int:
@@ -28,7 +28,7 @@ def private_ceiling(sizes: Counter[int], candidates: Sequence[int], epsilon: Fra
 
     One more person raises no candidate's weight, so ε need not be halved.
     """
-    return _leaning_low(candidates, [epsilon * above for above in _above(sizes, candidates).tolist()], 3, noise)
+    return _preferring_low(candidates, [epsilon * above for above in _above(sizes, candidates).tolist()], 3, noise)
 
 
 def _above(sizes: Counter[int], candidates: Sequence[int]) -> np.ndarray:
@@ -37,10 +37,10 @@ def _above(sizes: Counter[int], candidates: Sequence[int]) -> np.ndarray:
     return sizes.total() - np.cumsum(people)[:-1]
 
 
-def _leaning_low(candidates: Sequence[int], costs: Sequence[Fraction], power: int, noise: Noise) -> int:
+def _preferring_low(candidates: Sequence[int], costs: Sequence[Fraction], power: int, noise: Noise) -> int:
     """The public weight 1 ÷ candidate^power decides where the people are too few to tell."""
-    leans = [Fraction(round(16 * power * math.log(candidate)), 16) for candidate in candidates]
-    return candidates[choose([cost + lean for cost, lean in zip(costs, leans, strict=True)], noise)]
+    penalties = [Fraction(round(16 * power * math.log(candidate)), 16) for candidate in candidates]
+    return candidates[choose([cost + penalty for cost, penalty in zip(costs, penalties, strict=True)], noise)]
 
 
 def choose(costs: Sequence[Fraction], noise: Noise) -> int:

@@ -19,21 +19,13 @@ from ..progress import SILENT, Progress
 from .accountant import Accountant
 from .digest import Fingerprints
 from .ledger import NO_LEDGER, Charge, Debit, Published, Recorder, Totals
-from .noise import Noise, variance
+from .measurement import Measurement
+from .noise import Noise
 
 _BLOCK = 1 << 20  # draws between two looks at the cancel button
 
 
-@dataclass(frozen=True)
-class Noisy:
-    """Public: true counts plus independent discrete Laplace noise."""
-
-    values: np.ndarray
-    scale: Fraction
-
-    @property
-    def variance(self) -> float:
-        return variance(self.scale)
+Noisy = Measurement
 
 
 @dataclass(frozen=True)
@@ -97,7 +89,7 @@ class Meter:
 
     def counts(
         self, name: str, true: np.ndarray, sensitivity: int | Fraction, epsilon: Fraction, progress: Progress = SILENT
-    ) -> Noisy:
+    ) -> Measurement:
         """Adds noise to integers that one unit changes by at most `sensitivity` in all. It is `epsilon`-private."""
         return add_noise(true, sensitivity, epsilon, self.pay(name, epsilon), progress)
 
@@ -144,7 +136,7 @@ class Meter:
 
 def add_noise(
     true: np.ndarray, sensitivity: int | Fraction, epsilon: Fraction, noise: Noise, progress: Progress = SILENT
-) -> Noisy:
+) -> Measurement:
     """The geometric mechanism. The caller has paid `epsilon` for `noise`."""
     if true.dtype.kind not in "iub":
         raise TypeError("Only integers can be measured: integer noise leaves decimals readable.")
@@ -154,7 +146,7 @@ def add_noise(
         progress(start / flat.size)
         block = flat[start : start + _BLOCK]
         block += noise.laplace(scale, block.size)
-    return Noisy(values, scale)
+    return Measurement(values, float(scale))
 
 
 class _OpenRelease:

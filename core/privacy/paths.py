@@ -17,7 +17,6 @@ import numpy as np
 from .batches import Batches
 from .capping import CHOOSING, Bounds
 from .meter import Meter, Noisy
-from .noise import variance
 from .riders import Axis, Riders, along, tally
 from .ticks import ends_tick, fix_order
 
@@ -134,7 +133,9 @@ class Paths:
             return NoisyTicks(noisy.values.astype(float), scale)
         lookup, cells = along(axes)
         table = self._riders.table(name, [lookup], cells.size, epsilon)
-        return NoisyTicks(table.kept[cells], scale, float(table.overflow[0]), variance(Fraction(table.overflow_scale)))
+        return NoisyTicks(
+            table.values[cells], scale, *([table.overflow.values[0], table.overflow.variance] if table.overflow else [])
+        )
 
     def true_table(self, axes: Sequence[Axis]) -> np.ndarray:
         """Private: with no cap and no noise."""

@@ -1,126 +1,84 @@
 """Noisy tables of trips that hide any one rider.
 
-A job describes a table by public look-up arrays, and never sees a count. A look-up puts each trip in one cell, so by
-the bound in `capping` a rider's kept shares add at most SHARES × cap to a table. Kept shares take noise for the cap and
-the overflow takes noise for the reach, so the two together cost any rider at most the table's ε.
+A look-up puts each trip in one cell, so by the bound in `capping` a rider's kept shares add at most SHARES × cap to a
+table. Kept shares take noise for the cap and the overflow takes noise for the outer cap, so the two together cost any
+rider at most the table's ε.
 """
 
-import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import partial
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
 from ..progress import SILENT, Progress
 from .batches import Batches
 from .capping import SHARES, Bounds, allowances, choose_bounds, deal, histogram
+from .dominance import Contributions
+from .lookups import AMOUNT_STEPS, Amount, Axis, Batch, Lookup, along, owners, tally  # noqa: F401
+from .measurement import Measurement
 from .meter import Meter, add_noise
 from .sparse import passing_cells, quiet_threshold
 
 # Takes the noisy kept trips and the scale of the overflow's noise, and gives each cell the number of its block.
 Blocking = Callable[[np.ndarray, float], np.ndarray]
-
-
-class Batch(Protocol):
-    """All the trips of some riders: `sizes[0]` of the first, then `sizes[1]` of the second, and so on."""
-
-    @property
-    def sizes(self) -> np.ndarray: ...
-
-    @property
-    def keys(self) -> np.ndarray:
-        """A 64-bit key for each rider."""
-
-    @property
-    def columns(self) -> Mapping[str, np.ndarray]: ...
-
-
-@dataclass(frozen=True, eq=False)
-class Lookup:
-    """Gives a trip the entry of `table` at its `keys`. A key is one of the trip's columns, or another look-up."""
-
-    table: np.ndarray
-    keys: tuple["str | Lookup", ...] = ()
-
-    def of(self, batch: Batch) -> np.ndarray:
-        """An entry for each trip. It depends on no other trip."""
-        index = tuple(batch.columns[key] if isinstance(key, str) else key.of(batch) for key in self.keys)
-        return np.broadcast_to(self.table[index], int(batch.sizes.sum()))
-
-
-@dataclass(frozen=True, eq=False)
-class Axis:
-    """One dimension of a table. A trip with the value v in `column` lies at `positions[v]`, which is under `size`."""
-
-    column: str
-    positions: np.ndarray
-    size: int
-
-
-def along(axes: Sequence[Axis]) -> tuple[Lookup, np.ndarray]:
-    """The look-up of a table with these axes, and the numbers of its cells in its shape."""
-    cells = np.arange(math.prod(axis.size for axis in axes), dtype=np.int64).reshape([axis.size for axis in axes])
-    return Lookup(cells, tuple(Lookup(axis.positions, (axis.column,)) for axis in axes)), cells
+NEW_PERSON = "new person"  # a column that marks each person's first record, where a unit is only a part of a person
 
 
 @dataclass(frozen=True)
-class NoisyTable:
-    """Public, in trips: `kept[cell]` and `overflow[block]`, with the scales of their noise, and each cell's block."""
-
-    kept: np.ndarray
-    scale: float
-    overflow: np.ndarray
-    overflow_scale: float
-    blocks: np.ndarray
-
-
-@dataclass(frozen=True)
-class NoisyPairs:
-    """Public: the pairs whose noisy kept trips reach `threshold`."""
-
-    origins: np.ndarray
-    destinations: np.ndarray
-    kept: np.ndarray
-    scale: float
-    threshold: float
-
-
-def tally(batch: Batch, lookup: Lookup, cells: int, *weights: np.ndarray | None) -> np.ndarray:
-    """Private: the true table of a batch, for each of `weights`."""
-    cell = lookup.of(batch)
-    return np.array([np.bincount(cell, each, cells) for each in weights], np.int64)
-
-
-@dataclass(frozen=True)
-class _Dealt:
+class Dealt:
     """A batch with the kept shares and the overflow of each trip. Its methods give the terms of the true sums."""
 
-    batch: Batch
+    sizes: np.ndarray
+    keys: np.ndarray
+    columns: Mapping[str, np.ndarray]
     kept: np.ndarray
     overflow: np.ndarray
 
     @classmethod
-    def of(cls, batch: Batch, bounds: Bounds, salt: np.uint64) -> "_Dealt":
-        allowed = allowances(batch.sizes, bounds)
-        return cls(batch, *(deal(shares, batch.sizes, batch.keys, salt).astype(np.uint8) for shares in allowed))
+    def of(cls, batch: Batch, bounds: Bounds, salt: np.uint64) -> "Dealt":
+        dealt = (deal(each, batch.sizes, batch.keys, salt).astype(np.uint8) for each in allowances(batch.sizes, bounds))
+        return cls(batch.sizes, batch.keys, batch.columns, *dealt)
 
-    def table(self, lookups: Sequence[Lookup], cells: int) -> np.ndarray:
-        return np.sum([tally(self.batch, lookup, cells, self.kept, self.overflow) for lookup in lookups], axis=0)
+    def table(self, lookups: Sequence[Lookup], cells: int, amount: Amount | None) -> np.ndarray:
+        weights = [shares * amount.steps(self) if amount else shares for shares in (self.kept, self.overflow)]
+        return np.sum([tally(self, lookup, cells, *weights) for lookup in lookups], axis=0)
+
+    def contributions(self, lookups: Sequence[Lookup], cells: int) -> Contributions:
+        """Of whole people. Its first cell is for the trips that are in none."""
+        cell, sizes = np.column_stack([lookup.of(self) for lookup in lookups]).ravel() + 1, self.sizes
+        if NEW_PERSON in self.columns:
+            sizes = np.diff(np.flatnonzero(self.columns[NEW_PERSON]), append=len(self.kept))
+        return Contributions.of(cell, np.repeat(self.kept, len(lookups)), sizes * len(lookups), cells + 1)
 
     def gaps(self, one: Lookup, other: Lookup, cells: int) -> np.ndarray:
-        return tally(self.batch, one, cells, self.kept)[0] - tally(self.batch, other, cells, self.kept)[0]
+        return tally(self, one, cells, self.kept)[0] - tally(self, other, cells, self.kept)[0]
 
     def pairs(self, origin: Lookup, destination: Lookup, places: int) -> Any:
         """A sparse matrix, with one entry for each pair that has shares."""
         from scipy.sparse import coo_matrix
 
-        origins, destinations = origin.of(self.batch), destination.of(self.batch)
-        counted = (np.maximum(origins, destinations) < places) & (self.kept > 0)
+        origins, destinations = origin.of(self), destination.of(self)
+        counted = (origins >= 0) & (np.maximum(origins, destinations) < places) & (self.kept > 0)
         ends = origins[counted], destinations[counted]
         return coo_matrix((self.kept[counted].astype(np.int64), ends), (places, places)).tocsr()
+
+    def clipped(self, adding: Lookup, removing: Lookup | None, cells: int, most: int) -> np.ndarray:
+        """The sum of the riders' own tables, each scaled down until its absolute values add up to `most` or less."""
+        from scipy.sparse import coo_matrix
+
+        rider, own = owners(self), []
+        for lookup in filter(None, (adding, removing)):
+            cell = lookup.of(self)
+            counted = np.flatnonzero(cell >= 0)
+            entries = self.kept[counted].astype(np.int64), (rider[counted], cell[counted])
+            own.append(coo_matrix(entries, (len(self.sizes), cells)).tocsr())
+        net = (own[0] - own[1] if removing else own[0]).tocoo()
+        norms = np.maximum(np.bincount(net.row, np.abs(net.data), len(self.sizes)).astype(np.int64), most)
+        scaled = np.sign(net.data) * (np.abs(net.data) * most // norms[net.row])
+        return np.bincount(net.col, scaled, cells).astype(np.int64)
 
 
 class Riders:
@@ -136,7 +94,11 @@ class Riders:
         self._meter, self.bounds = meter, Bounds(1, 1, 0, Fraction(0))
         if not single_trips:
             self.bounds = choose_bounds(batches.sum(lambda batch: histogram(batch.sizes)), cap, cells, meter)
-        self._dealt = batches.map(partial(_Dealt.of, bounds=self.bounds, salt=meter.random_bits(1)[0]))
+        self._dealt = batches.map(partial(Dealt.of, bounds=self.bounds, salt=meter.random_bits(1)[0]))
+
+    def mark(self, marks: Callable[[Batch], Mapping[str, np.ndarray]]) -> None:
+        """Adds columns. A trip's values in them must depend on its own rider's trips alone."""
+        self._dealt = self._dealt.map(lambda dealt: replace(dealt, columns={**dealt.columns, **marks(dealt)}))
 
     def table(
         self,
@@ -146,21 +108,42 @@ class Riders:
         epsilon: Fraction,
         blocking: Blocking | None = None,
         progress: Progress = SILENT,
-    ) -> NoisyTable:
-        """Every cell's kept trips, and the overflow of each block. With no `blocking`, all cells are one block.
+        *,
+        amount: Amount | None = None,
+        dominance: float = 0,
+    ) -> Measurement:
+        """Every cell's kept trips, or their sum of an `amount`, and the overflow of each block.
 
         With several look-ups a trip is divided equally between its cells, such as those of its two ends.
+        With no `blocking`, all cells are one block. With a `dominance`, the largest contribution to each count is split
+        off as for noise of that many times the scale.
         """
-        noise, trip = self._meter.pay(name, epsilon), SHARES * len(lookups)
-        sums = self._dealt.sum(lambda dealt: dealt.table(lookups, cells), progress)
-        cap, reach = self.bounds.cap, self.bounds.reach if self.bounds.reach > self.bounds.cap else 0
-        kept = add_noise(sums[0], trip * cap, epsilon, noise).values / trip
-        blocks = blocking(kept, float(reach / epsilon)) if blocking and reach else np.zeros(cells, np.int64)
-        overflow = np.zeros(1)
-        if reach:
-            by_block = np.bincount(blocks, sums[1]).astype(np.int64)
-            overflow = add_noise(by_block, trip * reach, epsilon, noise).values / trip
-        return NoisyTable(kept, float(cap / epsilon), overflow, float(reach / epsilon), blocks)
+        noise, trip = self._meter.pay(name, epsilon), SHARES * len(lookups) * (AMOUNT_STEPS if amount else 1)
+        sums = self._dealt.sum(lambda dealt: dealt.table(lookups, cells, amount), progress)
+        cap, outer_cap, step = self.bounds.cap, self.bounds.outer_cap, (amount.most if amount else 1) / trip
+        if dominance and not amount:
+            parts = self._dealt.sum(lambda dealt: dealt.contributions(lookups, cells))
+            split = parts.split(dominance * float(trip * cap / epsilon), trip)[:, 1:]
+            both = add_noise(split, trip * cap, epsilon, noise)
+            kept, excess = (replace(both, values=values) for values in both.values)
+            kept = replace(kept, excess=excess).times(step)
+        else:
+            kept = add_noise(sums[0], trip * cap, epsilon, noise).times(step)
+        if outer_cap == cap:
+            return kept
+        blocks = blocking(kept.values, kept.scale * outer_cap / cap) if blocking else np.zeros(cells, np.int64)
+        overflow = add_noise(np.bincount(blocks, sums[1]).astype(np.int64), trip * outer_cap, epsilon, noise)
+        return replace(kept, overflow=overflow.times(step), blocks=blocks)
+
+    def clipped(
+        self, name: str, adding: Lookup, removing: Lookup | None, cells: int, most: int, epsilon: Fraction
+    ) -> Measurement:
+        """Kept trips by `adding`, less those by `removing`. No rider moves the cells by more than `most` in all.
+
+        This has less noise than `table` where few of a rider's trips count, or where most of them cancel out.
+        """
+        sums = self._dealt.sum(lambda dealt: dealt.clipped(adding, removing, cells, SHARES * most))
+        return self._meter.counts(name, sums, SHARES * most, epsilon).times(1 / SHARES)
 
     def difference(self, name: str, one: Lookup, other: Lookup, cells: int, epsilon: Fraction) -> float:
         """How many kept trips would have to move to turn one table into the other.
@@ -188,7 +171,7 @@ class Riders:
         places: int,
         epsilon: Fraction,
         progress: Progress = SILENT,
-    ) -> NoisyPairs:
+    ) -> Measurement:
         """For a table too large to visit: the pairs of the first `places` entries that stand well above the noise."""
         noise = self._meter.pay(name, epsilon)
         sums = self._dealt.sum(lambda dealt: dealt.pairs(origin, destination, places), progress.part(0, 0.8)).tocoo()
@@ -196,4 +179,4 @@ class Riders:
         threshold = quiet_threshold(places**2, scale)
         filled = sums.row.astype(np.int64) * places + sums.col
         pairs, noisy = passing_cells(filled, sums.data, places**2, scale, threshold, noise, progress.part(0.8, 1))
-        return NoisyPairs(pairs // places, pairs % places, noisy / SHARES, float(scale / SHARES), threshold / SHARES)
+        return Measurement(noisy, float(scale), cells=pairs, threshold=threshold).times(1 / SHARES)

@@ -48,8 +48,13 @@ def forecast(request: Request, cap: int | None) -> list[str]:
 
 def advice(request: Request, public: Publication) -> list[str]:
     """What to use in place of a layer that is mostly withheld."""
-    lines, counts, total = [], public.places.sides[0], public.model.correction.total.value
-    share, in_areas = counts.share_shown(), public.areas.sides[0].share_shown() if public.areas else None
+    if public.model.correction.least is not None:
+        return [
+            "There are too few riders for this ε, so every count is withheld. About 100 ÷ ε riders are needed for a "
+            "total, and thousands for a map. With UNIT set to a rider's day, a long period can make up for few riders."
+        ]
+    lines, counts, total = [], public.places.measures[0], public.model.correction.total.value
+    share, in_areas = counts.share_shown(), public.areas.measures[0].share_shown() if public.areas else None
     if share < ENOUGH:
         finding = f"The table by {table_name(request)} is mostly withheld: it publishes about {share:.0%} of trips."
         if total < 10 * public.places.threshold and (in_areas or 0) < ENOUGH:
@@ -58,13 +63,13 @@ def advice(request: Request, public: Publication) -> list[str]:
             lines.append(f"{finding} Areas (OUTPUT_AREAS) would show nearly all of them, at no further cost in ε.")
         else:
             lines.append(f"{finding} Do not add it up. Map the areas, which hold about {in_areas:.0%}.")
-    if public.flows and (share := public.flows.counts.share_shown(total)) < ENOUGH:
+    if public.flows and (share := public.flows.measures[0].share_shown(total)) < ENOUGH:
         remedy = "Map the corridors." if public.corridors else "OUTPUT_CORRIDORS gives flows between districts."
         finding = f"Flows between {request.places.noun}s are mostly withheld"
         lines.append(f"{finding}: those published hold about {share:.0%} of trips. {remedy}")
-    shown = counts.shown & (counts.trips > 0)
+    shown = counts.shown & (counts.values > 0)
     if request.target_error and shown.any() and public.model.correction.factor >= _LARGE_CORRECTION:
-        typical = float(np.median(counts.margins[shown] / counts.trips[shown]))
+        typical = float(np.median(counts.margins[shown] / counts.values[shown]))
         if typical * _MEAN_ERROR_PER_MARGIN > request.target_error:
             lines.append(
                 f"The correction for the cap is large, so published counts may miss the target error: a typical "

@@ -9,11 +9,10 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..privacy.meter import Meter
+from . import tuning
 from .request import Request
 
-# Kept trips at an average place, in noise scales at the whole ε.
-_SCARCE, _PLENTIFUL = 30, 300
-_DISTANCE_NOISE = 0.005  # the noise scale of the few classes of distance, as a share of all kept trips
 _PRECISION = 1000
 
 
@@ -40,6 +39,26 @@ class Budget:
         return remaining * weights[name] / sum(weights.values())
 
 
+class Spender:
+    """Hands out the remaining ε by the weights of a budget."""
+
+    def __init__(self, budget: Budget, meter: Meter, cap: int) -> None:
+        self.budget, self._meter, self._cap = budget, meter, cap
+
+    def scale(self, name: str) -> float:
+        """Of the noise that a table would get."""
+        return float(self._cap / self.budget.epsilon(name, self._meter.remaining))
+
+    def drop(self, *names: str) -> None:
+        self.budget = self.budget.without(*names)
+
+    def take(self, name: str, promised: Fraction = Fraction(0)) -> Fraction:
+        """`promised` is ε that has been taken, but not yet spent."""
+        epsilon = self.budget.epsilon(name, self._meter.remaining - promised)
+        self.drop(name)
+        return epsilon
+
+
 def cells_for_cap(request: Request) -> int:
     """About how many cells will carry noise. Districts keep the fine tables smaller than places × slots."""
     places, slots = len(request.places), len(request.slots)
@@ -54,23 +73,34 @@ def split_budget(request: Request, kept: float, cap: int, *, by_slot: bool) -> B
     """
     density = max(kept, 1) * float(request.epsilon) / (cap * len(request.places))
 
-    def between(scarce: float, plentiful: float) -> float:
-        return float(np.interp(np.log(density), np.log([_SCARCE, _PLENTIFUL]), [scarce, plentiful]))
+    def between(weights: tuple[float, float]) -> float:
+        return float(np.interp(np.log(density), np.log(tuning.SCARCE_AND_PLENTIFUL), weights))
 
-    split, flows = len(request.slots) > 1, request.has_flows
-    departures = between(0.16, 0.24) * (1.4 if request.slots.groups > 1 and request.slots.timed else 1)
-    places = between(0.69, 0.14)
+    places, departures = between(tuning.PLACES), between(tuning.DEPARTURES)
+    if request.slots.groups > 1 and request.slots.timed:
+        departures *= tuning.BOTH_SPLITS
     if by_slot:
-        stop_totals = "stops" in request.layers and not request.stops_within_zones
-        places, departures = 0.22 * len(request.sides) if stop_totals else 0.05, 0.45
-    return Budget(
+        departures, for_each_side, places = tuning.BY_SLOT
+        if "stops" in request.layers and not request.stops_within_zones:
+            places = for_each_side * len(request.sides)
+    budget = Budget(
         places=places,
-        stops=0.6 * request.stops_within_zones,
-        distances=float(np.clip(1 / (_DISTANCE_NOISE * density * len(request.places)), 0.01, 0.04)) * flows,
-        flows=between(0.13, 0.44) * flows,
-        large_pairs=(between(0.31, 0.44) if "od" in request.layers else 0.2) * flows,
-        flow_times=0.1 * (split and "corridors" in request.layers),
-        pair_times=0.25 * (split and request.pays_for_model and request.destinations),
-        arrivals=(between(0.04, 0.12) if request.pays_for_model else departures) * (split and request.destinations),
-        departures=departures * split,
+        stops=tuning.STOPS_IN_ZONES,
+        distances=float(np.clip(1 / (tuning.DISTANCE_NOISE * density * len(request.places)), *tuning.DISTANCES)),
+        flows=between(tuning.FLOWS),
+        large_pairs=between(tuning.LARGE_PAIRS) if "od" in request.layers else tuning.OTHER_LARGE_PAIRS,
+        flow_times=tuning.CORRIDOR_TIMES,
+        pair_times=tuning.PAIR_TIMES,
+        arrivals=between(tuning.ARRIVALS) if request.pays_for_model else departures,
+        departures=departures,
     )
+    split = len(request.slots) > 1
+    wanted = {
+        "stops": request.stops_within_zones,
+        **dict.fromkeys(["distances", "flows", "large_pairs"], request.has_flows),
+        "flow_times": split and "corridors" in request.layers,
+        "pair_times": split and request.pays_for_model and request.destinations,
+        "arrivals": split and request.destinations,
+        "departures": split,
+    }
+    return budget.without(*(name for name, used in wanted.items() if not used))

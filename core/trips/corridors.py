@@ -5,21 +5,19 @@ from fractions import Fraction
 
 import numpy as np
 
-from ..privacy.riders import Lookup, NoisyTable, Riders
+from ..estimate.districts import districts, filled, weighted_middles, with_elsewhere
+from ..estimate.estimate import OwnCells
+from ..estimate.updating import TINY, summed
+from ..privacy.lookups import Lookup
+from ..privacy.measurement import Measurement
+from ..privacy.riders import Riders
 from ..progress import Progress
 from ..views.areas import meets_target
 from ..views.widening import widen
-from .districts import districts, filled, weighted_centres, with_elsewhere
+from . import tuning
 from .flows import Flows
 from .request import SIDES, Request
-from .updating import TINY, summed
 
-_COARSENING = 0.75  # each level has this many districts for one of the level before
-_ENOUGH = 0.5  # of the trips between districts that the best level publishes
-_LARGEST, _LARGEST_TOLERANCE = 40, 2.0  # the main corridors are shown at up to twice the target error
-_PLAUSIBLE = 3  # times what the gravity model expects; a larger surprise may be one large draw of noise
-_FEWEST_SPLIT = 5
-_SPARE = 1.2  # a part is planned this much above the threshold, since its true size is not yet known
 _MOST_CELLS = 2_000_000
 
 
@@ -46,14 +44,15 @@ class CorridorTimes:
     """`part[corridor, slot]` is the cell of `table`, for the largest corridors. A last row holds all other trips."""
 
     part: np.ndarray
-    table: NoisyTable
+    table: Measurement
 
 
-def choose_corridors(request: Request, flows: Flows, busy: np.ndarray) -> Corridors:
+def choose_corridors(request: Request, flows: Flows, busy: np.ndarray, crowds: OwnCells, cap: int) -> Corridors:
     """At the finest level of districts that shows a good part of the trips. `busy` is kept trips by row."""
     of_row = flows.district[flows.node]
-    xy, weights = weighted_centres(filled(request.xy), busy[:-1], of_row[:-1]), np.bincount(of_row, busy)[:-1]
+    xy, weights = weighted_middles(filled(request.xy), busy[:-1], of_row[:-1]), np.bincount(of_row, busy)[:-1]
     fitted, count = summed(flows.kept, flows.district, flows.district), len(xy)
+    np.add.at(fitted, (of_row[crowds.rows], of_row[crowds.columns]), crowds.values)
     levels: list[Corridors] = []
     while not levels or count >= 3:
         merged = with_elsewhere(districts(xy, weights, count))
@@ -61,22 +60,23 @@ def choose_corridors(request: Request, flows: Flows, busy: np.ndarray) -> Corrid
         kept, noise, expected = (summed(table, merged, merged)[:-1, :-1] for table in tables)
         least = max(1, 2 * np.log(len(kept)) * request.merging_target)  # so that noise alone seldom makes a corridor
         np.fill_diagonal(kept, 0)
-        largest = kept >= np.sort(kept, axis=None)[-_LARGEST:][0]
-        tolerance = np.where(largest & (kept <= _PLAUSIBLE * expected), _LARGEST_TOLERANCE, 1)
-        shown = meets_target(kept * tolerance / least, noise, request.merging_target) & (kept >= 0.5)
+        largest = kept >= np.sort(kept, axis=None)[-tuning.MAIN_CORRIDORS :][0]
+        tolerance = np.where(largest & (kept <= tuning.PLAUSIBLE * expected), tuning.MAIN_TOLERANCE, 1)
+        shown = meets_target(kept * tolerance / least, noise, request.merging_target)
+        shown &= kept >= request.one_person(cap) + 0.5
         origins, destinations = np.nonzero(shown)
         order = np.argsort(-kept[origins, destinations], kind="stable")
         pairs = origins[order], destinations[order]
         levels.append(Corridors(merged[of_row], *pairs, kept[pairs], noise[pairs]))
-        count = int(count * _COARSENING)
+        count = int(count * tuning.COARSENING)
     held = np.array([level.kept.sum() for level in levels])
-    return levels[int(np.argmax(held >= _ENOUGH * held.max()))]
+    return levels[int(np.argmax(held >= tuning.CORRIDOR_SHARE * held.max()))]
 
 
 def divisible(request: Request, corridors: Corridors, scale: float) -> int:
     """How many corridors have enough trips for two parts or more, or 0 if they are too few to be worth a table."""
-    large = int(np.count_nonzero(corridors.kept >= 2 * _SPARE * scale / request.merging_target))
-    return min(large, _MOST_CELLS // len(request.slots)) if large >= _FEWEST_SPLIT else 0
+    large = int(np.count_nonzero(corridors.kept >= 2 * tuning.SPARE * scale / request.merging_target))
+    return min(large, _MOST_CELLS // len(request.slots)) if large >= tuning.FEWEST_SPLIT else 0
 
 
 def measure_corridor_times(
@@ -92,7 +92,7 @@ def measure_corridor_times(
     count = divisible(request, corridors, scale)
     profiles = summed(departures, corridors.district, np.arange(len(slots)))[corridors.origins[:count]] + TINY
     expected = profiles * (corridors.kept[:count] / profiles.sum(axis=1))[:, None]
-    least = _SPARE * scale / request.merging_target
+    least = tuning.SPARE * scale / request.merging_target
     part = widen(expected[..., None], slots.per_group, lambda sums: sums[..., 0] >= least)
     part = np.vstack([part, np.full(len(slots), part.max(initial=-1) + 1)])
     corridor = Lookup(corridors.numbers(count), tuple(request.end(side, corridors.district) for side in SIDES))

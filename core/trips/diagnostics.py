@@ -3,22 +3,22 @@
 import numpy as np
 import pandas as pd
 
+from ..estimate.districts import with_elsewhere
+from ..estimate.estimate import Figures
+from ..estimate.updating import summed
 from ..privacy.capping import SHARES, Bounds, allowances
-from ..privacy.riders import Lookup, tally
+from ..privacy.lookups import Lookup, tally
 from ..progress import Progress
 from ..publishing.accuracy import accuracy_facts, accuracy_sections
 from ..reading.place_list import Places
 from ..report import phrases
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from .advice import table_name
-from .counts import Counts
-from .districts import with_elsewhere
 from .publication import Publication
 from .records import Batch, Trips
 from .request import SIDES, Request
-from .updating import summed
 
-Compared = dict[str, tuple[np.ndarray, Counts]]
+Compared = dict[str, tuple[np.ndarray, Figures]]
 
 
 def true_table(trips: Trips, lookup: Lookup, cells: int, progress: Progress) -> np.ndarray:
@@ -46,36 +46,36 @@ def compared_with_truth(request: Request, trips: Trips, public: Publication, pro
     cells = np.arange(rows * len(slots), dtype=np.int64).reshape(rows, -1)
     for number, side in enumerate(request.sides):
         true = true_table(trips, Lookup(cells, (request.end(side), slots.lookup())), cells.size, progress)[cells]
-        compared[f"{SIDES[side]} by {table_name(request)}"] = true[:-1].ravel(), public.places.sides[number]
+        compared[f"{SIDES[side]} by {table_name(request)}"] = true[:-1].ravel(), public.places.measures[number]
         if public.stops:
             by_stop = true_by_stop(trips, request.stops, side, progress)
-            compared[f"{SIDES[side]} by stop"] = by_stop, public.stops.sides[number]
+            compared[f"{SIDES[side]} by stop"] = by_stop, public.stops.measures[number]
         if areas := public.areas:
             by_area = summed(true, with_elsewhere(areas.areas.of_place), np.arange(len(slots)))
-            compared[f"{SIDES[side]} by area"] = areas.parts.sums(by_area), areas.sides[number]
-    if (flows := public.flows) and len(flows.origins):
-        true = _true_flows(trips, request, flows.origins * rows + flows.destinations, progress)
-        compared["published flows"] = true, flows.counts
+            compared[f"{SIDES[side]} by area"] = areas.parts.sums(by_area), areas.measures[number]
+    if (flows := public.flows) and len(flows.pairs):
+        true = _true_flows(trips, request, flows.pairs, progress)
+        compared["published flows"] = true, flows.measures[0]
     if (view := public.corridors) and (count := len(view.corridors.kept)):
         corridor = Lookup(
             view.corridors.numbers(count), tuple(request.end(side, view.corridors.district) for side in SIDES)
         )
         cells = np.arange((count + 1) * len(slots), dtype=np.int64).reshape(count + 1, -1)
         true = true_table(trips, Lookup(cells, (corridor, slots.lookup())), cells.size, progress)[cells]
-        compared["corridors"] = view.parts.sums(true), view.counts
+        compared["corridors"] = view.parts.sums(true), view.measures[0]
     return compared
 
 
 def diagnostics(request: Request, trips: Trips, bounds: Bounds, public: Publication, progress: Progress) -> Diagnostics:
     compared = compared_with_truth(request, trips, public, progress)
     true, counts = next(iter(compared.values()))
-    main, target = (true, counts.trips, ~counts.shown), float(request.target_error or 0)
+    main, target = (true, counts.values, ~counts.shown), float(request.target_error or 0)
     sizes, riders = np.array(sorted(trips.sizes.items()), np.int64).reshape(-1, 2).T
     total = max(1, int(sizes @ riders))
     shares = {
         ("riders_capped", "Riders above the cap"): riders[sizes > bounds.cap].sum() / max(1, int(riders.sum())),
         ("trips_corrected", "Trips left to the correction"): allowances(sizes, bounds)[1] @ riders / SHARES / total,
-        ("trips_lost", "Trips not counted at all"): np.maximum(sizes - bounds.reach, 0) @ riders / total,
+        ("trips_lost", "Trips not counted at all"): np.maximum(sizes - bounds.outer_cap, 0) @ riders / total,
     }
     return Diagnostics(
         title="Diagnostics: trip counts",
@@ -93,9 +93,9 @@ def diagnostics(request: Request, trips: Trips, bounds: Bounds, public: Publicat
     )
 
 
-def _summary(name: str, true: np.ndarray, counts: Counts) -> dict[str, object]:
-    error, shown = np.abs(counts.trips - true), counts.shown
-    relative = error / np.maximum(np.maximum(true, counts.trips), 1)
+def _summary(name: str, true: np.ndarray, counts: Figures) -> dict[str, object]:
+    error, shown = np.abs(counts.values - true), counts.shown
+    relative = error / np.maximum(np.maximum(true, counts.values), 1)
     return {
         "Table": name,
         "Counts": len(true),

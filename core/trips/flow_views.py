@@ -7,88 +7,87 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from ..estimate.districts import is_alone, weighted_middles
+from ..estimate.estimate import Figures, OwnCells
 from ..geo.flows import flow_lines
 from ..geo.projection import metric_crs, transform
 from ..publishing.listing import joined
 from ..result import Layer
-from ..views.areas import Areas
+from ..views.areas import Areas, meets_target
 from ..views.outlines import member_lists
+from ..views.slots import Parts, Slots
+from ..views.sums import View
+from . import tuning
 from .corridors import Corridors
-from .counts import Counts, mean_columns
-from .districts import is_alone, weighted_centres
 from .measuring import Measured
 from .model import Model
 from .place_views import least_count
 from .request import Request
-from .slots import Parts
 
-_SELECTION = 4 / 3  # pairs that pass a threshold have had more than their share of noise
-_DIRECTION = 0.12  # how far one direction is taken to differ from the mean of both, where only that was measured
-_LUMP_VARIANCE = 1 / 3  # of what lumps would add if their remainders were not carried along a corridor
+_BUNDLE_VARIANCE = 1 / 3  # of what bundles would add if their remainders were not carried along a corridor
 _TURN = np.linspace(0, 2 * np.pi, 17)
 _LOOP = 0.15 * np.column_stack([-np.sin(_TURN), 1 - np.cos(_TURN)])  # in distances between places
 
 
 @dataclass(frozen=True)
-class FlowView:
-    """A row for each published pair of places."""
+class FlowView(View):
+    """A row for each published pair of places. `pairs` are origin × rows + destination."""
 
-    layer: Layer
-    origins: np.ndarray
-    destinations: np.ndarray
-    counts: Counts
+    pairs: np.ndarray
     threshold: int
 
 
 @dataclass(frozen=True)
-class CorridorView:
+class CorridorView(View):
     """A row for each of `parts`, whose rows are the `corridors`."""
 
-    layer: Layer
     corridors: Corridors
     parts: Parts
-    counts: Counts
 
 
 def flow_view(request: Request, measured: Measured, model: Model) -> FlowView:
     """Only pairs that had noise of their own can be published. Trips that end where they began are drawn as a loop."""
-    places, large, flows = request.places, measured.large_pairs, measured.flows
-    origins = destinations = trips = np.zeros(0, np.int64)
-    scale = least = 0.0
-    noise: float | np.ndarray = 0.0
+    places, rows, flows, large = request.places, request.rows, measured.flows, measured.large_table
+    in_model, crowds, found = model.pairs or model.own_pairs, measured.crowds.pairs, measured.large_pairs
+    if in_model is None:
+        raise ValueError("Flows need destinations.")
+    pairs, values = in_model.origins * rows + in_model.destinations, in_model.trips
+
+    def of_pairs(cells: OwnCells, each: np.ndarray) -> np.ndarray:
+        return pd.Series(each, cells.rows * rows + cells.columns).reindex(pairs, fill_value=0).to_numpy()
+
+    crowded, noise, scale, least = of_pairs(crowds, crowds.values), np.zeros(len(pairs)), 0.0, 0.0
+    has_noise = of_pairs(found, found.values) > 0
     if large:
-        origins, destinations, trips = large.origins, large.destinations, model.large_trips
-        scale, least, noise = large.scale, large.threshold, 2 * (_SELECTION * large.scale) ** 2
-        if flows and model.pairs:
-            alone = is_alone(flows.node)
-            in_model = pd.Series(model.pairs.trips, model.pairs.origins * request.rows + model.pairs.destinations)
-            summed = in_model.reindex(origins * request.rows + destinations, fill_value=0).to_numpy()
-            trips = np.where(alone[origins] & alone[destinations], summed, trips)
-    elif flows and model.pairs:
-        alone = np.append(is_alone(flows.district[flows.node])[:-1], False)
-        own = alone[model.pairs.origins] & alone[model.pairs.destinations]
-        origins, destinations, trips = model.pairs.origins[own], model.pairs.destinations[own], model.pairs.trips[own]
-        scale, noise = flows.scale, 2 * (flows.scale * np.where(origins == destinations, 1 + flows.pooled, 1)) ** 2
+        # The other trips of a crowd's pair may have stayed just under the threshold.
+        scale, least = large.scale, large.threshold
+        noise = np.where(has_noise, tuning.SELECTION**2 * large.variance, (least / tuning.UNSEEN_PARTS) ** 2)
+        if (own := model.own_pairs) and model.pairs:
+            noise += (values - of_pairs(OwnCells(own.origins, own.destinations), own.trips)) ** 2 / 2
+    elif flows:
+        district = flows.district[flows.node]
+        alone = np.append(is_alone(district)[:-1], False)
+        has_noise = alone[in_model.origins] & alone[in_model.destinations]
+        scale, noise = flows.scale, flows.noise[district[in_model.origins], district[in_model.destinations]]
         least = scale * log(max(alone.sum(), 1) ** 2 / 2) * (request.target_error is not None)
-    threshold = max(least_count(request, model, scale), ceil(least), 1)
-    shown = trips >= threshold
-    variances = _variances(measured, model, trips, noise, pooled=not large)[shown]
-    origins, destinations = origins[shown], destinations[shown]
-    counts = Counts(trips[shown], variances, shown[shown])
-    days = None if request.days is None else np.full(len(origins), request.days.sum())
+    threshold = max(least_count(request, model, scale, request.one_person(measured.bounds.cap)), ceil(least), 1)
+    variances = _variances(measured, model, np.maximum(values - crowded, 0), noise, pooled=not large)
+    variances += of_pairs(crowds, crowds.variances)
+    shown = has_noise & (values >= threshold)
+    shown |= (crowded > 0) & meets_target(values, variances, 2 * request.merging_target)
+    figures = Figures(values[shown], variances[shown], shown[shown])
+    origins, destinations = np.divmod(pairs[shown], rows)
     ends = {"origin": _ids(request, origins), "destination": _ids(request, destinations)}
-    table = joined(ends, _count_columns(counts, days))
-    if places.layer.geometry is None:
-        return FlowView(Layer(table), origins, destinations, counts, threshold)
-    lines = flow_lines(places.xy[origins], places.xy[destinations], places.layer.crs)
-    local = (origins == destinations) & ~shapely.is_missing(lines)
-    if local.any():
-        low, high = np.nanquantile(places.xy, [0.1, 0.9], axis=0)
-        spacing = (high - low).max() / np.sqrt(len(places))
-        lines[local] = shapely.linestrings(places.xy[origins[local], None] + spacing * _LOOP)
-    return FlowView(
-        Layer(table, _drawable(lines), places.layer.crs, dimensions=1), origins, destinations, counts, threshold
-    )
+    layer = Layer(joined(ends, _count_columns(request, figures, Slots(None), Slots(None).each())))
+    if places.layer.geometry is not None:
+        lines = flow_lines(places.xy[origins], places.xy[destinations], places.layer.crs)
+        local = (origins == destinations) & ~shapely.is_missing(lines)
+        if local.any():
+            low, high = np.nanquantile(places.xy, [0.1, 0.9], axis=0)
+            spacing = (high - low).max() / np.sqrt(len(places))
+            lines[local] = shapely.linestrings(places.xy[origins[local], None] + spacing * _LOOP)
+        layer = Layer(layer.table, _drawable(lines), places.layer.crs, dimensions=1)
+    return FlowView(layer, [figures], pairs[shown], threshold)
 
 
 def corridor_view(request: Request, measured: Measured, model: Model) -> CorridorView | None:
@@ -109,12 +108,15 @@ def corridor_view(request: Request, measured: Measured, model: Model) -> Corrido
     parts, trips = Parts.of(part[:-1]), trips[:-1].astype(np.int64)
     variances = _variances(measured, model, trips, corridors.noise[parts.rows], pooled=True)
     if times:
-        of_parts = _variances(measured, model, trips, 2 * times.table.scale**2, pooled=False)
-        of_parts = of_parts + _LUMP_VARIANCE * (model.grain - 1) * trips
+        of_parts = _variances(measured, model, trips, times.table.variance, pooled=False)
+        of_parts = of_parts + _BUNDLE_VARIANCE * (model.weight - 1) * trips
         variances = np.where(np.bincount(parts.rows)[parts.rows] > 1, of_parts, variances)
-    counts = Counts(trips, variances, np.ones(len(trips), bool))
+    crowds = measured.crowds.pairs
+    crowded = corridors.numbers(count)[corridors.district[crowds.rows], corridors.district[crowds.columns]]
+    variances = variances + np.bincount(crowded, crowds.variances, count + 1)[parts.rows]
+    counts = Figures(trips, variances, np.ones(len(trips), bool))
 
-    district, busy = corridors.district[:-1], sum(side.fitted[:-1].sum(axis=1) for side in model.sides)
+    district, busy = corridors.district[:-1], sum(side.estimate.values[:-1].sum(axis=1) for side in model.sides)
     members = np.array(member_lists(request.places.ids, Areas(district, np.ones(district.max() + 1))), dtype=object)
     busiest = pd.Series(busy).groupby(district).idxmax().to_numpy()
     ends = {"origin": corridors.origins[parts.rows], "destination": corridors.destinations[parts.rows]}
@@ -122,7 +124,7 @@ def corridor_view(request: Request, measured: Measured, model: Model) -> Corrido
         {"corridor_id": parts.rows.astype(np.int64) + 1},
         {f"{name}_near": _ids(request, busiest[end]) for name, end in ends.items()},
         dict(slots.columns(parts)),
-        _count_columns(counts, None if request.days is None else slots.days(request.days, parts)),
+        _count_columns(request, counts, slots, parts),
         {"corridor_total": np.bincount(parts.rows, trips, count).astype(np.int64)[parts.rows]}
         if len(slots) > 1
         else {},
@@ -130,29 +132,32 @@ def corridor_view(request: Request, measured: Measured, model: Model) -> Corrido
     )
     layer, placed = request.places.layer, np.isfinite(request.xy).all(axis=1)
     if layer.geometry is None or layer.crs is None or not placed.any():
-        return CorridorView(Layer(table), corridors, parts, counts)
-    centres = weighted_centres(np.nan_to_num(request.xy), (busy + 1) ** 2 * placed, district)
+        return CorridorView(Layer(table), [counts], corridors, parts)
+    centres = weighted_middles(np.nan_to_num(request.xy), (busy + 1) ** 2 * placed, district)
     centres = transform(centres, metric_crs(layer.geometry, layer.crs), layer.crs)
     centres[np.bincount(district, placed) == 0] = np.nan
     lines = flow_lines(centres[ends["origin"]], centres[ends["destination"]], layer.crs)
-    return CorridorView(Layer(table, _drawable(lines), layer.crs, dimensions=1), corridors, parts, counts)
+    return CorridorView(Layer(table, _drawable(lines), layer.crs, dimensions=1), [counts], corridors, parts)
 
 
 def model_layer(request: Request, model: Model) -> Layer:
     """A row for each origin, destination and slot that has a trip. An unknown end is NULL."""
-    if model.pairs and model.rows:
-        ends = {
-            "origin": model.pairs.origins[model.rows.pair],
-            "destination": model.pairs.destinations[model.rows.pair],
-        }
-        slot, trips = model.rows.slot, model.rows.trips
+    boardings, pairs, rows = model.sides[0].estimate.values, model.pairs, model.rows
+    if pairs and rows:
+        ends = {"origin": pairs.origins[rows.pair], "destination": pairs.destinations[rows.pair]}
+        slot, trips = rows.slot, rows.trips
+        if (no_exits := model.sides[1].estimate.absent) is not None and no_exits.any():
+            origins, slots = np.nonzero(boardings * no_exits)
+            more = origins, np.full(len(origins), len(request.places))
+            ends = {name: np.append(end, added) for (name, end), added in zip(ends.items(), more, strict=True)}
+            slot, trips = np.append(slot, slots), np.append(trips, boardings[origins, slots])
     else:
-        origins, slot = np.nonzero(model.sides[0].trips)
-        ends, trips = {"origin": origins}, model.sides[0].trips[origins, slot]
+        origins, slot = np.nonzero(boardings)
+        ends, trips = {"origin": origins}, boardings[origins, slot]
     described = request.slots.columns()
     if request.slots.timed:
         described = described.drop(columns="band", errors="ignore")
-    ids = {name: _ids(request, rows) for name, rows in ends.items()}
+    ids = {name: _ids(request, end) for name, end in ends.items()}
     return Layer(joined(ids, dict(described.iloc[slot].reset_index(drop=True)), {"trips": trips}, copy=False))
 
 
@@ -163,7 +168,7 @@ def _variances(
     correction = model.correction
     variances = noise * correction.factor**2 + correction.unevenness(trips) + correction.shared_variance(trips)
     if pooled and measured.pooled:
-        variances = variances + (_DIRECTION * trips) ** 2 + trips / 2
+        variances = variances + (tuning.DIRECTION * trips) ** 2 + trips / 2
     return np.asarray(variances)
 
 
@@ -172,8 +177,9 @@ def _drawable(lines: np.ndarray) -> np.ndarray:
     return np.where(shapely.is_valid(lines), lines, np.array(None))
 
 
-def _count_columns(counts: Counts, days: np.ndarray | None) -> dict[str, object]:
-    return {"noisy_count": counts.trips, "margin95": counts.margins, **mean_columns(None, counts, days)}
+def _count_columns(request: Request, figures: Figures, slots: Slots, parts: Parts) -> dict[str, object]:
+    means = request.fields.means(None, figures, slots, parts)
+    return {"noisy_count": figures.values, "margin95": figures.margins, **means}
 
 
 def _ids(request: Request, rows: np.ndarray) -> pd.Series:

@@ -10,7 +10,7 @@ from ..reading.ids import as_text
 from ..reading.squares import Extent
 from ..reading.table import Source
 
-UNITS = ("rider", "trip")
+UNITS = ("rider", "trip", "rider-day", "rider-week")
 NO_CARD_RULES = ("leave out", "count")
 Values: TypeAlias = str | Sequence[str | int]  # a list, a JSON array as text, or values with commas between them
 

@@ -5,40 +5,32 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..estimate.correction import Correction, blocks_along
+from ..estimate.districts import districts, with_elsewhere
+from ..estimate.estimate import Resolution
 from ..estimate.shrinkage import shrink
-from ..privacy.riders import Lookup, NoisyTable, Riders
+from ..estimate.updating import NEGLIGIBLE_SCALE, TINY, fit_margins, summed, update_in_steps, whole_if_certain
+from ..privacy.lookups import Lookup
+from ..privacy.measurement import Measurement
+from ..privacy.riders import Riders
 from ..progress import Progress
-from .correction import Correction, blocks_along
-from .districts import districts, with_elsewhere
+from . import tuning
+from .crowds import IN_CROWD
 from .request import SIDES, Request
-from .uncertainty import Resolution
-from .updating import NEGLIGIBLE_SCALE, TINY, fit_margins, summed, update_in_steps, whole_if_certain
-
-_CELL_SCALES = 7.0  # kept trips in an average cell, in noise scales
-_HUB_CELL_SCALES, _LEAST_HUB_SCALES = 1.7, 12.0  # from here the busiest cell of a place may be publishable
-_MOST_GROUPS_AT_A_PLACE = 6  # of many categories, such as routes, a district has only a few
-_GROUPS_SHARE = Fraction(2, 5)  # of a side's ε, where there are both groups and bands
-_SYSTEM_SPREAD, _DISTRICT_SPREAD, _GROUP_SPREAD = 1.0, 0.2, 0.7
-_SEPARATE = 1.0  # from this spread on, groups are mostly in separate districts
-_LEAST_UNEVENNESS = 0.5
 
 
 @dataclass(frozen=True)
 class Profile:
     """A measured table [district, column]. `district` is by row of the places, and `column` is by slot."""
 
-    table: NoisyTable
+    table: Measurement
     district: np.ndarray
     column: np.ndarray
     by_group: bool
 
     @property
     def noisy(self) -> np.ndarray:
-        return self.table.kept.reshape(int(self.district.max()) + 1, -1)
-
-    @property
-    def noise(self) -> float:
-        return 2 * self.table.scale**2
+        return self.table.values.reshape(int(self.district.max()) + 1, -1)
 
 
 @dataclass(frozen=True)
@@ -50,7 +42,7 @@ class Split:
 
 
 def supported_districts(kept: float, scale: float, columns: int) -> float:
-    return kept / (scale * _CELL_SCALES * columns)
+    return kept / (scale * tuning.CELL_SCALES * columns)
 
 
 def measure_profiles(
@@ -58,7 +50,7 @@ def measure_profiles(
     request: Request,
     side: str,
     kept: np.ndarray,
-    margin: float,
+    margin: np.ndarray,
     epsilon: Fraction,
     progress: Progress,
 ) -> list[Profile]:
@@ -66,12 +58,12 @@ def measure_profiles(
     slots, profiles = request.slots, []
     both = slots.groups > 1 and slots.per_group > 1
     for by_group in [True] * (slots.groups > 1) + [False] * (slots.per_group > 1):
-        part = epsilon * ((_GROUPS_SHARE if by_group else 1 - _GROUPS_SHARE) if both else 1)
+        part = epsilon * ((tuning.GROUPS_SHARE if by_group else 1 - tuning.GROUPS_SHARE) if both else 1)
         scale = float(riders.bounds.cap / part)
         column = slots.group if by_group else np.arange(len(slots), dtype=np.int64)
         columns = int(column.max()) + 1
-        used = min(slots.groups, _MOST_GROUPS_AT_A_PLACE) * (1 if by_group else slots.per_group)
-        hubs = kept[:-1] + margin >= scale * max(_HUB_CELL_SCALES * used, _LEAST_HUB_SCALES)
+        used = min(slots.groups, tuning.MOST_GROUPS_AT_A_PLACE) * (1 if by_group else slots.per_group)
+        hubs = (kept + margin)[:-1] >= scale * max(tuning.HUB_CELL_SCALES * used, tuning.LEAST_HUB_SCALES)
         hubs |= scale <= NEGLIGIBLE_SCALE
         count = int(min(supported_districts(kept.sum(), scale, used), len(hubs)))
         district = districts(request.xy, kept[:-1], count, hubs)
@@ -85,7 +77,7 @@ def measure_profiles(
             return np.tile(blocks, len(cells))
 
         name = " × ".join([f"{SIDES[side]} by district", *(slots.group_names if by_group else slots.names)])
-        lookup = Lookup(cells[:, column], (request.end(side, district), slots.lookup()))
+        lookup = Lookup(cells[:, column], (request.end(side, district), slots.lookup()), IN_CROWD[side])
         table = riders.table(name, [lookup], cells.size, part, blocking, progress)
         profiles.append(Profile(table, district, column, by_group))
     return profiles
@@ -101,7 +93,7 @@ def fit_profiles(
         fitted, spread = _fitted(request, profile, sums, per_trip)
         kept = kept * (fitted / sums)[profile.district][:, profile.column]
         kept *= (rows / kept.sum(axis=1))[:, None]
-        spreads.append(max(spread, _GROUP_SPREAD if request.slots.categories else _LEAST_UNEVENNESS))
+        spreads.append(max(spread, tuning.GROUP_SPREAD if request.slots.categories else tuning.LEAST_UNEVENNESS))
     return kept, spreads
 
 
@@ -121,20 +113,28 @@ def split_by_slot(
     added_variances: list[np.ndarray] = []
     for profile in reversed(profiles):
         in_column = np.bincount(profile.column, kept.sum(axis=0))
-        blocks = profile.table.blocks[: len(in_column)]
-        added = correction.added(in_column, blocks, profile.table, *[_GROUP_SPREAD] * (request.slots.groups > 1))
-        totals = totals * ((in_column + added.mean) / np.bincount(profile.column, totals))[profile.column]
-        added_variances.insert(0, added.variance)
+        spread = tuning.GROUP_SPREAD if request.slots.groups > 1 else tuning.DISTRICT_SPREAD
+        added, variance = correction.added(in_column, profile.table, spread)
+        totals = totals * ((in_column + added) / np.bincount(profile.column, totals))[profile.column]
+        added_variances.insert(0, variance)
     corrected = fit_margins(kept, trips, totals if slot_totals is None else slot_totals + TINY)
 
     resolutions = []
     for profile, spread, added_variance in zip(profiles, spreads, added_variances, strict=True):
         sums, before = (summed(table, profile.district, profile.column) for table in (corrected, kept))
-        noise = profile.noise * np.clip(sums / (before + TINY), 1, 3 * correction.factor) ** 2
-        by_cell = noise + correction.unevenness(sums) + added_variance * (sums / (sums.sum(axis=0) + TINY)) ** 2
+        noise = profile.table.variance * np.clip(sums / (before + TINY), 1, 3 * correction.factor) ** 2
+        # A cell that was moved far from its measurement may be an odd one, and the measurement right.
+        shift = (profile.noisy - before) * np.minimum(sums / (before + TINY), 3 * correction.factor)
+        by_cell = (
+            np.maximum(noise, shift**2)
+            + correction.unevenness(sums)
+            + added_variance * (sums / (sums.sum(axis=0) + TINY)) ** 2
+        )
         system = (noise.sum(axis=0) + added_variance)[None]
         resolutions += [
-            Resolution(np.zeros_like(profile.district), profile.column, system, max(spread, _GROUP_SPREAD), per_trip),
+            Resolution(
+                np.zeros_like(profile.district), profile.column, system, max(spread, tuning.GROUP_SPREAD), per_trip
+            ),
             Resolution(profile.district, profile.column, by_cell, spread, per_trip),
         ]
     return Split(corrected, resolutions)
@@ -145,17 +145,17 @@ def _fitted(request: Request, profile: Profile, expected: np.ndarray, per_trip: 
     noisy, shape = profile.noisy.ravel(), expected.shape
     district, column = np.divmod(np.arange(expected.size, dtype=np.int64), shape[1])
     coarser = [] if profile.by_group else [labels[column] for labels in request.slots.coarser() if labels.any()]
-    system = [(labels, _SYSTEM_SPREAD) for labels in [*coarser, column]]
-    values = update_in_steps(expected.ravel(), noisy, profile.noise, per_trip, system)[0]
+    system = [(labels, tuning.SYSTEM_SPREAD) for labels in [*coarser, column]]
+    values = update_in_steps(expected.ravel(), noisy, profile.table.variance, per_trip, system)[0]
     if shape[0] == 1:
         return values.reshape(shape), 0.0
-    usual = _GROUP_SPREAD if profile.by_group else _DISTRICT_SPREAD
+    usual = tuning.GROUP_SPREAD if profile.by_group else tuning.DISTRICT_SPREAD
     local = [(district * (labels.max() + 1) + labels, usual) for labels in [*coarser, column]]
-    fitted, spread = update_in_steps(values, noisy, profile.noise, per_trip, local)
-    if profile.by_group and spread >= _SEPARATE:
+    fitted, spread = update_in_steps(values, noisy, profile.table.variance, per_trip, local)
+    if profile.by_group and spread >= tuning.SEPARATE_SPREAD:
         # Most cells are empty, and a normal prior would leave a little in each.
         sizes = np.searchsorted([0.5, 2, 8], values / profile.table.scale)
         fitted = shrink(noisy, profile.table.scale, groups=sizes).mean + TINY
     # No cell can fall below zero, which would inflate the columns that are nearly empty.
     fitted = fitted * (np.bincount(column, values) / np.bincount(column, fitted))[column]
-    return whole_if_certain(fitted, noisy, np.sqrt(profile.noise)).reshape(shape), spread
+    return whole_if_certain(fitted, noisy, np.sqrt(profile.table.variance)).reshape(shape), spread

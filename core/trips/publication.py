@@ -6,10 +6,11 @@ import numpy as np
 
 from ..progress import Progress
 from ..result import Layer
+from ..views.slots import Slots
 from .flow_views import CorridorView, FlowView, corridor_view, flow_view, model_layer
 from .measuring import Measured
 from .model import Model, fit_model
-from .place_views import AreaView, PlaceView, area_view, place_view, stop_view, total_view
+from .place_views import AreaView, PlaceView, area_view, place_view, total_view
 from .request import Request
 from .sum_errors import SumClaim, sum_claims
 
@@ -32,9 +33,12 @@ class Publication:
 
 def publish(measured: Measured, request: Request, progress: Progress) -> Publication:
     model, wanted = fit_model(measured, request, progress.part(0, 0.6)), request.layers
-    places = place_view(request, model)
+    cap = measured.bounds.cap
+    places = place_view(request, model, request.places, request.slots, model.sides, cap)
     progress(0.7)
-    stops = stop_view(request, model) if "stops" in wanted else None
+    stops = None
+    if "stops" in wanted:
+        stops = place_view(request, model, request.stops, Slots(None), model.stops or model.sides, cap)
     areas = area_view(request, model, progress.part(0.7, 0.9)) if "areas" in wanted else None
     progress(0.9)
     flows = flow_view(request, measured, model) if "od" in wanted else None
@@ -53,6 +57,6 @@ def publish(measured: Measured, request: Request, progress: Progress) -> Publica
 
 def _without_withheld(view: PlaceView, places: int) -> Layer:
     """Each place keeps its first withheld row, so that it stays on the map and is known to have withheld counts."""
-    kept = np.any([side.shown for side in view.sides], axis=0).reshape(places, -1)
+    kept = np.any([side.shown for side in view.measures], axis=0).reshape(places, -1)
     kept[np.arange(places), kept.argmin(axis=1)] = True
     return view.layer.take(np.flatnonzero(kept))

@@ -1,5 +1,7 @@
 """Privatize trip records."""
 
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -9,18 +11,18 @@ from ..checks import Number, positive, whole
 from ..errors import InputError
 from ..privacy.capping import LARGEST_CAP
 from ..privacy.digest import Digest, Fingerprints, table_fingerprint
-from ..privacy.ledger import Charge, Ledger
-from ..privacy.meter import Meter
+from ..privacy.ledger import Ledger
+from ..privacy.rider_days import DAY, RiderDays
 from ..privacy.riders import Riders
 from ..progress import SILENT, Progress
 from ..publishing.published import TRIPS, AnyRelease
-from ..publishing.recorder import recorder_for
 from ..publishing.series import repeatable
 from ..reading.clock import Clock, Moment
 from ..reading.table import Source
-from ..result import Private, Public, Release
+from ..result import Private, Release
+from ..runner import Run
 from ..views.bands import days_in, time_bands
-from ..views.kept_groups import kept_groups
+from ..views.slots import Slots
 from . import advice, reports
 from .budget import cells_for_cap
 from .diagnostics import diagnostics, true_by_stop
@@ -28,8 +30,8 @@ from .measuring import measure
 from .options import TripOptions
 from .publication import publish
 from .request import SIDES, Request
-from .slots import Slots
 from .source import TripSource
+from .uncounted import uncounted_trips
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -89,7 +91,8 @@ def privatize_trips(
     positive("1 ÷ EPSILON", float(1 / loss), at_most=10**4)
     if target_error is not None:
         positive("TARGET_ERROR", target_error, at_most=1)
-    clock, period = (clock or Clock()).period(start, end)
+    run = Run(TRIPS, start, end, clock, same_as, ledger, seed)
+    clock, period = run.clock, run.period
     bands = time_bands(time_band, by_date, clock, period, day_types)
     if mean_per_day and bands and bands.dated:
         raise InputError("MEAN_PER_DAY averages the dates, so it cannot go with counts by date.")
@@ -111,7 +114,10 @@ def privatize_trips(
     }
     listed, slots = source.stops, Slots(bands, options.get("group_field"), tuple(source.groups))
     layers = frozenset(name for name, asked in wanted.items() if asked)
-    kept = kept_groups(same_as, source.places, period, ledger)
+    limits.TRIP_CELLS.check(len(source.places) * len(slots))
+    unit = source.unit_in(clock)
+    edges = np.array(unit.edges(period), np.int64) if unit.kind == "days" else None
+    meter = run.open(source.places, unit, loss, listed.identity, period_checked=timed)
     request = Request(
         listed,
         source.places,
@@ -123,37 +129,37 @@ def privatize_trips(
         period,
         days,
         model == "free",
-        kept,
+        run.kept,
+        int(source.by_rider) if edges is None else len(edges) - 1,
     )
-    limits.TRIP_CELLS.check(len(request.places) * len(slots))
-    charge = Charge(TRIPS, source.unit_in(clock), loss, period, subject=listed.identity, period_checked=timed)
-    meter = Meter.for_release(charge, recorder_for(ledger, listed.layer), seed)
-
     for line in advice.forecast(request, cap if source.by_rider else 1):
         progress.say(line)
 
     from_times = {"band": lambda times: bands.of(times).astype(np.min_scalar_type(-len(bands)))} if bands else {}
+    if edges is not None:
+        from_times[DAY] = lambda times: (np.searchsorted(edges, times, "right") - 1).astype(np.int32)
     whole_days = not bands or bands.whole_days
     trips = source.read(clock, period, from_times, progress.part(0, 0.7), dates_suffice=whole_days)
+    if edges is not None:
+        trips = replace(trips, batches=trips.batches.map(RiderDays.of))
     by_stop = {SIDES[side]: true_by_stop(trips, listed, side, progress.part(0.7, 0.7)) for side in request.sides}
     riders = Riders(trips.batches, meter, cap, cells_for_cap(request), single_trips=not source.by_rider)
-    measured = measure(riders, meter, request, progress.part(0.7, 0.85))
-    public = publish(measured, request, progress.part(0.85, 1))
-    receipt = meter.record(_fingerprints(request, by_stop))
-
+    measured = measure(trips.batches, riders, meter, request, progress.part(0.7, 0.85))
     bounds, automatic = measured.bounds, cap is None and source.by_rider
-    statement = reports.statement(request, source, measured, public, receipt, automatic=automatic)
-    unchecked = [_UNCHECKED_PERIOD] if (start or end) and not timed else []
+    too_low = uncounted_trips(trips.sizes, source.busiest_ids, bounds, measured.correction().total)
+    if too_low and automatic:
+        raise InputError(f"{too_low} No ε was spent.")
+    public = publish(measured, request, progress.part(0.85, 1))
+
+    unchecked = _UNCHECKED_PERIOD if (start or end) and not timed else None
     private = Private(
         lambda: diagnostics(request, trips, bounds, public, Progress(cancelled=progress.cancelled)),
-        [
-            *trips.log,
-            *(kept.log if kept else []),
-            *advice.log(request, public, bounds.cap if source.by_rider else None),
-        ],
-        [*meter.warnings, *trips.warnings, *unchecked, *advice.advice(request, public)],
+        [*trips.log, *advice.log(request, public, bounds.cap if source.by_rider else None)],
+        [*trips.warnings, *filter(None, [unchecked, too_low]), *advice.advice(request, public)],
     )
-    return Release(Public(public.layers, statement, reports.figures(request, bounds, public)), private)
+    statement = partial(reports.statement, request, source, measured, public, automatic=automatic)
+    figures = reports.figures(request, bounds, public)
+    return run.finish(_fingerprints(request, by_stop), public.layers, statement, figures, private)
 
 
 def _fingerprints(request: Request, by_stop: dict[str, np.ndarray]) -> Fingerprints:

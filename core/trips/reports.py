@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..estimate.correction import Correction
 from ..estimate.shrinkage import MARGIN_PER_SD
 from ..privacy.capping import Bounds
 from ..privacy.meter import Receipt
@@ -29,15 +30,15 @@ def figures(request: Request, bounds: Bounds, public: Publication) -> dict[str, 
     return {
         "threshold": public.places.threshold,
         "stop_threshold": (public.stops or public.places).threshold,
-        "rows_withheld": int(np.sum(~np.any([side.shown for side in public.places.sides], axis=0))),
+        "rows_withheld": int(np.sum(~np.any([side.shown for side in public.places.measures], axis=0))),
         "epsilon_spent": float(request.epsilon),
         "cap": bounds.cap,
         "correction": round(public.model.correction.factor, 2),
-        "share_published": public.places.sides[0].share_shown(),
-        "flows_published": len(public.flows.origins) if public.flows else 0,
-        "total": round(total.value),
+        "share_published": public.places.measures[0].share_shown(),
+        "flows_published": len(public.flows.pairs) if public.flows else 0,
+        "total": round(total.value) if np.isfinite(total.variance) else None,
         "areas_published": int(areas.areas.published.sum()) if areas else 0,
-        "share_in_areas": areas.sides[0].share_shown() if areas else 0.0,
+        "share_in_areas": areas.measures[0].share_shown() if areas else 0.0,
         "corridors_published": len(corridors.corridors.kept) if corridors else 0,
     }
 
@@ -47,16 +48,17 @@ def statement(
 ) -> Statement:
     """`automatic` says that the cap was chosen privately."""
     bounds, bands = measured.bounds, request.slots.bands
-    key, counts = figures(request, bounds, public), public.places.sides[0]
+    key, counts = figures(request, bounds, public), public.places.measures[0]
+    unit = f"a rider's {receipt.charge.unit.noun}" if receipt.charge.unit.kind == "days" else "a rider"
+    chosen = ", chosen privately" if automatic else ""
     method = "Discrete Laplace noise on several tables, and one model fitted to them"
     if source.by_rider:
-        method = f"A cap on each rider's trips. {method}, with a correction for the cap"
+        method = f"A cap on the trips of {unit}. {method}, with a correction for the cap"
     target = float(request.target_error) if request.target_error else None
     margin = float(np.median(counts.margins[counts.shown])) if counts.shown.any() else None
-    total_margin = int(np.ceil(MARGIN_PER_SD * np.sqrt(public.model.correction.total.variance)))
     capping = [
-        Fact("cap", "Cap on a rider's trips", bounds.cap, f"{bounds.cap:,}" + ", chosen privately" * automatic),
-        Fact("reach", "Trips of a rider that the correction counts", bounds.reach, f"up to {bounds.reach:,}"),
+        Fact("cap", f"Cap on the trips of {unit}", bounds.cap, f"{bounds.cap:,}{chosen}"),
+        Fact("reach", f"Trips of {unit} that the correction counts", bounds.outer_cap, f"up to {bounds.outer_cap:,}"),
         Fact("correction", "Correction for the cap", key["correction"], f"× {key['correction']:.2f} on average"),
     ]
     return Statement(
@@ -75,12 +77,11 @@ def statement(
             Fact("period", "Period", str(request.period)),
             *(_band_facts(bands) if bands else []),
             *(capping if source.by_rider else []),
-            Fact("total", "Trips in all", key["total"], f"{key['total']:,} ± {total_margin:,}"),
-            Fact("total_margin95", "95% margin of that total", total_margin),
+            *_total_facts(public.model.correction),
             Fact("target_error", "Target mean error from noise", target, f"{target:.1%}" if target else "none"),
             Fact("threshold", "Threshold", key["threshold"]),
             Fact("margin95", "95% margin, the median of published counts", margin),
-            Fact("rows", "Rows", len(counts.trips)),
+            Fact("rows", "Rows", len(counts.values)),
             Fact("rows_withheld", "Rows withheld", key["rows_withheld"]),
             _share("share_published", "Trips in published counts", key["share_published"]),
             *_view_facts(public, key),
@@ -95,7 +96,10 @@ def statement(
         ],
         assumed_public=[*source.assumed_public, "The period, the time intervals and the parameters."],
         sections=[
-            Section("Reading the counts", items=[*_reading(request, measured, public, source.by_rider), *source.notes]),
+            Section(
+                "Reading the counts",
+                items=[*_reading(request, measured, public, unit if source.by_rider else None), *source.notes],
+            ),
             *([Section("Adding up the model", items=_adding_up(request, public))] if "model" in request.layers else []),
             spending_section(receipt, _NOISE.format("cap") + _OVERFLOW if source.by_rider else _NOISE.format(1)),
         ],
@@ -104,10 +108,12 @@ def statement(
 
 
 def _published(request: Request, public: Publication) -> str:
+    if public.model.correction.least is not None:
+        return "No counts. There were too few riders to measure their trips and still hide each of them."
     places = len(request.places)
-    shown = np.any([side.shown.reshape(places, -1).any(axis=1) for side in public.places.sides], axis=0)
+    shown = np.any([side.shown.reshape(places, -1).any(axis=1) for side in public.places.measures], axis=0)
     if public.stops and not request.stops_within_zones:
-        shown |= np.any([side.shown for side in public.stops.sides], axis=0)
+        shown |= np.any([side.shown for side in public.stops.measures], axis=0)
     areas, corridors = public.areas, public.corridors
     scopes = {
         phrases.some_of(int(shown.sum()), places, request.places.noun): shown.any(),
@@ -122,6 +128,21 @@ def _published(request: Request, public: Publication) -> str:
         + split * (len(request.slots) > 1)
         + f" The count of every single {request.places.noun} is withheld." * (not shown.any())
     )
+
+
+def _total_facts(correction: Correction) -> list[Fact]:
+    if correction.least is not None:
+        least = int(correction.least)
+        return [
+            Fact("total", "Trips in all", None, "withheld"),
+            Fact("total_margin95", "95% margin of that total", None),
+            Fact("total_at_least", "Trips in all, at least", least),
+        ]
+    total, margin = round(correction.total.value), int(np.ceil(MARGIN_PER_SD * correction.total.variance**0.5))
+    return [
+        Fact("total", "Trips in all", total, f"{total:,} ± {margin:,}"),
+        Fact("total_margin95", "95% margin of that total", margin),
+    ]
 
 
 def _band_facts(bands: Bands) -> list[Fact]:
@@ -146,15 +167,15 @@ def _view_facts(public: Publication, key: dict[str, Any]) -> list[Fact]:
         facts.append(Fact("flows_published", "Flows published", key["flows_published"]))
     if public.corridors:
         facts.append(Fact("corridors_published", "Corridors published", key["corridors_published"]))
-        share = public.corridors.counts.share_shown(key["total"])
+        share = public.corridors.measures[0].share_shown(key["total"])
         facts.append(_share("share_in_corridors", "Trips in published corridors", share))
     return facts
 
 
 def _claim_facts(public: Publication) -> list[Fact]:
     facts = []
-    if public.model.grain > 1:
-        facts.append(Fact("grain", "Trips in a lump of the model, before any cut", public.model.grain))
+    if public.model.weight > 1:
+        facts.append(Fact("grain", "Sample weight: trips that the model keeps together", public.model.weight))
     for claim in public.claims:
         terms = claim.error.to_dict()
         size = "no such sum is large enough" if claim.size is None else f"{claim.size:,} trips or more"
@@ -164,12 +185,15 @@ def _claim_facts(public: Publication) -> list[Fact]:
     return facts
 
 
-def _reading(request: Request, measured: Measured, public: Publication, by_rider: bool) -> list[str]:
-    slots, noun = request.slots, request.places.noun
+def _reading(request: Request, measured: Measured, public: Publication, unit: str | None) -> list[str]:
+    """`unit` is None where it is one trip."""
+    slots, noun, by_rider = request.slots, request.places.noun, unit is not None
+    no_exits = measured.exits is not None and not measured.exits.all()
     covered = "the noise and the correction for the cap" if by_rider else "the noise"
     lines = {
         f"A margin covers {covered}. It is an estimate, not a guarantee.": True,
-        f"A rider's trips beyond {measured.bounds.reach:,} are not counted.": by_rider,
+        f"The trips of {unit} beyond {measured.bounds.outer_cap:,} are not counted.": by_rider,
+        "Where a category has no known destinations, or too few to tell from none, its alightings are blank.": no_exits,
         "All layers come from one model. Where rows are withheld, the others add up to less than the total.": True,
         f"Boardings and alightings were nearly equal, so they were measured together. A difference between them at "
         f"one {noun} means nothing unless it is larger than their margins.": measured.pooled,
@@ -198,9 +222,9 @@ def _adding_up(request: Request, public: Publication) -> list[str]:
     ]
     if not public.model.pairs:
         lines.append("The model has origins only. Where trips went was not measured.")
-    if public.model.grain > 1:
+    if public.model.weight > 1:
         lines.append(
-            f"To limit the number of rows, trips were shared out in lumps of {public.model.grain:,}, which were cut "
+            f"To limit the number of rows, trips were shared out in bundles of {public.model.weight:,}, which were cut "
             "where a total needed it. So a small flow shows at only a few of its places and times. The sizes below "
             "allow for that."
         )

@@ -8,14 +8,16 @@ import numpy as np
 
 from ..checks import Number
 from ..period import Period
-from ..privacy.riders import Lookup
+from ..privacy.lookups import Lookup
 from ..reading.place_list import Places
+from ..views.fields import Fields
 from ..views.kept_groups import KeptGroups
 from ..views.outlines import positions_in_metres
-from .slots import Slots
+from ..views.slots import Slots
 
 SIDES = {"origin": "boardings", "destination": "alightings"}
 _USUAL_TARGET = 0.1
+_NO_PRIVACY = 100  # an ε at which nobody is hidden, and which serves to check the settings
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,7 @@ class Request:
     days: np.ndarray | None = None  # in the period, of each day type
     free_model: bool = False  # the model is written, but no table is measured for its sake
     kept: KeptGroups | None = None  # the areas of an earlier release
+    units: int = 1  # the most that one person has: days or weeks. It is 0 where people are not known.
 
     @property
     def sides(self) -> list[str]:
@@ -69,6 +72,14 @@ class Request:
     def merging_target(self) -> float:
         """Areas and corridors need a target also where nothing is withheld."""
         return float(self.target_error or _USUAL_TARGET)
+
+    @property
+    def fields(self) -> Fields:
+        return Fields([SIDES[side] for side in self.sides], self.days)
+
+    def one_person(self, cap: int) -> int:
+        """The kept trips that one person can have, which alone must not put anything on the map."""
+        return self.units * cap if self.epsilon < _NO_PRIVACY else 0
 
     @cached_property
     def xy(self) -> np.ndarray:

@@ -1,111 +1,115 @@
-"""The boardings and the alightings of each place, from every table that counts them."""
+"""Boardings and alightings: whether one table can serve both, and where they differ all the same.
 
-from dataclasses import dataclass
+Over whole days most riders come back, and one table has half the noise of two.
+"""
+
+from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
-from .correction import Correction
-from .measuring import Measured
-from .place_counts import PlaceCounts
-from .updating import TINY, TRUSTED_SDS
+from ..estimate.districts import districts, with_elsewhere
+from ..estimate.shrinkage import MARGIN_PER_SD, garrote
+from ..estimate.updating import TINY
+from ..privacy.lookups import Lookup
+from ..privacy.riders import Riders
+from ..progress import Progress
+from . import tuning
+from .crowds import IN_CROWD
+from .places import PlaceCounts, measure_places
+from .request import SIDES, Request
 
-_SD_PER_MEAN_DIFFERENCE = 1.25
-# Of the noise. A quiet place alone is known better than this, but its error is shared with its neighbours.
-_LEAST_VARIANCE = 0.45
-_LARGEST_LEAN = 0.95  # of the mean of both sides
-
-
-@dataclass(frozen=True)
-class ByPlace:
-    """One side, by row: the kept trips, all trips, the variance of those, and its part from the noise."""
-
-    kept: np.ndarray
-    trips: np.ndarray
-    variance: np.ndarray
-    from_noise: np.ndarray
+BALANCE = "comparing boardings with alightings"
+_SD_PER_MEAN_DIFFERENCE = 1.25  # of a normal law
 
 
-@dataclass(frozen=True)
-class _Sums:
-    """The kept trips of a side under each label, as a table by district counts them."""
-
-    side: int
-    labels: np.ndarray
-    values: np.ndarray
-    variances: np.ndarray
+def usual_end(request: Request, side: str, labels: np.ndarray | None = None) -> Lookup:
+    """Leaves out the crowds of that side."""
+    return replace(request.end(side, labels), unless=IN_CROWD[side])
 
 
-def by_place(measured: Measured, correction: Correction) -> list[ByPlace]:
-    """The tables by district also count the trips of each district, with less noise than its places have together."""
-    of_profiles = [
-        _Sums(side, profile.district, profile.noisy.sum(axis=1), np.full(districts, profile.noise * columns))
-        for side, profiles in enumerate(measured.profiles)
-        for profile in profiles
-        for districts, columns in [profile.noisy.shape]
-    ]
-    of_flows = []
-    if flows := measured.flows:
-        by_side = flows.district_sums()[: len(measured.counts)]
-        of_flows = [_Sums(side, flows.district[flows.node], *sums) for side, sums in enumerate(by_side)]
-    if measured.pooled:
-        return _from_one_table(measured, correction, of_profiles, of_flows)
-    counts = list(measured.counts)
-    for sums in [*of_profiles, *of_flows]:
-        counts[sums.side] = counts[sums.side].given_sums(sums.labels, sums.values, sums.variances)
-    return [_corrected(measured, correction, table, each) for table, each in enumerate(counts)]
+def measure_imbalance(riders: Riders, request: Request, kept: float, epsilon: Fraction) -> float | None:
+    """The relative difference between boardings and alightings, if it is so small that one table can serve both.
 
-
-def _corrected(measured: Measured, correction: Correction, number: int, counts: PlaceCounts) -> ByPlace:
-    """`counts` improve on those of the table of places with this number."""
-    table, alone = measured.places[number], measured.counts[number]
-    kept = counts.with_total(correction.kept.value)
-    added = correction.added(kept, table.blocks, table)
-    trips = kept + added.mean
-    variance = np.maximum(alone.variance, _LEAST_VARIANCE * 2 * table.scale**2) * counts.variance / alone.variance
-    noise = variance * (trips / kept) ** 2
-    return ByPlace(kept, trips, noise + added.variance, noise)
-
-
-def _from_one_table(
-    measured: Measured, correction: Correction, of_one_side: list[_Sums], of_both: list[_Sums]
-) -> list[ByPlace]:
-    """The table of places has the mean of both sides. Boardings are that plus a *lean*, and alightings that less it.
-
-    The sides may be nearly equal over the network and still far apart at a hub. The sums of one side show that.
+    One-way stops, a morning alone and unknown destinations all show here. `epsilon` is about what the places will get.
     """
-    counts, lean = measured.counts[0], np.zeros(len(measured.counts[0].mean) - 1)
-    prior = unknown = _imbalance(measured, measured.by_side([counts.mean])[0]) + TINY
-    for sums, sign in [*((sums, 0) for sums in of_both), *((sums, 1 - 2 * sums.side) for sums in of_one_side)]:
-        labels, with_last = sums.labels, np.append(sums.labels, sums.labels[-1])
-        surprise = sums.values - np.bincount(labels, measured.by_side([counts.mean])[sums.side] + sign * lean)
-        noise, of_lean = sums.variances + np.bincount(with_last, counts.variance), np.bincount(labels, unknown)
-        if sign:
-            # Leans have long tails, so a surprise that noise cannot explain is taken to be one.
-            widened = np.maximum(of_lean, surprise**2 - TRUSTED_SDS**2 * noise)
-            # The usual leans of neighbours cancel out, and a false one would distort the few trips between districts.
-            believed = np.where(np.bincount(labels) == 1, 1, 1 - of_lean / widened)
-            unknown, of_lean = unknown * (widened / of_lean)[labels], widened
-            gain = unknown * (believed / (of_lean + noise))[labels]
-            lean, unknown = lean + sign * gain * surprise[labels], unknown * (1 - gain) + TINY
-        counts = counts.given_sums(with_last, np.bincount(with_last, counts.mean) + surprise, sums.variances + of_lean)
+    places, cap, kept = len(request.places), riders.bounds.cap, max(kept, 1)
+    levels, count = [np.arange(request.rows, dtype=np.int64)], int(kept / tuning.BALANCE_DISTRICT)
+    if count < places / 4:
+        levels.append(with_elsewhere(districts(request.xy, np.ones(places), count)))
+    imbalance, largest = tuning.IMBALANCE
+    least, most, too_much = (share * request.epsilon for share in tuning.BALANCE_SHARES)
+    for labels in levels:
+        by_chance = min(np.sqrt(labels.max() * kept / np.pi), kept)
+        limit = min(by_chance + largest * kept, tuning.IMBALANCE_PER_SCALE * places * cap / float(epsilon))
+        needed = least * int(np.ceil(tuning.BALANCE_SCALES * cap / limit / float(least)))
+        if needed > too_much:
+            return None
+        boardings, alightings = (usual_end(request, side, labels) for side in SIDES)
+        cost, cells = min(needed, most), int(labels.max()) + 1
+        found = riders.difference(BALANCE, boardings, alightings, cells, cost)
+        if limit < found < limit + tuning.RETEST_SCALES * cap / cost:
+            found = (found + 4 * riders.difference(BALANCE, boardings, alightings, cells, 2 * cost)) / 5
+        if found > limit:
+            return None
+        imbalance = max(imbalance, (found - by_chance) / kept)
+    return imbalance
 
-    both, sides = _corrected(measured, correction, 0, counts), []
-    for side, (kept, trips) in enumerate(zip(*map(measured.by_side, ([both.kept], [both.trips])), strict=True)):
-        factor = 1 + (1 - 2 * side) * np.clip(lean[:-1] / (kept[:-1] + TINY), -_LARGEST_LEAN, _LARGEST_LEAN)
-        variance, noise = (np.append(each[:-2], 4 * each[side - 2]) for each in (both.variance, both.from_noise))
-        # No table shows how the overflow leans.
-        left = unknown / prior
-        variance += left * _imbalance(measured, trips) + np.maximum(1 - left, 0) * _imbalance(measured, trips - kept)
-        sides.append(ByPlace(_leaning(kept, factor), _leaning(trips, factor), variance, noise))
+
+def measure_sides(
+    riders: Riders, request: Request, epsilon: Fraction, imbalance: float | None, progress: Progress
+) -> list[PlaceCounts]:
+    """A table for each side or, given their `imbalance`, one of their mean."""
+    noun, rows, xy, tour = request.places.noun, request.rows, request.xy, request.places.tour
+    if imbalance is None:
+        part = epsilon / len(request.sides)
+        ends = {f"{SIDES[side]} by {noun}": [usual_end(request, side)] for side in request.sides}
+        return [measure_places(riders, request, *each, xy, tour, part, progress) for each in ends.items()]
+    # Unknown destinations get a last row of their own.
+    both = [usual_end(request, "origin"), usual_end(request, "destination", np.append(np.arange(rows - 1), rows))]
+    name, for_gaps = f"boardings and alightings together, by {noun}", epsilon * tuning.DIFFERENCE_SHARE
+    pooled = measure_places(riders, request, name, both, xy, np.append(tour, rows), epsilon - for_gaps, progress)
+    mean, unknown = pooled.mean[:-2], np.minimum(2 * pooled.mean[-2:], pooled.mean.sum())
+    half, allowance = _half_differences(riders, request, mean, pooled.table.scale, for_gaps)
+    allowance += mean / 2 + (_SD_PER_MEAN_DIFFERENCE * imbalance * (mean - np.abs(half))) ** 2
+    sides = []
+    for sign, lost, of_lost in zip((1, -1), unknown, pooled.variance[-2:], strict=True):
+        known = np.maximum(mean * (pooled.mean.sum() - lost) / mean.sum() + sign * half, TINY)
+        rows = np.append(known, lost), np.append(pooled.variance[:-2], 4 * of_lost)
+        sides.append(PlaceCounts(pooled.table, *rows, pooled.most[:-1], np.append(allowance, 0)))
     return sides
 
 
-def _leaning(trips: np.ndarray, factor: np.ndarray) -> np.ndarray:
-    """Multiplies the rows of places, and keeps their total."""
-    moved = trips[:-1] * factor
-    return np.append(moved * (trips[:-1].sum() + TINY**2) / (moved.sum() + TINY**2), trips[-1])
+def _half_differences(
+    riders: Riders, request: Request, mean: np.ndarray, scale: float, epsilon: Fraction
+) -> tuple[np.ndarray, np.ndarray]:
+    """How far the boardings of each place are above the `mean` of both sides, and the variance of that.
+
+    Only busy places are measured, since the difference at a quiet one is small. A rider's returns cancel out, so a low
+    cap is enough. It can hide a part of a large difference, and the variance allows for that.
+    """
+    busy = mean >= min(tuning.DIFFERENCE_FROM * scale, mean.max())
+    labels = np.append(np.where(busy, np.cumsum(busy, dtype=np.int64) - 1, -1), -1)
+    ends, most = (
+        (usual_end(request, side, labels) for side in SIDES),
+        max(1, riders.bounds.cap // tuning.DIFFERENCE_PARTS),
+    )
+    name = f"boardings less alightings, by busy {request.places.noun}"
+    table = riders.clipped(name, next(ends), next(ends), int(busy.sum()), most, epsilon).times(1 / 2)
+    noisy = np.zeros(len(mean))
+    noisy[busy] = np.clip(table.values, -mean[busy], mean[busy])
+    half = garrote(noisy, (tuning.DIFFERENCE_SCALES * table.scale) ** 2 + TINY)
+    unseen = np.minimum(np.abs(half), (mean - np.abs(half)) / 2)
+    return half, ((noisy - half) / MARGIN_PER_SD) ** 2 + table.variance * (half != 0) + unseen**2
 
 
-def _imbalance(measured: Measured, trips: np.ndarray) -> np.ndarray:
-    """The variance of one side around the mean of both, where only that mean was measured."""
-    return np.abs(trips) / 2 + (_SD_PER_MEAN_DIFFERENCE * (measured.imbalance or 0) * trips) ** 2
+def measure_exits(riders: Riders, request: Request, epsilon: Fraction) -> np.ndarray:
+    """For each slot, the share of its category's trips that have a known destination. It is 0 if none seem to."""
+    category, count = request.slots.category, int(request.slots.category.max()) + 1
+    unknown = request.end("destination", (np.arange(request.rows) == request.rows - 1).astype(np.int64))
+    lookup = Lookup(2 * category[:, None] + np.arange(2), (request.slots.lookup(), unknown))
+    table = riders.table("trips with a known destination", [lookup], 2 * count, epsilon)
+    known, lost = table.values.reshape(count, 2).T / table.scale
+    none = (known < np.clip(lost / 10, 2, tuning.REAL_SCALES)) & (lost > tuning.REAL_SCALES)
+    known, lost = np.maximum(known, 1), np.where(lost > 2, lost, TINY)
+    return np.where(none, 0, known / (known + lost))[category]

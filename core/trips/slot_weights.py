@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from ..estimate.updating import TINY, summed
 from ..progress import Progress
 from .corridors import Corridors, CorridorTimes
 from .joining import Pairs
-from .updating import TINY, summed
 
 _FITTING_WORK, _ROUNDS = 2_000_000_000, (4, 12)  # pairs × slots × rounds; the fewest and the most rounds
 _MOST_CELLS, _CACHED_CELLS = 8_000_000, 50_000  # kinds × slots, and pairs × slots, that are held at a time

@@ -4,19 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..estimate.districts import is_alone
+from ..estimate.updating import TINY, summed
 from ..views.sum_error import SumError
-from .districts import is_alone
+from . import tuning
 from .measuring import Measured
 from .model import Model
 from .request import Request
-from .updating import TINY, summed
 
 CLAIMED_ERROR = 0.2
-_LEAST_FLOW_UNEVENNESS = 0.35
-_WITHIN_CELL = 0.6  # how much the parts of a measured cell differ from the model, for each 1 that the cells do
-_NEIGHBOURHOOD = 0.6  # the unevenness of several neighbouring places, for each 1 of a single place
 _TYPICAL_SHARE = 0.1  # of all trips: the sum at which the shared error is stated
-_SHRINKAGE = 2  # times the variance of the noise, since shrinkage moves nearly empty cells the same way
 _REGIONS = 16
 _NOTICEABLE = 0.25  # of a variance
 
@@ -34,9 +31,11 @@ class SumClaim:
 def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumClaim]:
     from scipy.optimize import nnls
 
-    side, correction = model.sides[0], model.correction
+    side, correction = model.sides[0].estimate, model.correction
+    if correction.least is not None:
+        return []
     trips, total = side.fitted[:-1].sum(axis=1), max(correction.total.value, 1)
-    variances = np.max([each.by_place[:-1] for each in model.sides], axis=0)
+    variances = np.max([each.estimate.variances[:-1] for each in model.sides], axis=0)
     weights = 1 / np.sqrt(variances + np.median(variances) + TINY)
     line = nnls(np.column_stack([weights, trips * weights]), variances * weights)[0]
     per_place, per_count = line * variances.sum() / (line @ [len(trips), trips.sum()] + TINY)
@@ -52,16 +51,19 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
         share = cells / (cells.sum() + TINY)
         size = float(np.exp(np.sum(share * np.log(cells + 1))))
         of_cell = float(np.sum(share * noise))
-        relative = 1 / (size**2 / (of_cell + TINY) + 1 / spread**2) + (_WITHIN_CELL * spread) ** 2
+        relative = 1 / (size**2 / (of_cell + TINY) + 1 / spread**2) + (tuning.WITHIN_CELL * spread) ** 2
         of_places = by_place.per_count + by_place.per_place / density + measured.per_trip + 1
-        per_count = of_places * (1 - own) + correction.per_trip * (1 - 1 / correction.factor)
+        per_count = of_places * (1 - own) + correction.per_count * (1 - 1 / correction.factor)
         return SumError(of_cell * own, per_count, (relative * (1 - own)) ** 0.5, size, by_place.relative)
 
     if side.resolutions:
         finest = side.resolutions[-1]
-        cells, own = summed(side.fitted, finest.rows, finest.columns), trips[side.own_slots[:-1]].sum() / total
+        cells, own = (
+            summed(side.fitted, finest.rows, finest.columns),
+            trips[model.sides[0].own_slots[:-1]].sum() / total,
+        )
         what = f"neighbouring {request.places.noun}s in one {' and '.join(request.slots.names)}"
-        error = finer(cells, finest.variances, _NEIGHBOURHOOD * finest.unevenness, min(own, 1))
+        error = finer(cells, finest.variances, tuning.NEIGHBOURHOOD * finest.unevenness, min(own, 1))
         errors.append(("band_sum_error", what, error))
         if arrivals := _of_arrivals(request, model, error):
             errors.append(("arrival_sum_error", f"trips to {what}", arrivals))
@@ -71,11 +73,11 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
         cells = np.bincount(cell, pairs.trips, measured.flows.noise.size)
         noise = measured.flows.noise.ravel() * correction.factor**2 + correction.unevenness(cells)
         own = pairs.trips[is_alone(district)[pairs.origins] & is_alone(district)[pairs.destinations]].sum() / total
-        error = finer(cells, noise, max(measured.flows.spread, _LEAST_FLOW_UNEVENNESS), min(own, 1))
+        error = finer(cells, noise, max(measured.flows.spread, tuning.FLOW_SPREAD), min(own, 1))
         # A sum over many pairs has the noise of all their cells, however few trips they hold.
-        per_pair = _SHRINKAGE * float(measured.flows.noise.sum()) * correction.factor**2 / request.rows**2
+        per_pair = tuning.SHRINKAGE * float(measured.flows.noise.sum()) * correction.factor**2 / request.rows**2
         error = replace(
-            error, per_place=error.per_place + per_pair * max(1 - own, 0), per_count=error.per_count + model.grain - 1
+            error, per_place=error.per_place + per_pair * max(1 - own, 0), per_count=error.per_count + model.weight - 1
         )
         errors.append(("flow_sum_error", "trips from one neighbourhood to another", error))
     return [
@@ -87,12 +89,13 @@ def _of_arrivals(request: Request, model: Model, error: SumError) -> SumError | 
     """The model's rows meet the alightings by slot only nearly. None if the `error` of those covers the difference."""
     if not model.pairs or not model.rows:
         return None
-    fitted, slots = model.sides[1].fitted, np.arange(len(request.slots))
+    side = model.sides[1].estimate
+    fitted, slots = side.own.added_to(side.fitted)[:-1], np.arange(len(request.slots))
     cell = model.pairs.destinations[model.rows.pair] * len(slots) + model.rows.slot
-    gaps = np.bincount(cell, model.rows.trips, fitted.size).reshape(fitted.shape) - fitted
+    gaps = np.bincount(cell, model.rows.trips, side.fitted.size).reshape(side.fitted.shape)[:-1] - fitted
     if np.sum(gaps**2) <= _NOTICEABLE * np.sum(error.variance(fitted, 1)) + 1:
         return None
-    region = np.argsort(request.places.tour) * _REGIONS // request.rows
+    region = np.argsort(request.places.tour)[:-1] * _REGIONS // request.rows
     shared, sums = (summed(table, region, slots) for table in (gaps, fitted))
     per_count = float(np.sum(gaps**2) / fitted.sum())
     relative = float(np.sum(shared**2 / (sums + 1)) / fitted.sum()) ** 0.5

@@ -43,10 +43,16 @@ def records() -> list[Parameter]:
             "UNIT",
             tr("What is hidden"),
             tr(
-                "One trip is a weaker promise: a person who makes many trips is not hidden. Choose it only for "
+                "A day or a week gives better figures the longer the period is, but a regular rider loses ε for "
+                "each. It needs the time field and the period. One trip is the weakest promise: choose it only for "
                 "records with no id of a card or a rider. The statement says which you chose."
             ),
-            {"rider": tr("One rider, with all of their trips"), "trip": tr("One trip (the records have no rider id)")},
+            {
+                "rider": tr("One rider, with all of their trips"),
+                "trip": tr("One trip (the records have no rider id)"),
+                "rider-day": tr("One day of a rider"),
+                "rider-week": tr("One week of a rider"),
+            },
         ),
         p.field(
             "ORIGIN_FIELD",

@@ -8,13 +8,13 @@ from transit_privacy.core.privacy.capping import SHARES, Bounds, allowances, cho
 from transit_privacy.core.privacy.meter import Meter
 
 
-@pytest.mark.parametrize(("cap", "reach"), [(1, 4), (1, 4000), (5, 48), (7, 30), (40, 160), (100_000, 400_000)])
-def test_no_rider_adds_more_than_the_bounds_allow(cap, reach):
+@pytest.mark.parametrize(("cap", "outer_cap"), [(1, 4), (1, 4000), (5, 48), (7, 30), (40, 160), (100_000, 400_000)])
+def test_no_rider_adds_more_than_the_bounds_allow(cap, outer_cap):
     sizes = np.append(np.arange(1, 5000), 500_000_000)
-    kept, overflow = allowances(sizes, Bounds(cap, reach, 1, Fraction(0)))
+    kept, overflow = allowances(sizes, Bounds(cap, outer_cap, 1, Fraction(0)))
     assert min(kept.min(), overflow.min()) >= 0
-    assert (kept * reach + overflow * cap <= SHARES * cap * reach).all()
-    assert (kept + overflow == SHARES * np.minimum(sizes, reach)).all()
+    assert (kept * outer_cap + overflow * cap <= SHARES * cap * outer_cap).all()
+    assert (kept + overflow == SHARES * np.minimum(sizes, outer_cap)).all()
     assert not overflow[sizes <= cap].any()
 
 
@@ -43,11 +43,12 @@ def test_the_cap_fits_commuters_and_ignores_a_few_outliers():
     sizes = np.repeat([1, 40, 5000], [20_000, 20_000, 3])
     bounds = choose_bounds(histogram(sizes), None, 1000, Meter(1, seed=2))
     assert bounds.cap == 40
-    assert 160 <= bounds.reach < 5000
+    assert 160 <= bounds.outer_cap < 5000
 
 
-@pytest.mark.parametrize("riders", [0, 1, 300, 100_000])
+@pytest.mark.parametrize("riders", [2, 300, 100_000])
 @pytest.mark.parametrize("epsilon", [Fraction(1, 10), Fraction(1), Fraction(50)])
-def test_choosing_takes_a_small_part_of_epsilon(riders, epsilon):
+def test_choosing_takes_a_small_part_of_epsilon_unless_riders_are_few(riders, epsilon):
     bounds = choose_bounds(histogram(np.full(riders, 3)), None, 400, Meter(epsilon, seed=3))
-    assert Fraction(4, 100) <= bounds.epsilon / epsilon <= Fraction(21, 100)
+    assert Fraction(4, 100) <= bounds.epsilon / epsilon <= Fraction(21 if riders * epsilon > 1000 else 63, 100)
+    assert np.isfinite(bounds.uncounted) == (riders * epsilon >= 50)

@@ -31,7 +31,7 @@ def unbounded_overflow(monkeypatch):
     monkeypatch.setattr(riders, "allowances", allowances)
 
 
-def true_largest_as_reach(monkeypatch):
+def true_largest_as_outer_cap(monkeypatch):
     monkeypatch.setattr(capping, "private_ceiling", lambda sizes, *_: max(sizes, default=1))
 
 
@@ -60,8 +60,16 @@ def loss_of_measurements(without, rider, runs):
 
     def statistics(sizes):
         bounds, table, difference, pairs = measure(sizes, noise)
-        kept = table.kept[:2].sum()
-        return bounds.cap, bounds.reach, bounds.capped, kept, table.overflow.sum(), difference, pairs.kept.sum()
+        kept = table.values[:2].sum()
+        return (
+            bounds.cap,
+            bounds.outer_cap,
+            bounds.capped,
+            kept,
+            table.overflow.values.sum(),
+            difference,
+            pairs.values.sum(),
+        )
 
     return largest_loss(*(np.array([statistics(s) for _ in range(runs)]) for s in (without, [*without, rider])))
 
@@ -71,7 +79,7 @@ def test_repeated_runs_stay_within_epsilon(without, rider):
     assert loss_of_measurements(without, rider, 200) <= EPSILON
 
 
-@pytest.mark.parametrize("bug", [drop_cap, unbounded_overflow, true_largest_as_reach])
+@pytest.mark.parametrize("bug", [drop_cap, unbounded_overflow, true_largest_as_outer_cap])
 def test_repeated_runs_catch_a_planted_bug(monkeypatch, bug):
     bug(monkeypatch)
     assert loss_of_measurements([2] * 3000, 30_000, 90) > EPSILON

@@ -161,7 +161,7 @@ def test_advice_is_for_the_log_and_the_forecast_comes_before_any_record_is_read(
     assert "There are 4,320 such counts" in events[0]
     assert any("date × hour is mostly withheld" in text and "OUTPUT_AREAS" in text for text in result.private.warnings)
     assert not re.search("OUTPUT_|MAX_TRIPS", result.statement.to_html())
-    assert "too few trips" in release(TAPS[:20], STOPS, seed=0).private.warnings[0]
+    assert "too few riders" in release(TAPS[:20], STOPS, seed=0).private.warnings[0]
 
 
 def test_a_small_correction_is_not_called_large():

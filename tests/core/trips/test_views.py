@@ -10,7 +10,7 @@ import shapely
 from support.cities import EVERY_LAYER, MODES, city, limit_rows
 from support.taps import EXACT, release
 from transit_privacy.core import InputError, Ledger, limits, manage_ledger
-from transit_privacy.core.trips import flows, publication
+from transit_privacy.core.trips import publication, tuning
 
 TAPS, STOPS = city(4000, 80, 7)
 TIMES = {"destination_field": "to", "time_field": "time", "time_band": 360}
@@ -34,7 +34,7 @@ def in_row(model, row):
 )
 @pytest.mark.parametrize("options", [{"epsilon": 1}, {"epsilon": 40}, {"epsilon": 40, **GROUPS}], ids=str)
 def test_every_layer_is_a_sum_of_the_model(monkeypatch, options, nodes, rows):
-    monkeypatch.setattr(flows, "MOST_NODES", nodes)
+    monkeypatch.setattr(tuning, "MOST_NODES", nodes)
     if rows:
         limit_rows(monkeypatch, rows)
     found = tables(target_error=None, **options)
@@ -119,7 +119,7 @@ def test_one_way_stops_are_not_measured_together():
     def names(**shape):
         return release(*city(8000, 600, **shape), destination_field="to", seed=1).statement.to_dict()["tables"]
 
-    assert names() == ["boardings and alightings together, by stop"]
+    assert names() == ["boardings and alightings together, by stop", "boardings less alightings, by busy stop"]
     assert names(one_way=True) == ["boardings by stop", "alightings by stop"]
 
 
@@ -150,7 +150,10 @@ def test_tiny_inputs_give_every_layer(stops, rows):
     found = tables(taps, STOPS[:stops], day_types=True, mean_per_day=True, **GROUPS, **WEEK)
     assert set(found) == {"output", "stops", "od", "areas", "totals", "corridors", "model"}
     total = found["totals"].iloc[0]
-    assert abs(total["boardings_noisy_count"] - rows) <= 3 * total["boardings_margin95"]
+    if rows < 3000:
+        assert total["boardings_suppress"] and found["model"].empty
+    else:
+        assert abs(total["boardings_noisy_count"] - rows) <= 3 * total["boardings_margin95"]
 
 
 @pytest.mark.parametrize(
@@ -177,7 +180,7 @@ def test_a_large_table_keeps_its_published_rows_and_one_withheld_row_of_each_pla
     pd.testing.assert_frame_equal(tables(epsilon=8)["output"], expected.reset_index(drop=True))
 
 
-def test_a_model_that_no_grain_makes_small_enough_is_refused_and_spends_nothing(monkeypatch):
+def test_a_model_that_no_sample_weight_makes_small_enough_is_refused_and_spends_nothing(monkeypatch):
     limit_rows(monkeypatch, 100)
     with pytest.raises(InputError, match=r"Too many rows of origin.*Use ZONES"):
         tables(ledger=Ledger())

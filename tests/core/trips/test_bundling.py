@@ -11,7 +11,7 @@ from support.statistics import share_bounds
 from support.taps import release
 from transit_privacy.benchmarks.trip_sums import KINDS, check_sums, coded
 from transit_privacy.core import summarize_release
-from transit_privacy.core.trips import flows, model, slot_weights
+from transit_privacy.core.trips import model, slot_weights, tuning
 from transit_privacy.core.trips.sum_errors import CLAIMED_ERROR
 
 TAPS, STOPS = city(30_000, 200, seed=4)
@@ -21,7 +21,7 @@ ROWS = 15_000
 
 def released(rows=None):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(flows, "MOST_NODES", 60)
+        patch.setattr(tuning, "MOST_NODES", 60)
         if rows:
             limit_rows(patch, rows)
         return release(TAPS, STOPS, **OPTIONS)
@@ -49,7 +49,7 @@ def test_only_the_model_and_the_times_of_corridors_change(fine, coarse):
     found, expected = (each.layers["corridors"].table["corridor_total"] for each in (coarse, fine))
     assert np.abs(found - expected).sum() <= 0.01 * expected.sum()  # what rounding leaves over goes to a neighbour
     assert "grain" not in fine.statement.to_dict() and coarse.statement.to_dict()["grain"] > 1
-    assert "trips were shared out in lumps" in coarse.statement.to_text()
+    assert "trips were shared out in bundles" in coarse.statement.to_text()
 
 
 def test_more_trips_than_the_limit_stay_apart_if_their_rows_fit(fine):
@@ -58,8 +58,8 @@ def test_more_trips_than_the_limit_stay_apart_if_their_rows_fit(fine):
     pd.testing.assert_frame_equal(released(rows).layers["model"].table, fine.layers["model"].table)
 
 
-def test_a_grain_that_turns_out_too_fine_gives_way_to_the_next(monkeypatch):
-    monkeypatch.setattr(model, "grains", lambda *_: iter([2, 50, 60]))
+def test_a_weight_that_turns_out_too_fine_gives_way_to_the_next(monkeypatch):
+    monkeypatch.setattr(model, "sample_weights", lambda *_: iter([2, 50, 60]))
     assert released(ROWS).statement.to_dict()["grain"] == 50
 
 

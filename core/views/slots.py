@@ -1,4 +1,4 @@
-"""What the trips of a place are split by: categories, day types and time bands. All of it is public."""
+"""What the counts of a place are split by: categories, day types and time bands. All of it is public."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from ..privacy.riders import Lookup
-from ..views.bands import DAY_MINUTES, DAY_TYPES, Bands
+from ..privacy.lookups import Lookup
+from .bands import DAY_MINUTES, DAY_TYPES, Bands
 
 _PART_OF_DAY = 180  # minutes
 OTHER = "(other)"  # the categories that have no row of their own
@@ -68,7 +68,7 @@ class Slots:
         return self.group_names + [str(self.bands)] * self.timed
 
     def lookup(self) -> Lookup:
-        """Each trip's slot."""
+        """Each record's slot."""
         sizes = {"group": len(self.categories), "band": len(self.bands) if self.bands else 0}
         sizes = {column: size for column, size in sizes.items() if size}
         return Lookup(np.arange(len(self), dtype=np.int64).reshape(tuple(sizes.values())), tuple(sizes))
@@ -117,6 +117,7 @@ class Slots:
 class Parts:
     """Sets of slots, each within one row of a table: `slot[i]` of the row `row[i]` is in the part `part[i]`."""
 
+    numbers: np.ndarray  # the part of each [row, slot]
     part: np.ndarray  # rising
     row: np.ndarray
     slot: np.ndarray
@@ -125,7 +126,7 @@ class Parts:
     def of(cls, numbers: np.ndarray) -> "Parts":
         """From the number of each part [row, slot]. The numbers start at 0 and have no gaps."""
         order = np.argsort(numbers.ravel(), kind="stable")
-        return cls(numbers.ravel()[order].astype(np.int64), *np.divmod(order, numbers.shape[1]))
+        return cls(numbers, numbers.ravel()[order].astype(np.int64), *np.divmod(order, numbers.shape[1]))
 
     @cached_property
     def _starts(self) -> np.ndarray:

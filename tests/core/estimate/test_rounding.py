@@ -2,20 +2,20 @@ import numpy as np
 import pytest
 
 from support.statistics import assert_mean
+from transit_privacy.core.estimate.rounding import Bundles, split_whole
 from transit_privacy.core.trips.joining import whole_pairs
-from transit_privacy.core.trips.rounding import Lumps, split_whole
 
 
 @pytest.mark.parametrize("seed", range(20))
-@pytest.mark.parametrize("grain", [1, 3, 1000])
-def test_a_split_keeps_both_margins_whatever_the_weights(seed, grain):
+@pytest.mark.parametrize("weight", [1, 3, 1000])
+def test_a_split_keeps_both_margins_whatever_the_weights(seed, weight):
     rng = np.random.default_rng(seed)
     table = rng.poisson(rng.lognormal(-1, 2, (60, 7)))
     groups = np.sort(rng.integers(0, 9, 60))
     quotas = np.array([table[groups == group].sum(axis=0) for group in range(9)])
     weights, found = rng.lognormal(0, 6, (7, 60)), np.zeros_like(table)
-    lumps = Lumps(grain, rng.permutation(60)) if grain > 1 else None
-    for slot, part in split_whole(table.sum(axis=1), groups, quotas, weights.__getitem__, lumps):
+    bundles = Bundles(weight, rng.permutation(60)) if weight > 1 else None
+    for slot, part in split_whole(table.sum(axis=1), groups, quotas, weights.__getitem__, bundles):
         found[:, slot] = part
     assert found.min() >= 0 and np.array_equal(found.sum(axis=1), table.sum(axis=1))
     assert np.array_equal([found[groups == group].sum(axis=0) for group in range(9)], quotas)
@@ -34,13 +34,13 @@ def test_whole_pairs_keep_both_ends_and_stay_near_the_flows(seed):
     assert not between.any()
 
 
-def test_lumps_are_few_and_follow_the_weights():
+def test_bundles_are_few_and_follow_the_weights():
     rng = np.random.default_rng(0)
     totals, groups = rng.integers(1, 30, 20_000), np.arange(20_000) // 500
     shares = rng.dirichlet(np.ones(6), len(totals)).T
     quotas = np.array([np.bincount(groups, totals * share) for share in shares]).T.astype(np.int64)
     quotas[:, 0] += np.bincount(groups, totals).astype(np.int64) - quotas.sum(axis=1)
-    parts = dict(split_whole(totals, groups, quotas, shares.__getitem__, Lumps(10, rng.permutation(len(totals)))))
+    parts = dict(split_whole(totals, groups, quotas, shares.__getitem__, Bundles(10, rng.permutation(len(totals)))))
     assert sum(map(np.count_nonzero, parts.values())) <= np.maximum(totals // 10, 1).sum() + 2 * quotas.size
     for slot, part in parts.items():
         for some in (totals < 10, shares[slot] > 0.3):

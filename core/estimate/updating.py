@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from . import tuning
+
 TINY = 1e-9
-TRUSTED_SDS = 3.0  # no value stays further than this from its measurement
+NEGLIGIBLE_SCALE = 0.2  # with less noise than this, a single count stands out
+_NEGLIGIBLE_SD, _WHOLE_SDS, _WHOLE_GAP = 0.15, 6, 0.05
 _SPREADS = np.geomspace(0.03, 4, 22)
-_LOG_SPREAD_SD = 0.7  # the standard deviation of the logarithm of a spread, before the data is seen
-NEGLIGIBLE_SCALE = 0.2  # in trips: with less noise than this, a single trip stands out
-_NEGLIGIBLE_SD, _WHOLE_SDS = 0.15, 6
 _SAMPLE = 20_000
-_LEAST_SHARE = 0.05  # of what was expected, or of the noise if that is less: a value cannot be told from zero
 
 
 @dataclass(frozen=True)
@@ -28,39 +27,42 @@ def update(
     expected: np.ndarray,
     noisy: np.ndarray,
     noise: float | np.ndarray,
-    per_trip: float,
+    per_count: float,
     usual_spread: float,
     extra: float | np.ndarray = 0.0,
 ) -> Updated:
-    """The posterior of true values with the prior variance (spread × expected)² + per_trip × expected + extra.
+    """The posterior of true values with the prior variance (spread × expected)² + per_count × expected + extra.
 
     `noise` is the variance of `noisy`. The spread is fitted, and is `usual_spread` where the data cannot tell.
     """
-    surprise, other = noisy - expected, per_trip * expected + extra + TINY
+    surprise, other = noisy - expected, per_count * expected + extra + TINY
     some = slice(None, None, len(expected) // _SAMPLE + 1)
     variances = (_SPREADS[:, None] * expected[some]) ** 2 + (other + noise)[some]
     # Student's law with 6 degrees of freedom, because both the noise and the true values have long tails.
     misfit = (0.5 * np.log(variances) + 3.5 * np.log1p(surprise[some] ** 2 / (4 * variances))).sum(axis=1)
-    misfit += 0.5 * (np.log(_SPREADS / usual_spread) / _LOG_SPREAD_SD) ** 2
+    misfit += 0.5 * (np.log(_SPREADS / usual_spread) / tuning.LOG_SPREAD_SD) ** 2
     weights = np.exp(misfit.min() - misfit)
     spread = float(weights @ _SPREADS / weights.sum())
 
     prior, sd = (spread * expected) ** 2 + other, np.sqrt(noise)
     gain = prior / (prior + noise)
-    mean = noisy - np.clip((1 - gain) * surprise, -TRUSTED_SDS * sd, TRUSTED_SDS * sd)
-    mean = np.maximum(mean, _LEAST_SHARE * np.minimum(expected, sd) + TINY)
+    # The less noise can explain a surprise, the less the model is believed (the non-negative garrote).
+    mean = noisy - surprise * np.minimum(1 - gain, tuning.TRUSTED_SDS**2 * noise / (surprise**2 + TINY**2))
+    mean = np.maximum(mean, tuning.LEAST_SHARE * np.minimum(expected, sd) + TINY)
     mean = whole_if_certain(mean, noisy, sd)
     return Updated(mean, gain * noise + (mean - np.maximum(expected + gain * surprise, 0)) ** 2, spread)
 
 
 def whole_if_certain(estimates: np.ndarray, noisy: np.ndarray, sd: float | np.ndarray) -> np.ndarray:
-    """Replaces an estimate where the noise is so small that its measurement shows the whole number of trips."""
+    """Replaces an estimate where the noise is so small that its measurement shows the whole count."""
     whole = np.maximum(np.round(noisy), 0)
-    return np.where((sd <= _NEGLIGIBLE_SD) & (np.abs(noisy - whole) <= _WHOLE_SDS * sd), whole + TINY, estimates)
+    return np.where(
+        (sd <= _NEGLIGIBLE_SD) & (np.abs(noisy - whole) <= _WHOLE_SDS * sd + _WHOLE_GAP), whole + TINY, estimates
+    )
 
 
 def update_in_steps(
-    expected: np.ndarray, noisy: np.ndarray, noise: float, per_trip: float, steps: Iterable[tuple[np.ndarray, float]]
+    expected: np.ndarray, noisy: np.ndarray, noise: float, per_count: float, steps: Iterable[tuple[np.ndarray, float]]
 ) -> tuple[np.ndarray, float]:
     """Updates the sums under each labelling in turn, from coarse to fine. A step is (labels, usual spread).
 
@@ -73,7 +75,7 @@ def update_in_steps(
             continue
         done.append(labels)
         sums = np.bincount(labels, values) + TINY
-        found = update(sums, np.bincount(labels, noisy), noise * np.bincount(labels) + TINY, per_trip, usual_spread)
+        found = update(sums, np.bincount(labels, noisy), noise * np.bincount(labels) + TINY, per_count, usual_spread)
         values, largest = values * (found.mean / sums)[labels], max(largest, found.spread)
     return values, largest
 

@@ -8,14 +8,14 @@ import numpy as np
 from .updating import TINY
 
 _GOLDEN = (5**0.5 - 1) / 2
-_LIKELY = 2.0  # few lumps are taken whose turn is later than this
+_LIKELY = 2.0  # few bundles are taken whose turn is later than this
 
 
 @dataclass(frozen=True)
-class Lumps:
-    """Trips are to stay together, `grain` or a few more at a time. Remainders are carried along the rows in `order`."""
+class Bundles:
+    """Counts are to stay together, `size` or a few more at a time. Remainders are carried along the rows in `order`."""
 
-    grain: int
+    size: int
     order: np.ndarray
 
 
@@ -43,7 +43,7 @@ def split_whole(
     groups: np.ndarray,
     quotas: np.ndarray,
     weights: Callable[[int], np.ndarray],
-    lumps: Lumps | None = None,
+    bundles: Bundles | None = None,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Splits the whole `totals` between slots, about in proportion to `weights(slot)`, and yields each slot's part.
 
@@ -61,8 +61,8 @@ def split_whole(
         missing, room = (np.bincount(group, part, len(quota)) for part in (wanted, free - wanted))
         wanted += (free - wanted) * np.clip((quota - missing) / (room + TINY**3), 0, 1)[group]
         part, wanted = np.zeros(len(left), np.int64), np.minimum(wanted, free)
-        if lumps:
-            part[rows] = _round_in_lumps(wanted, free, rows, group, quota, lumps, slot)
+        if bundles:
+            part[rows] = _round_in_bundles(wanted, free, rows, group, quota, bundles, slot)
         else:
             part[rows] = round_along(wanted, evenly_spread(np.arange(len(quota)) + 37 * slot)[group])
         left -= part
@@ -70,27 +70,27 @@ def split_whole(
         yield slot, part
 
 
-def _round_in_lumps(
+def _round_in_bundles(
     wanted: np.ndarray,
     free: np.ndarray,
     rows: np.ndarray,
     group: np.ndarray,
     quota: np.ndarray,
-    lumps: Lumps,
+    bundles: Bundles,
     slot: int,
 ) -> np.ndarray:
-    """Each of `rows` that wants less than a lump of its `free` trips gets one or none. Groups get exactly their quota.
+    """Each of `rows` that wants less than a bundle of its `free` counts gets one or none. Groups get their quota.
 
-    Systematic sampling along the order of the lumps gives each row a turn, which is under 1 if it is picked. A group
-    takes lumps by their turns until it is full, as in Pareto sampling, and cuts the last one.
+    Systematic sampling along the order of the bundles gives each row a turn, which is under 1 if it is picked. A group
+    takes bundles by their turns until it is full, as in Pareto sampling, and cuts the last one.
     """
-    size = np.ceil(free / np.maximum(free // lumps.grain, 1))
+    size = np.ceil(free / np.maximum(free // bundles.size, 1))
     large = wanted >= size
     sure = np.floor(wanted) * large
     size[large] = sure[large] < free[large]
-    chance, running = (wanted - sure) / np.maximum(size, 1), np.zeros(len(lumps.order))
+    chance, running = (wanted - sure) / np.maximum(size, 1), np.zeros(len(bundles.order))
     running[rows] = chance
-    running[lumps.order] = np.cumsum(running[lumps.order])
+    running[bundles.order] = np.cumsum(running[bundles.order])
     before = running[rows] - chance + evenly_spread(np.array(slot))
     gap = np.ceil(before) - before
     turn = gap * (1 - chance) / ((1 - gap) * chance + TINY**2)
@@ -111,3 +111,18 @@ def match(one: np.ndarray, other: np.ndarray) -> tuple[np.ndarray, np.ndarray, n
     cuts = np.sort(np.concatenate([np.zeros(1, np.int64), *ends]), kind="stable")
     cuts = cuts[np.diff(cuts, prepend=-1) > 0]
     return np.searchsorted(ends[0], cuts[1:]), np.searchsorted(ends[1], cuts[1:]), np.diff(cuts)
+
+
+def round_in_order(order: np.ndarray, values: np.ndarray, groups: np.ndarray, totals: np.ndarray) -> np.ndarray:
+    """Whole numbers that add up to the total of each group. Remainders are carried along the rows in `order`."""
+    order, whole = order[np.argsort(groups[order], kind="stable")], np.empty(len(values), np.int64)
+    whole[order] = round_to_totals(values[order], groups[order], totals)
+    return whole
+
+
+def round_table(order: np.ndarray, table: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """Whole numbers near `table`, with exactly these totals of its `rows` and `columns`."""
+    whole, by_column = np.zeros(table.shape, np.int64), table[order].T + TINY**2
+    for column, part in split_whole(rows[order], np.zeros(len(order), np.int64), columns[None], by_column.__getitem__):
+        whole[order, column] = part
+    return whole

@@ -1,6 +1,6 @@
-"""The *grain* of the model: how many trips are kept together in a row, so that the rows stay within their limit.
+"""The *sample weight* of the model: how many trips stay together in a row, so that the rows are within their limit.
 
-Between thousands of places, nearly every trip has an origin, a destination and a slot of its own. A grain of 1 keeps
+Between thousands of places, nearly every trip has an origin, a destination and a slot of its own. A weight of 1 keeps
 them apart. A larger one keeps every total, and adds chance to the sums that cut across them.
 """
 
@@ -9,24 +9,24 @@ from collections.abc import Iterator
 import numpy as np
 
 from .. import limits
-from .districts import is_alone
-from .rounding import evenly_spread, round_along
-from .updating import TINY, summed
+from ..estimate.districts import is_alone
+from ..estimate.rounding import evenly_spread, round_along
+from ..estimate.updating import TINY, summed
 
 _MOST_PIECES = 8  # a flow between nodes of several places is spread over up to this many pairs of places
 _SAMPLE_CELLS = 4_000_000  # flows × slots
 _GROWTH = 1.2
-_DOUBT = 1.1  # the forecast is a little high, and a grain of 1 is worth a try that may fail
+_DOUBT = 1.1  # the forecast is a little high, and a weight of 1 is worth a try that may fail
 
 
-def pieces_of(trips: np.ndarray, cells: np.ndarray, node: np.ndarray, grain: int) -> np.ndarray:
+def pieces_of(trips: np.ndarray, cells: np.ndarray, node: np.ndarray, weight: int) -> np.ndarray:
     """Over how many pairs of places the `trips` of these `cells` of a table [node, node] are spread."""
     single = np.bincount(node, is_alone(node)) > 0
     origins, destinations = np.divmod(cells, len(single))
-    return np.where(single[origins] & single[destinations], 1, np.clip(trips // grain, 1, _MOST_PIECES))
+    return np.where(single[origins] & single[destinations], 1, np.clip(trips // weight, 1, _MOST_PIECES))
 
 
-def grains(flows: np.ndarray, node: np.ndarray, boardings: np.ndarray) -> Iterator[int]:
+def sample_weights(flows: np.ndarray, node: np.ndarray, boardings: np.ndarray) -> Iterator[int]:
     """Those that are expected to fit, from the finest. The last one keeps each of the `flows` [node, node] together.
 
     `boardings` is whole numbers [row, slot].
@@ -45,16 +45,16 @@ def grains(flows: np.ndarray, node: np.ndarray, boardings: np.ndarray) -> Iterat
     places = np.bincount(node, busy) ** 2 / np.bincount(node, busy**2)  # as if those of a node were equally busy
     choices = np.maximum(places[cells // len(flows)] * places[cells % len(flows)], 1)
 
-    def rows(grain: int) -> float:
-        pairs = choices * (1 - (1 - 1 / choices) ** pieces_of(trips, cells, node, grain))  # some pieces coincide
-        lumps = np.maximum(trips / pairs / grain, 1)
-        found = for_each * float(pairs @ np.minimum(lumps[:, None] * shares, 1).sum(axis=1))
-        # To meet the boardings exactly, a lump is cut in two at each place and slot.
-        return found / _DOUBT if grain == 1 else found + np.count_nonzero(boardings)
+    def rows(weight: int) -> float:
+        pairs = choices * (1 - (1 - 1 / choices) ** pieces_of(trips, cells, node, weight))  # some pieces coincide
+        bundles = np.maximum(trips / pairs / weight, 1)
+        found = for_each * float(pairs @ np.minimum(bundles[:, None] * shares, 1).sum(axis=1))
+        # To meet the boardings exactly, a bundle is cut in two at each place and slot.
+        return found / _DOUBT if weight == 1 else found + np.count_nonzero(boardings)
 
-    grain = 1
-    while grain < flows.max():
-        if rows(grain) <= limits.MODEL_ROWS.most:
-            yield grain
-        grain = max(grain + 1, int(grain * _GROWTH))
-    yield grain
+    weight = 1
+    while weight < flows.max():
+        if rows(weight) <= limits.MODEL_ROWS.most:
+            yield weight
+        weight = max(weight + 1, int(weight * _GROWTH))
+    yield weight

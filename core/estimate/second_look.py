@@ -1,0 +1,55 @@
+"""The second look: asks privately where a model would be most wrong, and measures there.
+
+A model is accurate because it assumes that places are usual. A crowd is not. It is many people with one record each,
+so it can be counted with little noise. The look comes before the main tables, which then leave the crowds out. So a
+crowd does not distort its neighbours, and where there is none, the look costs only its one test.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+
+from ..privacy.batches import Batches
+from ..privacy.crowds import Crowds, Search
+from ..privacy.lookups import Batch
+from ..privacy.meter import Meter
+from . import tuning
+from .totals import Total
+
+_PRECISION = 10_000
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """Public: the people who have exactly one record in a `cell` of a `search`."""
+
+    search: Search
+    cell: int
+    people: Total
+
+
+def find_crowds(batches: Batches[Batch], meter: Meter, searches: Sequence[Search]) -> list[Crowd]:
+    if not searches:
+        return []
+    epsilon, (most_at_once, most_in_all) = meter.epsilon, tuning.LOOKING_SHARES
+    smallest = max(tuning.SMALLEST_CROWD[0] / float(epsilon), tuning.SMALLEST_CROWD[1])
+    crowds = Crowds(batches, meter, searches, int(max(tuning.LARGEST_SCORE[0] * smallest, tuning.LARGEST_SCORE[1])))
+
+    def cost(wanted: float) -> Fraction:
+        return epsilon * math.ceil(_PRECISION * min(wanted / epsilon, most_at_once)) / _PRECISION
+
+    found: list[Crowd] = []
+    before = meter.remaining
+    while len(found) < tuning.MOST_CROWDS and before - meter.remaining < most_in_all * epsilon:
+        score = float(crowds.highest_score(cost(tuning.CROWD_SCALES / smallest)).values[0])
+        if score < smallest or not (picked := crowds.pick(cost(crowds.cost_of_picking(score, tuning.PICKING_SCALES)))):
+            break
+        search, cell = searches[picked[0]], picked[1]
+        people = crowds.people("crowds", search, cell, cost(1 / (tuning.CROWD_NOISE * score)))
+        if people.values[0] < tuning.CROWD_SCALES * people.scale or (search, cell) in [
+            (c.search, c.cell) for c in found
+        ]:
+            break
+        found.append(Crowd(search, cell, Total.of(people)))
+    return found

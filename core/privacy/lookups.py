@@ -1,0 +1,81 @@
+"""How a job describes a table without seeing a count: by public look-up arrays, which put each record in one cell."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+AMOUNT_STEPS = 1024  # in the largest amount
+
+
+class Batch(Protocol):
+    """All the records of some people: `sizes[0]` of the first, then `sizes[1]` of the second, and so on."""
+
+    @property
+    def sizes(self) -> np.ndarray: ...
+
+    @property
+    def keys(self) -> np.ndarray:
+        """A 64-bit key for each person."""
+
+    @property
+    def columns(self) -> Mapping[str, np.ndarray]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """Gives a record the entry of `table` at its `keys`. A key is one of the record's columns, or another look-up.
+
+    A record for which the column `unless` is true gets −1. It is then in no cell, like one whose entry is −1.
+    """
+
+    table: np.ndarray
+    keys: tuple["str | Lookup", ...] = ()
+    unless: str = ""
+
+    def of(self, batch: Batch) -> np.ndarray:
+        """An entry for each record. It depends on no other record."""
+        index = tuple(batch.columns[key] if isinstance(key, str) else key.of(batch) for key in self.keys)
+        entries = np.broadcast_to(self.table[index], int(batch.sizes.sum()))
+        return np.where(batch.columns[self.unless], -1, entries) if self.unless in batch.columns else entries
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    """One dimension of a table. A record with the value v in `column` lies at `positions[v]`, under `size`."""
+
+    column: str
+    positions: np.ndarray
+    size: int
+
+
+@dataclass(frozen=True)
+class Amount:
+    """What a bounded sum adds up: a column such as km or minutes, of which a record counts for `most` at most."""
+
+    column: str
+    most: float
+
+    def steps(self, batch: Batch) -> np.ndarray:
+        """Whole numbers from 0 to AMOUNT_STEPS. An unknown amount is 0."""
+        shares = np.clip(np.nan_to_num(batch.columns[self.column] / self.most), 0, 1)
+        return np.asarray(np.round(shares * AMOUNT_STEPS), np.int64)
+
+
+def along(axes: Sequence[Axis]) -> tuple[Lookup, np.ndarray]:
+    """The look-up of a table with these axes, and the numbers of its cells in its shape."""
+    cells = np.arange(math.prod(axis.size for axis in axes), dtype=np.int64).reshape([axis.size for axis in axes])
+    return Lookup(cells, tuple(Lookup(axis.positions, (axis.column,)) for axis in axes)), cells
+
+
+def tally(batch: Batch, lookup: Lookup, cells: int, *weights: np.ndarray | None) -> np.ndarray:
+    """Private: the true table of a batch, for each of `weights`."""
+    cell = lookup.of(batch) + 1
+    return np.array([np.bincount(cell, each, cells + 1)[1:] for each in weights], np.int64)
+
+
+def owners(batch: Batch) -> np.ndarray:
+    """Each record's person, numbered within the batch."""
+    return np.repeat(np.arange(len(batch.sizes), dtype=np.int64), batch.sizes)

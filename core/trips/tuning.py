@@ -1,0 +1,95 @@
+"""The tuned numbers of the model of trips. They bear on accuracy, and never on the guarantee.
+
+They were tuned on Singapore's and Guadalajara's trips, and on generated cities. A *scale* is that of a table's noise.
+A *spread* is a relative standard deviation that is assumed until the data shows another. Shares are of the whole ε.
+"""
+
+from fractions import Fraction
+
+# The budget. A pair is a table's weight where trips are scarce, and where they are plentiful.
+SCARCE_AND_PLENTIFUL = (30, 300)  # kept trips at an average place, in scales at the whole ε
+PLACES = (0.69, 0.14)
+DEPARTURES = (0.16, 0.24)
+ARRIVALS = (0.04, 0.12)
+FLOWS = (0.13, 0.44)
+LARGE_PAIRS = (0.31, 0.44)  # where they are published
+OTHER_LARGE_PAIRS = 0.2  # where they only serve the model
+DISTANCES = (0.01, 0.04)  # the least and the most
+DISTANCE_NOISE = 0.005  # the scale that those classes are meant to get, as a share of all kept trips
+LOOPS = 0.5  # of the ε of the distances
+STOPS_IN_ZONES, CORRIDOR_TIMES, PAIR_TIMES = 0.6, 0.1, 0.25
+BOTH_SPLITS = 1.4  # times the weight of the departures, where there are both categories and times
+GROUPS_SHARE = Fraction(2, 5)  # of that, for the table by category
+BY_SLOT = (0.45, 0.22, 0.05)  # where counts by place and slot come first: they, a side's totals, or unpublished totals
+SIZE_SHARES = (Fraction(1, 200), Fraction(3, 200), Fraction(3, 20))  # the total is measured again until it is clear
+CLEAR_SCALES = 8
+
+# Whether a fine table is worth its ε
+LARGE_LEVEL = 0.6  # of the threshold: the excess over this is near the trips in published counts
+ENOUGH_BY_BAND, ENOUGH_BY_GROUP, ENOUGH_IN_PAIRS = 0.12, 0.4, 0.02  # of the trips; areas show a few groups well
+LARGE_STEP, MOST_LARGE_STEPS = Fraction(1, 1000), 12  # the cost of such a test
+PAIR_CELL_SCALES = 20  # kept trips of an average pair and slot; below it the model is as accurate
+FEWEST_ARRIVAL_DISTRICTS = 3
+
+# Places
+NEIGHBOURS = 20
+PRIOR_GROUPS = ((40, 4), (400, 12))  # places with like neighbours share a prior: (places in a group, most groups)
+PRIOR_ERROR = 0.5  # of the uncertain trips of such a group
+LEAST_VARIANCE = 0.45  # of the noise's. A quiet place alone is known better, but shares its error with its neighbours.
+REAL_SCALES = 5  # from here, trips at no known place are not noise
+ALLOWANCE = 6  # one person counts in full for half as many scales at a place
+SHARED_SCALES = 12  # a place with fewer trips than this from all but its busiest person does not get that person's
+
+# One table for boardings and alightings
+IMBALANCE = (
+    0.04,
+    0.12,
+)  # of the trips, beyond chance: the least that is assumed, and the most that one table can serve
+IMBALANCE_PER_SCALE = 1.3  # from this mean difference at a place, two tables are more accurate than one
+BALANCE_SCALES, RETEST_SCALES = 5, 4  # the limit of the test, and a miss that is measured again
+BALANCE_SHARES = (Fraction(1, 1000), Fraction(25, 1000), Fraction(80, 1000))  # least, most, and not worth it
+BALANCE_DISTRICT = 400  # trips; enough for chance to give a difference of only 3%
+DIFFERENCE_SHARE = Fraction(1, 25)  # of the ε of the places, for the difference between the sides at busy ones
+DIFFERENCE_FROM, DIFFERENCE_SCALES = 4, 4  # scales from which a place is busy, and from which a difference is believed
+DIFFERENCE_PARTS = 3  # a rider moves the differences by the cap ÷ this
+
+# Categories with no exits
+EXITS_SHARE = Fraction(3, 100)
+UNKNOWN_SHARES = (0.05, 0.8)  # of destinations, from which exits are counted: by category, and with no categories
+
+# Slots
+CELL_SCALES = 7.0  # kept trips in an average cell of a table by district
+HUB_CELL_SCALES, LEAST_HUB_SCALES = 1.7, 12.0  # from here the busiest cell of a place may be publishable
+MOST_GROUPS_AT_A_PLACE = 6  # of many categories, such as routes, a district has only a few
+SYSTEM_SPREAD, DISTRICT_SPREAD, GROUP_SPREAD, PAIR_SPREAD = 1.0, 0.2, 0.7, 0.5
+SEPARATE_SPREAD = 1.0  # from here on, categories are mostly in separate districts
+LEAST_UNEVENNESS = 0.5  # of a place's slot, around the profile of its district
+LEFT_BY_CROWD = 0.02  # of the alightings that the flows bring in a slot, the least that are not its crowd
+REPEATS = 4  # the variance of a cell for each of its trips is the cap ÷ this, since riders repeat their trips
+
+# Flows
+MOST_NODES = 1500
+DISTRICTS_PER_ROOT = 0.7  # districts for each √(kept trips ÷ scale)
+NEARLY_ALL = 1.8  # up to this many places for a district, each is measured alone
+DISTANCE_STEP = 1.6  # the ratio of the ends of a class of distances
+DISTANCE_SPREAD, FLOW_SPREAD, DIRECTION_SPREAD = 1.0, 0.35, 0.15
+LOOP_PARTS = 3  # a rider's round trips count up to the cap ÷ this
+STANDING_OUT, ENOUGH_PLACES = 6, 10  # large pairs are measured if so many places have this many of their thresholds
+COARSENING = 0.75  # each level of corridors has this many districts for one of the level before
+CORRIDOR_SHARE = 0.5  # of the trips between districts that the best level publishes
+MAIN_CORRIDORS, MAIN_TOLERANCE = 40, 2.0  # the largest corridors are shown at up to twice the target error
+PLAUSIBLE = 3  # times what the gravity model expects; a larger surprise may be one large draw of noise
+FEWEST_SPLIT, SPARE = 5, 1.2  # corridors worth a table by time; how far above the threshold a part is planned
+
+# Margins
+SELECTION = 1.4  # times the variance: counts that only just pass a threshold have had more than their share of noise
+DIRECTION = 0.12  # how far one direction is taken to differ from the mean of both, where only that was measured
+UNSEEN_PARTS = 4  # the other trips of a crowd's pair have a standard deviation of the threshold ÷ this
+TYPICAL_ALLOWANCE = 0.5  # of the correction's variance, by which areas are sized; their margins take all of it
+MOSTLY_KNOWN = 0.8  # where this share of the destinations is known, an area must suit its alightings too
+ALIGHTING_TOLERANCE = 1.5  # of the target error, for alightings in parts that were cut to suit the boardings
+
+# The error model of the statement
+WITHIN_CELL = 0.6  # how much the parts of a measured cell differ from the model, for each 1 that the cells do
+NEIGHBOURHOOD = 0.6  # the unevenness of several neighbouring places, for each 1 of a single place
+SHRINKAGE = 2  # times the variance of the noise, since shrinkage moves nearly empty cells the same way
