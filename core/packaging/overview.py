@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from ..publishing.kinds import Profile
 from ..report.dates import day_in_words, period_bounds
 from ..report.model import Chart, Section, Series, words
 from .levels import busiest_moment, levels
@@ -14,7 +15,6 @@ from .tables import Table, milliseconds
 
 _HOUR, _DAY = 3_600_000, 86_400_000
 _MOST_HEADLINES = 4
-_STREAM = "replaytrajectorystream"
 
 
 class Headline(NamedTuple):
@@ -28,7 +28,7 @@ def headlines(tables: Sequence[Table]) -> list[Headline]:
     totals = _table(tables, "totals")
     if totals is None or len(fields := totals.counted_fields()) > _MOST_HEADLINES:
         return []
-    if 0 in _by_time_alone(totals).index:
+    if any(0 in _by_time_alone(totals, each).index for each in totals.kind.profiles if each.key == totals.key):
         return []
     found, row = [], totals.rows.iloc[0]
     for field, name in fields.items():
@@ -40,20 +40,17 @@ def headlines(tables: Sequence[Table]) -> list[Headline]:
 
 def profile(tables: Sequence[Table]) -> Section | None:
     """By the hour where the release has times of day, else by date, else by count field."""
-    totals, model = _table(tables, "totals"), _table(tables, "model")
-    if totals and len(rows := _by_time_alone(totals)):
-        if "vehicles" in rows:
-            return _over_time(totals, rows, rows["vehicles"] * _hours(rows), "Vehicles", at_one_moment=True)
-        field, name = next(iter(totals.counted_fields().items()))
-        return _over_time(totals, rows, rows[field], _what(totals, name))
-    if model and model.algorithm == _STREAM:
-        hours = model.rows["vehicle_minutes"] / 60
-        return _over_time(model, model.rows, hours, "Vehicles or people", at_one_moment=True)
-    counted = next((table for key in ("zones", "cells", "output") if (table := _table(tables, key))), None)
-    if counted and _is_timed(counted):
-        amounts, is_level = _rates(counted) * _hours(counted.rows), counted.algorithm == _STREAM
-        what = "Published counts" if is_level else "Published records"
-        return _over_time(counted, counted.rows, amounts, what, at_one_moment=is_level)
+    for source in tables[0].kind.profiles:
+        if (table := _table(tables, source.key)) and len(rows := _by_time_alone(table, source)):
+            field, name = next(iter(table.counted_fields().items()), ("", ""))
+            values = _values(rows, source.field or field)
+            if source.levels:
+                values = values * _hours(rows)
+            elif source.minutes:
+                values = values / 60
+            what = source.label or _what(table, name)
+            return _over_time(table, rows, values, what, at_one_moment=source.levels or source.minutes)
+    totals = _table(tables, "totals")
     if totals and len(fields := totals.counted_fields()) > _MOST_HEADLINES:
         bars = Series("All stops", list(fields.values()), totals.rows[list(fields)].iloc[0].to_numpy(float), "bars")
         return Section("Each count, for the whole system", chart=Chart("Count", "Total", [bars]))
@@ -62,14 +59,14 @@ def profile(tables: Sequence[Table]) -> Section | None:
 
 def choose_maps(spatial: Mapping[str, Table]) -> tuple[list[Table], Table | None]:
     """Of the tables with shapes: those that get a map, the most telling first, and the one to draw with each."""
-    ground = next((spatial[key] for key in ("zones", "segments", "stops", "output") if key in spatial), None)
-    left_out = {"zones", "segments", "output" if "cells" in spatial else None}  # cells are the records, counted
-    shown = [table for key, table in spatial.items() if key not in left_out and _has_figures(table)]
+    kind = next(iter(spatial.values())).kind
+    ground = next((spatial[key] for key in kind.ground if key in spatial), None)
+    shown = [t for t in spatial.values() if t.text.mapped and t.text.shown_by not in spatial and _has_figures(t)]
     if not shown:
         return [ground or next(iter(spatial.values()))], None
     share = shown[0].statement.value("share_published")
-    first = ("areas",) if share is not None and share < 0.5 else ("streets", "stops")
-    return sorted(shown, key=lambda table: table.key not in first), ground
+    first = "areas" if share is not None and share < 0.5 else kind.first_map
+    return sorted(shown, key=lambda table: table.key != first), ground
 
 
 def busiest_time(table: Table) -> tuple[pd.Timestamp, str] | None:
@@ -78,7 +75,7 @@ def busiest_time(table: Table) -> tuple[pd.Timestamp, str] | None:
         return None
     moment = busiest_moment(table.rows, _rates(table), are_sums=False)
     spans = table.at(moment).rows[["start_time", "end_time"]].drop_duplicates()
-    times = spans.iloc[0].tolist() if len(spans) == 1 and table.algorithm != _STREAM else [moment]
+    times = spans.iloc[0].tolist() if len(spans) == 1 and not table.kind.levels else [moment]
     local = pd.to_datetime(table.local(pd.Series(times)), unit="ms")
     hours, day = " to ".join(local.strftime("%H:%M")), day_in_words(local[0])
     if _sums_all_days(table.rows):
@@ -101,15 +98,18 @@ def _is_timed(table: Table) -> bool:
 
 def _what(table: Table, name: str) -> str:
     """The name of a count, to begin a label."""
-    if not name and table.algorithm == "summarizerelease":
-        name = words(table.statement.value("count_fields"))
-    return name[:1].upper() + name[1:] or ("Trips" if table.algorithm == "privatizetrips" else "Count")
+    kind = table.kind
+    name = name or (words(table.statement.value(kind.counts_fact)) if kind.counts_fact else kind.counts)
+    return name[:1].upper() + name[1:]
 
 
-def _by_time_alone(totals: Table) -> pd.DataFrame:
-    """The rows that split the whole system by time, and by nothing else."""
-    rows, kind = totals.rows, next((field for field in ("total_of", "scope") if field in totals.rows), None)
-    return rows[rows[kind].isin(["band", "everything"])] if kind and _is_timed(totals) else rows[:0]
+def _by_time_alone(table: Table, source: Profile) -> pd.DataFrame:
+    """The rows to chart: none unless they have times."""
+    rows = table.rows if _is_timed(table) else table.rows[:0]
+    if source.rows is None:
+        return rows
+    field, value = source.rows
+    return rows[rows[field] == value]
 
 
 def _sums_all_days(rows: pd.DataFrame) -> bool:
@@ -121,11 +121,15 @@ def _hours(rows: pd.DataFrame) -> np.ndarray:
     return (milliseconds(rows["end_time"]) - milliseconds(rows["start_time"])) / _HOUR
 
 
+def _values(rows: pd.DataFrame, field: str) -> np.ndarray:
+    """With no `field`, each row counts as one."""
+    return rows[field].astype(float).fillna(0).to_numpy() if field else np.ones(len(rows))
+
+
 def _rates(table: Table) -> np.ndarray:
-    """Each row's figure for one hour. A stream's counts stand at each moment, and are not sums over their time."""
-    field = next(iter(table.counted_fields()), None)
-    values = table.rows[field].astype(float).fillna(0).to_numpy() if field else np.ones(len(table.rows))
-    return values if table.algorithm == _STREAM else values / _hours(table.rows)
+    """Each row's figure for one hour, or at each moment."""
+    values = _values(table.rows, next(iter(table.counted_fields()), ""))
+    return values if table.kind.levels else values / _hours(table.rows)
 
 
 def _spread(starts: np.ndarray, ends: np.ndarray, amounts: np.ndarray, edges: np.ndarray) -> np.ndarray:
@@ -136,10 +140,10 @@ def _spread(starts: np.ndarray, ends: np.ndarray, amounts: np.ndarray, edges: np
 
 
 def _over_time(
-    table: Table, rows: pd.DataFrame, amounts: object, what: str, *, at_one_moment: bool = False
+    table: Table, rows: pd.DataFrame, values: np.ndarray, what: str, *, at_one_moment: bool
 ) -> Section | None:
-    """`at_one_moment`, the amounts are a number that is present, times the hours for which it is."""
-    starts, ends, values = table.local(rows["start_time"]), table.local(rows["end_time"]), np.asarray(amounts, float)
+    """`at_one_moment`, the values are a number that is present, times the hours for which it is."""
+    starts, ends = table.local(rows["start_time"]), table.local(rows["end_time"])
     hours, nominal = _hours(rows), _sums_all_days(rows)
     if hours.min() >= 23:
         dates = [f"{day.day} {day_in_words(day).split()[1][:3]}" for day in pd.to_datetime(starts, unit="ms")]

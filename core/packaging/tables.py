@@ -9,11 +9,11 @@ import pandas as pd
 import shapely
 
 from ..geo.projection import WGS84, reproject
+from ..publishing.kinds import Kind, LayerKind, kind_of
 from ..reading.clock import Clock
 from ..report.model import Statement
 from ..result import Layer
 from .field_texts import POSITION, field_text
-from .layer_texts import LayerText, layer_text
 
 FORMATS = {"gpkg": "GeoPackage", "geojson": "GeoJSON", "csv": "CSV"}  # by suffix
 _DECIMALS = 7  # of a degree: about a centimetre
@@ -35,8 +35,12 @@ class Table:
     statement: Statement
 
     @property
-    def text(self) -> LayerText:
-        return layer_text(self.algorithm, self.key)
+    def kind(self) -> Kind:
+        return kind_of(self.algorithm)
+
+    @property
+    def text(self) -> LayerKind:
+        return self.kind.layer(self.key)
 
     @property
     def rows(self) -> pd.DataFrame:
@@ -54,8 +58,7 @@ class Table:
     def counted_fields(self) -> dict[str, str]:
         """The fields that hold the figures, with the name of what each counts: "" if it has none."""
         counts = {f: f.removesuffix("noisy_count")[:-1] for f in map(str, self.rows) if f.endswith("noisy_count")}
-        others = {"vehicle_minutes": "vehicle-minutes", "records": "records"}
-        return counts or {field: name for field, name in others.items() if field in self.rows}
+        return counts or {field: name for field, name in self.kind.other_counts.items() if field in self.rows}
 
     def mean_note(self, field: str) -> str:
         """A sentence to add, for a count that is a mean over several days."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from qgis.core import QgsProcessingAlgorithm
 
+from ...core.publishing.kinds import ALGORITHMS, kind_of
 from ...core.report.model import Statement
 from ...core.report.stored import store
 from ...core.result import Analysis, Layer, Result
@@ -21,7 +22,7 @@ from .destinations import key_of
 
 # Fields, layers and files name the inputs. Free text can hold anything, such as card ids, so it is public only by name.
 _PUBLIC_TYPES = ("number", "boolean", "enum", "datetime")
-_PUBLIC_TEXT = ("TIME_ZONE", "TIME_FORMAT", "POLICY", "GROUP_VALUES", "GAPS", "DAYS", "CYCLE", "TIMES_OF_DAY")
+_PUBLIC_TEXT = ("TIME_ZONE", "TIME_FORMAT", "POLICY")
 _BOOKKEEPING = ("EARLIER_UNPUBLISHED",)
 
 
@@ -89,8 +90,9 @@ def content_of_release(release: WrittenRelease, style: Callable[[Canvas], None])
 
 
 def public_settings(inputs: Inputs) -> dict[str, Any]:
-    definitions = inputs.algorithm.parameterDefinitions()
-    names = [d.name() for d in definitions if d.type() in _PUBLIC_TYPES or d.name() in _PUBLIC_TEXT]
+    algorithm, definitions = inputs.algorithm.name(), inputs.algorithm.parameterDefinitions()
+    texts = (*_PUBLIC_TEXT, *(kind_of(algorithm).public_texts if algorithm in ALGORITHMS else ()))
+    names = [d.name() for d in definitions if d.type() in _PUBLIC_TYPES or d.name() in texts]
     return {name: inputs[name] for name in names if name not in _BOOKKEEPING}
 
 

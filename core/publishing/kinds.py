@@ -1,0 +1,82 @@
+"""The kinds of release. Each describes itself in the file `kind.py` of its own folder, and has one line here."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib import import_module
+from typing import NamedTuple
+
+from ..errors import InputError
+
+# By the algorithm's id: the kind's folder, and its name in that folder's `kind.py`.
+_HOMES = {
+    "privatizestopcounts": ("stops", "STOP_COUNTS"),
+    "privatizetrips": ("trips", "TRIPS"),
+    "privatizetraffic": ("traffic", "TRAFFIC"),
+    "replaytrajectorystream": ("stream", "STREAM"),
+    "summarizerelease": ("summary", "SUMMARY"),
+    "cloaktimestamps": ("cloaking", "CLOAKED"),
+    "cloakingwindowband": ("cloaking", "WINDOWS"),
+}
+ALGORITHMS = tuple(_HOMES)
+MODELLED = (
+    "Every row is an estimate from a model, not a measurement, and has no margin. Add up many rows: one row says "
+    "little, and can miss what is unusual at its place or time."
+)
+
+
+@dataclass(frozen=True)
+class LayerKind:
+    """One layer of a kind of release."""
+
+    name: str  # of its files in a package
+    title: str
+    holds: str
+    fields: Mapping[str, str] = field(default_factory=dict)  # the meanings that differ from those of its kind
+    modelled: bool = False  # its rows are a model's estimates, and have no margins
+    mapped: bool = True  # it gets a map of its own in a package
+    shown_by: str = ""  # the key of a layer whose map takes the place of its own
+    backdrop: str = ""  # a sentence for the captions, if it keeps its style where it lies under other layers
+
+    @property
+    def description(self) -> str:
+        """What it holds, after what a reader must know of a model."""
+        return f"{MODELLED} {self.holds}" if self.modelled else self.holds
+
+
+class Profile(NamedTuple):
+    """A layer from which a package can chart the hours of the day."""
+
+    key: str
+    label: str = ""  # if empty, the name of what the layer counts
+    field: str = ""  # if empty, the layer's first count
+    levels: bool = False  # a value stands at each moment of its row, and is no sum over the row's time
+    minutes: bool = False  # a value is minutes spent, so the chart shows how many were present
+    rows: tuple[str, str] | None = None  # a field, and its value in the rows that split the whole by time alone
+
+
+@dataclass(frozen=True)
+class Kind:
+    """What the code outside a kind's folder needs to know of it. Layers are named by their keys."""
+
+    layers: Mapping[str, LayerKind]
+    fields: Mapping[str, str]  # what each field means, in plain words
+    counts: str = "count"  # what a `noisy_count` with no prefix counts
+    counts_fact: str = ""  # the statement's fact that says so instead
+    other_counts: Mapping[str, str] = field(default_factory=dict)  # figures that are no `noisy_count`, and their units
+    levels: bool = False  # a count stands at each moment of its row, and is no sum over the row's time
+    profiles: tuple[Profile, ...] = ()  # the first that has rows by time is charted
+    ground: tuple[str, ...] = ("output",)  # the first that has shapes lies under the layer of each map
+    first_map: str = "output"
+    public_texts: tuple[str, ...] = ()  # its own text parameters that the public manifest may hold
+
+    def layer(self, key: str) -> LayerKind:
+        """A layer that is not listed is named after its key."""
+        return self.layers.get(key) or LayerKind(key, key.replace("_", " ").capitalize(), "")
+
+
+def kind_of(algorithm: str) -> Kind:
+    if algorithm not in _HOMES:
+        raise InputError("This release was made by a later Transit Privacy. Upgrade the plugin.")
+    folder, name = _HOMES[algorithm]
+    kind: Kind = getattr(import_module(f"...{folder}.kind", __name__), name)
+    return kind

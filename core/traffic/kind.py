@@ -1,0 +1,37 @@
+"""The layers and fields of a release of road traffic."""
+
+from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.shared_texts import AREA_FIELDS, BAND_FIELDS, ESTIMATED_MINUTES, MARGIN, MINUTES, ROAD_MODEL, STREET_FIELDS
+
+TRAFFIC = Kind(
+    layers={
+        "output": LayerKind(
+            "streets",
+            "Streets",
+            "Traffic over the whole period, on stretches of road that are busy enough to show. Other roads need not "
+            "be empty.",
+        ),
+        "bands": LayerKind("streets_by_time", "Streets by time", "The same streets at each time. Their pattern over time is that of their part of the city."),
+        "areas": LayerKind("areas", "Areas", "The traffic that is on no published street, summed by area."),
+        "totals": LayerKind("totals", "Totals", "All traffic, over the whole period and at each time."),
+        "segments": LayerKind("segments", "Road segments", "Every road segment, with its minutes of traffic.", {"vehicle_minutes": ESTIMATED_MINUTES}, modelled=True, mapped=False),
+        "model": ROAD_MODEL,
+    },
+    fields={
+        **BAND_FIELDS,
+        **STREET_FIELDS,
+        "cell_id": "The id of the road segment.",
+        "area_id": AREA_FIELDS["area_id"],
+        "vehicle_minutes": MINUTES,
+        "margin95": f"The margin of vehicle_minutes. {MARGIN}",
+        "per_km": "Vehicle-minutes for each kilometre of road.",
+        "length_km": "The length of the road that the row covers, in kilometres.",
+        "name": "The name of the street.",
+        "vehicles_per_km": "The mean number of vehicles on each kilometre at one moment.",
+        "vehicles": "The mean number of vehicles on the roads at one moment.",
+        "scope": "Whether the row covers the whole period, or one interval (band) of it. Do not add the two.",
+    },
+    other_counts={"vehicle_minutes": "vehicle-minutes"},
+    profiles=(Profile("totals", "Vehicles", "vehicles", levels=True, rows=("scope", "band")),),
+    ground=("segments", "output"),
+)

@@ -1,0 +1,42 @@
+"""The layers and fields of a release of trips."""
+
+from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.shared_texts import AREAS, BAND_FIELDS, COUNT_FIELDS, END_FIELDS, MARGIN, SQUARE_FIELDS, TOTALS
+
+TRIPS = Kind(
+    layers={
+        "output": LayerKind("places", "Trips by place", "Trips at each stop or zone. A count too small to trust is withheld."),
+        "stops": LayerKind("stops", "Trips by stop", "Trips at each stop, over the whole period."),
+        "areas": AREAS,
+        "od": LayerKind("flows", "Flows", "Trips between pairs of places. A pair with no row is withheld, which does not mean zero."),
+        "corridors": LayerKind("corridors", "Corridors", "Trips between groups of neighbouring places. A line does not show a route."),
+        "totals": TOTALS,
+        "model": LayerKind("model", "Estimates for adding up", "Trips with nothing withheld. The rows are not real trips.", modelled=True),
+    },
+    fields={
+        **COUNT_FIELDS,
+        **BAND_FIELDS,
+        **SQUARE_FIELDS,
+        **END_FIELDS,
+        "noisy_count": "The number of trips, with random noise. It is blank where it is withheld, which does not "
+        "mean zero.",
+        "day_type": "The kind of day that the row sums. It is blank where the row sums all of them.",
+        "days": "The number of days that the row sums.",
+        "per_day": "The mean number of trips a day, with random noise.",
+        "per_day_margin95": f"The margin of the mean a day. {MARGIN}",
+        "total_of": "How the total is split. Add up only rows that have the same value here.",
+        "trips": "The estimated number of trips. Use it only in sums of many rows.",
+        "area_total": "The area's trips over all its rows. It is repeated on each of them, so do not add it up.",
+        "corridor_total": "The corridor's trips over all its rows. It is repeated on each, so do not add it up.",
+        "corridor_id": "The number of the corridor in this release.",
+        "origin_near": "The id of the busiest place in the group where the trips began.",
+        "destination_near": "The id of the busiest place in the group where the trips ended.",
+        "origin_stop_ids": "The ids of the places where the trips began, as a JSON list.",
+        "destination_stop_ids": "The ids of the places where the trips ended, as a JSON list.",
+    },
+    counts="trips",
+    profiles=(Profile("totals", rows=("total_of", "band")), Profile("output", "Published records")),
+    ground=("stops", "output"),
+    first_map="stops",
+    public_texts=("GROUP_VALUES",),
+)
