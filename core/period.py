@@ -37,6 +37,11 @@ class Period:
     def holds(self, instants: np.ndarray) -> np.ndarray:
         return (instants >= self.first) & (instants < self.last)
 
+    def bounds(self) -> dict[str, str | None]:
+        """As a statement gives them to programs: in ISO 8601, or None for an open side."""
+        texts = {"period_start": self.start_text, "period_end": self.end_text}
+        return {key: text and text.replace(" ", "T") for key, text in texts.items()}
+
     def __str__(self) -> str:
         parts = [f"{word} {text}" for word, text in (("from", self.start_text), ("until", self.end_text)) if text]
         return " ".join(parts) or "not declared"

@@ -17,9 +17,10 @@ from qgis.core import QgsDataSourceUri, QgsVectorLayer
 
 from ..core.errors import InputError
 from ..core.reading.gdal_errors import raising
+from ..core.report.stored import from_format_1
 from .layers import open_dataset
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 SUFFIX = ".manifest.json"
 _ITEM, _DOMAIN = "MANIFEST", "TRANSIT_PRIVACY"  # of a GeoPackage layer's metadata
 _PROPERTY = "transit_privacy/manifest"
@@ -67,6 +68,7 @@ class Manifest:
     columns: list[Column] = field(default_factory=list)
     dimensions: int | None = None  # of the shapes; None for a plain table
     crs: str | None = None
+    place_fields: list[str] = field(default_factory=list)  # rows that agree in these have the shape of their first
     layers: dict[str, Location] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
     figures: dict[str, Any] = field(default_factory=dict)
@@ -87,7 +89,9 @@ def parse(text: str | bytes | None) -> Manifest | None:
     """None for anything that is not a manifest."""
     try:
         values = json.loads(text or "")
-        if values.pop("format") <= FORMAT_VERSION:
+        if (version := values.pop("format")) <= FORMAT_VERSION:
+            if version == 1 and (old := values["statement"]):
+                old["json"], old["parts"] = from_format_1(old["json"], old["parts"])
             values["columns"] = [Column(**column) for column in values["columns"]]
             values["layers"] = {key: Location(**location) for key, location in values["layers"].items()}
             values["statement"] = values["statement"] and StatementText(**values["statement"])

@@ -45,7 +45,7 @@ def statement(settings: Settings, cells: pd.DataFrame, receipt: Receipt) -> Stat
             Fact("jitter_min", "Jitter before the window, ± minutes", settings.jitter),
             Fact("exposed_services", "First and last services", exposed if knows_ends else "not known"),
             Fact("kept_fields", "Kept fields, each part of the cell", settings.kept),
-            Fact("period", "Period", str(settings.period)),
+            Fact("period", "Period", settings.period),
             Fact("rows", "Rows", int(cells["people"].sum())),
             *ledger_facts(receipt),
         ],

@@ -54,7 +54,7 @@ def write_descriptor(contents: Contents, folder: Path, checksum: Callable[[Path]
         package["contributors"] = [{"title": statement.publisher, "role": "publisher"}]
     if contents.license:
         package["licenses"] = [_license(contents.license)]
-    if period := period_bounds(statement.value("period") or ""):
+    if period := period_bounds(statement.period):
         package["temporal"] = {"start": period[0].isoformat(), "end": period[1].isoformat()}
     package["resources"] = resources + [resource(path, title) for path, title in DOCUMENTS.items()]
     package[_OWN_KEY] = {"checksum": _checksum(package)}

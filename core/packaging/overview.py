@@ -151,7 +151,7 @@ def _over_time(
         series = Series(what, pd.Series(dates).groupby(starts).first().tolist(), bars.sum().to_numpy(), "bars")
         return Section(f"{what} by date", chart=Chart("First day", what, [series]))
     span = np.array([starts.min() // _DAY * _DAY, -(-ends.max() // _DAY) * _DAY])
-    if not nominal and (period := period_bounds(table.statement.value("period") or "")):
+    if not nominal and (period := period_bounds(table.statement.period)):
         span = np.array([moment.tz_localize(None).value // 1_000_000 for moment in period])
     edges = np.arange(span[0] // _DAY * _DAY, -(-span[1] // _DAY) * _DAY + 1, _HOUR, dtype=np.int64)
     sums = _spread(starts, ends, values, edges).reshape(-1, 24).sum(axis=0)

@@ -1,7 +1,6 @@
 """A release as its readers have it, whether it was just made or was read back from files."""
 
 import json
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -74,8 +73,7 @@ class PublishedRelease:
 
     def period(self, zone: str | None = None) -> tuple[Clock, Period]:
         """With no `zone`, the period is in clock time, so that a day is always 24 hours."""
-        bounds = (re.search(rf"{word} (\S+ \S+)", self.facts["period"]) for word in ("from", "until"))
-        moments = [pd.Timestamp(found[1]) if found else None for found in bounds]
+        moments = [self.facts[key] and pd.Timestamp(self.facts[key]) for key in ("period_start", "period_end")]
         return Clock(zone).period(*(moment if zone or not moment else moment.tz_localize(None) for moment in moments))
 
     def rows_of(self, ids: pd.Series) -> np.ndarray:

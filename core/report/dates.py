@@ -1,9 +1,12 @@
 """Dates and periods as a reader would write them, in English whatever the machine's language."""
 
-import re
+from collections.abc import Mapping
 from datetime import date, time, timedelta
+from typing import Any
 
 import pandas as pd
+
+from ..period import Period
 
 _MONTHS = "January February March April May June July August September October November December"
 
@@ -16,17 +19,34 @@ def moment_in_words(moment: pd.Timestamp) -> str:
     return f"{day_in_words(moment)}, {_time_of_day(moment)}"
 
 
-def period_bounds(period: str) -> tuple[pd.Timestamp, pd.Timestamp] | None:
-    """The start and end in the text of a Period, if it has both."""
-    match = re.fullmatch(r"from (\d\S+ \S+) until (\d\S+ \S+)", period)
-    return (pd.Timestamp(match[1]), pd.Timestamp(match[2])) if match else None
+def current_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """A statement's JSON with the bounds of its period. In format 1, their only record is the text of the Period."""
+    if "period" not in facts or "period_end" in facts:
+        return dict(facts)
+    before, _, end = facts["period"].partition("until ")
+    return {**facts, **Period(start_text=before.partition("from ")[2].strip() or None, end_text=end or None).bounds()}
 
 
-def period_in_words(period: str) -> str:
-    """`period` is the text of a Period. Whole days are named with the last one included."""
+def stated_period(facts: Mapping[str, Any]) -> Period:
+    """The period of a statement's JSON."""
+    moments = [facts[key] and pd.Timestamp(facts[key]) for key in ("period_start", "period_end")]
+    start, end = (moment and moment.value // 1_000_000 for moment in moments)
+    start_text, end_text = (moment and moment.isoformat(" ") for moment in moments)
+    return Period(start, end, start_text, end_text, zoned=any(moment and moment.tzinfo for moment in moments))
+
+
+def period_bounds(period: Period | None) -> tuple[pd.Timestamp, pd.Timestamp] | None:
+    """The start and the end as they were given, if it has both."""
+    if period and period.start_text and period.end_text:
+        return pd.Timestamp(period.start_text), pd.Timestamp(period.end_text)
+    return None
+
+
+def period_in_words(period: Period) -> str:
+    """Whole days are named with the last one included."""
     bounds = period_bounds(period)
     if not bounds:
-        return period
+        return str(period)
     start, end = bounds
     if start.time() == end.time() == time(0):
         last = end.date() - timedelta(days=1)

@@ -9,7 +9,8 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from .dates import day_in_words, period_in_words
+from ..period import Period
+from .dates import current_facts, day_in_words, period_in_words, stated_period
 from .page import details, opening, render
 from .parts import Chart, Fact, Section, Series, words
 from .references import NO_LEGAL_CLAIM, reference_section, references
@@ -96,9 +97,14 @@ class Statement(Report):
         fact = self.fact(key)
         return fact and fact.value
 
+    @property
+    def period(self) -> Period | None:
+        period: Period | str | None = self.value("period")
+        return stated_period(current_facts({"period": period})) if isinstance(period, str) else period
+
     def particulars(self) -> dict[str, str]:
         """Who publishes the release, for which period, and when it was made, by label."""
-        period = {"Period": period_in_words(self.value("period"))} if self.value("period") else {}
+        period = {"Period": period_in_words(self.period)} if self.period else {}
         return {"Publisher": self.publisher or "not stated", **period, "Date": day_in_words(self.made_on)}
 
     def plain_sentences(self) -> dict[str, str]:
@@ -145,6 +151,7 @@ class Statement(Report):
             "summary": self.summary,
             "publishable": self.publishable,
             **{fact.key: fact.value for fact in self.facts},
+            **(self.period.bounds() if self.period else {}),
             "not_protected": list(self.not_protected),
             "assumed_public": list(self.assumed_public),
             "references": [asdict(reference) for reference in references(self.value("epsilon"))],

@@ -9,22 +9,36 @@ import numpy as np
 import pandas as pd
 
 from .charts import thinned
+from .dates import current_facts, stated_period
 from .model import Statement, json_value
 from .parts import Chart, Fact, Section, Series, in_words
 
 
 def store(statement: Statement) -> str:
-    facts = [[fact.key, fact.label, fact.value, str(fact)] for fact in statement.facts]
+    values = {"period": statement.period.bounds()} if statement.period else {}
+    facts = [[fact.key, fact.label, values.get(fact.key, fact.value), str(fact)] for fact in statement.facts]
     sections = [_stored_section(section) for section in statement.sections]
     return json.dumps(_values(statement) | {"facts": facts, "sections": sections}, default=json_value)
 
 
 def restore(text: str) -> Statement:
     values = json.loads(text)
-    values["facts"] = [Fact(*fact) for fact in values["facts"]]
+    values["facts"] = [
+        Fact(key, label, stated_period(value) if key == "period" else value, text)
+        for key, label, value, text in values["facts"]
+    ]
     values["sections"] = [_restored_section(section) for section in values["sections"]]
     values["made_on"] = date.fromisoformat(values["made_on"])
     return Statement(**values)
+
+
+def from_format_1(facts: str, parts: str) -> tuple[str, str]:
+    """A statement's JSON and its stored parts, as they are written now."""
+    current, stored = current_facts(json.loads(facts)), json.loads(parts)
+    for fact in stored["facts"]:
+        if fact[0] == "period":
+            fact[2] = stated_period(current).bounds()
+    return json.dumps(current, indent=2, ensure_ascii=False), json.dumps(stored)
 
 
 def _values(part: Any) -> dict[str, Any]:

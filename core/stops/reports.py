@@ -82,7 +82,7 @@ def statement(
             Fact("count_fields", "Counts that share this ε", settings.fields),
             *([Fact("days", "Days that each is a mean of", settings.days.tolist())] * settings.has_means),
             *([Fact("count_steps", "Most that one boarding adds to each", steps)] * (set(steps) != {1})),
-            Fact("period", "Period", str(settings.period)),
+            Fact("period", "Period", settings.period),
             Fact("target_error", "Target mean error", target, f"{target:.1%}"),
             Fact("threshold", "Threshold", key["threshold"], least),
             Fact("suppress_on", "Withholding reads", settings.rule, f"the {settings.rule} count"),

@@ -10,6 +10,7 @@ import pandas as pd
 from ..errors import InputError
 from ..reading.cells import Cells
 from ..reading.ids import texts
+from ..report.dates import current_facts
 from ..result import Release
 from .estimation.baseline import Baseline
 from .settings import Settings
@@ -38,7 +39,7 @@ def checked(earlier: object) -> EarlierRelease:
 
 
 def baseline_of(earlier: EarlierRelease, cells: Cells, settings: Settings) -> Baseline:
-    model, facts = earlier.model, earlier.facts
+    model, facts = earlier.model, current_facts(earlier.facts)
     if settings.measure != "positions" or not settings.estimate:
         raise InputError("EARLIER helps to estimate the people in each cell. It needs MEASURE=positions and ESTIMATE.")
     if model is None or "vehicle_minutes" not in model:
@@ -46,7 +47,7 @@ def baseline_of(earlier: EarlierRelease, cells: Cells, settings: Settings) -> Ba
             "EARLIER has no model of traffic. Choose a release of Privatize road traffic or of a stream, and keep "
             "its model (OUTPUT_MODEL) where that run wrote it."
         )
-    _refuse_later(str(facts["period"]), settings)
+    _refuse_later(facts["period"], pd.Timestamp(facts["period_end"]), settings)
     minutes = model.groupby(model.columns[0], observed=True)["vehicle_minutes"].sum().clip(lower=0)
     found = pd.Index(cells.places.id_texts).get_indexer(texts(minutes.index.to_series()))
     by_cell = np.bincount(found[found >= 0], minutes.to_numpy(float)[found >= 0], len(cells))
@@ -60,8 +61,7 @@ def baseline_of(earlier: EarlierRelease, cells: Cells, settings: Settings) -> Ba
     return Baseline.published((1 - _ANYWHERE) * by_cell / by_cell.sum() + _ANYWHERE / len(cells), noise)
 
 
-def _refuse_later(period: str, settings: Settings) -> None:
-    end = pd.Timestamp(period.rpartition("until ")[2])
+def _refuse_later(period: str, end: pd.Timestamp, settings: Settings) -> None:
     _, earlier = settings.clock.period(None, end if settings.clock.zone else end.tz_localize(None))
     if earlier.last > settings.start:
         raise InputError(

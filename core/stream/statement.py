@@ -126,7 +126,7 @@ def statement(settings: Settings, run: Run, size: int, receipt: Receipt) -> Stat
             *privacy_facts(method, receipt, settings.bounds.sensitivity, " in each time step"),
             Fact("granularity", "Level", settings.granularity),
             Fact("allocator", "Allocator", settings.allocator),
-            Fact("period", "Period", str(settings.period)),
+            Fact("period", "Period", settings.period),
             Fact("time_zone", "Time zone", settings.clock.zone, settings.clock.zone or "times as written in the feed"),
             Fact("step_seconds", "Time step", settings.step // 1000, duration(settings.step)),
             Fact("window_ticks", "Time steps protected together (w)", settings.protected_ticks),

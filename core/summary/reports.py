@@ -7,7 +7,7 @@ import numpy as np
 
 from ..publishing.listing import result_field
 from ..publishing.published import TRAFFIC, PublishedRelease
-from ..report.dates import period_in_words
+from ..report.dates import period_in_words, stated_period
 from ..report.model import Fact, Section, Statement, words
 from ..report.phrases import surest_guess
 from ..result import Layer
@@ -78,7 +78,7 @@ def statement(
     what = f"{words(list(key['measures']))}, summed by {zones}"
     what += f" and by {timing.bands}" if timing else ""
     both = facts["epsilon"] + earlier["epsilon"] if earlier and earlier["unit"] == facts["unit"] else None
-    since = period_in_words(earlier["period"]) if earlier else ""
+    since = period_in_words(stated_period(earlier)) if earlier else ""
     cited = [
         f"{each['dataset_title']} ({each['publisher'] or 'publisher not stated'}, made on {each['date']}, period "
         f"{each['period']}). {each['summary']}"
@@ -103,7 +103,7 @@ def statement(
             Fact("later_epsilon" if both else "epsilon", "Privacy loss ε of the release", facts["epsilon"]),
             Fact("count_fields", "What is summed", list(key["measures"])),
             *([Fact("days", "Days that each is a mean over", key["days"])] if key["per_day"] else []),
-            Fact("period", "Period", facts["period"]),
+            Fact("period", "Period", stated_period(facts)),
             *(_earlier_facts(comparison, key) if comparison else []),
             Fact("zones", f"{zones.noun.capitalize()}s", len(zones.layer.table) - zones.has_rest),
             *(_time_facts(timing, facts["time_zone"]) if timing else []),

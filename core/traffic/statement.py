@@ -74,7 +74,7 @@ def statement(
                 counted["epsilon_period"],
                 f"at most ε = {at_most(_whole_period(receipt))}",
             ),
-            Fact("period", "Period", str(settings.period)),
+            Fact("period", "Period", settings.period),
             Fact("time_zone", "Time zone", clock.zone, clock.zone or "times as written in the feed"),
             Fact("time_band", "Time intervals", settings.bands.minutes, str(settings.bands)),
             Fact("by_date", "Intervals by date", settings.bands.dated),

@@ -4,6 +4,7 @@ import pytest
 from support.packages import table_of
 from transit_privacy.core.packaging.dictionary import dictionary
 from transit_privacy.core.packaging.overview import busiest_time, choose_maps, headlines, profile
+from transit_privacy.core.reading.clock import Clock
 
 
 def spans(*edges, day="2026-03-02", tz=None):
@@ -28,14 +29,14 @@ def test_totals_by_band_are_spread_over_their_hours_and_counted_once():
 def test_an_hour_that_the_period_covers_twice_is_a_mean_in_local_time():
     rows = spans((6, 7), (7, 8), (30, 31), tz="Asia/Singapore")
     rows = {name: times.tz_convert("UTC") for name, times in rows.items()} | {"records": [10, 40, 30]}
-    facts = {"time_zone": "Asia/Singapore", "period": "from 2026-03-02 06:00:00 until 2026-03-03 07:00:00"}
+    facts = {"time_zone": "Asia/Singapore", "period": Clock().period("2026-03-02T06:00", "2026-03-03T07:00")[1]}
     cells = table_of(rows, "cloaktimestamps", "cells", **facts)
     assert [bars(cells)[hour] for hour in ("05:00", "06:00", "07:00")] == [0, 20, 40]
     assert busiest_time(cells)[1] == "07:00 to 08:00 on 2 March 2026"
 
 
 def test_a_stream_shows_how_many_are_present_even_in_part_of_an_hour():
-    period = "from 2026-03-02 07:00:00 until 2026-03-02 08:30:00"
+    period = Clock().period("2026-03-02T07:00", "2026-03-02T08:30")[1]
     zones = table_of(
         spans((7, 8.5), (7.5, 8)) | {"noisy_count": [6, 4]}, "replaytrajectorystream", "zones", period=period
     )

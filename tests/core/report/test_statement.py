@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 from transit_privacy.core import privatize_stop_counts
-from transit_privacy.core.report.dates import period_in_words
+from transit_privacy.core.reading.clock import Clock
+from transit_privacy.core.report.dates import current_facts, period_in_words, stated_period
 from transit_privacy.core.report.model import Chart, Fact, Section, Series
 from transit_privacy.core.report.stored import restore, store
 
@@ -65,21 +66,26 @@ def test_references_name_their_units_and_no_compliance_is_claimed():
 
 
 @pytest.mark.parametrize(
-    ("period", "words"),
+    ("start", "end", "words"),
     [
-        ("from 2026-03-02 00:00:00 until 2026-03-03 00:00:00", "2 March 2026"),
-        ("from 2026-03-02 07:00:00 until 2026-03-02 09:00:30", "2 March 2026, 07:00 to 09:00:30"),
+        ("2026-03-02", "2026-03-03", "2 March 2026"),
+        ("2026-03-02T07:00", "2026-03-02T09:00:30", "2 March 2026, 07:00 to 09:00:30"),
         (
-            "from 2026-12-31 07:00:00+08:00 until 2027-01-01 00:00:00+08:00",
+            "2026-12-31T07:00+08:00",
+            "2027-01-01T00:00+08:00",
             "31 December 2026, 07:00 to 1 January 2027, 00:00 (UTC+08:00)",
         ),
-        ("from 2026-03-02 00:00:00 until 2026-05-01 00:00:00", "2 March to 30 April 2026"),
-        ("from 2026-03-02 00:00:00 until 2027-03-09 00:00:00", "2 March 2026 to 8 March 2027"),
-        ("not declared", "not declared"),
+        ("2026-03-02", "2026-05-01", "2 March to 30 April 2026"),
+        ("2026-03-02", "2027-03-09", "2 March 2026 to 8 March 2027"),
+        ("2026-03-02", None, "from 2026-03-02 00:00:00"),
+        (None, "2026-03-02", "until 2026-03-02 00:00:00"),
+        (None, None, "not declared"),
     ],
 )
-def test_periods_in_words(period, words):
+def test_a_period_in_words_and_in_stored_facts(start, end, words):
+    period = Clock().period(start, end)[1]
     assert period_in_words(period) == words
+    assert stated_period(period.bounds()) == stated_period(current_facts({"period": str(period)})) == period
 
 
 def test_a_stored_statement_comes_back_whole():
