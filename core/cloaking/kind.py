@@ -5,8 +5,15 @@ from ..publishing.shared_texts import SQUARE_FIELDS
 
 CLOAKED = Kind(
     layers={
-        "output": LayerKind("records", "Records", "A row for each person or tap at a place in a time window, with no id or exact time.", shown_by="cells"),
-        "cells": LayerKind("counts", "Counts by place and time", "The same records, counted. Counts that were too small have no row."),
+        "output": LayerKind(
+            "records",
+            "Records",
+            "A row for each person or tap at a place in a time window, with no id or exact time.",
+            shown_by="cells",
+        ),
+        "cells": LayerKind(
+            "counts", "Counts by place and time", "The same records, counted. Counts that were too small have no row."
+        ),
     },
     fields={
         **SQUARE_FIELDS,

@@ -8,8 +8,11 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from ..geo.antimeridian import cut_at_180
 from ..geo.projection import WGS84, reproject
-from ..publishing.kinds import Kind, LayerKind, kind_of
+from ..geo.repeats import distinct_shapes
+from ..publishing.kinds import MODELLED, Kind, LayerKind, kind_of
+from ..publishing.listing import modelled_field
 from ..reading.clock import Clock
 from ..report.model import Statement
 from ..result import Layer
@@ -71,16 +74,23 @@ class Table:
         return list(self.statement.value("days") or []) if self.statement.fact("count_fields") else []
 
     def csv_fields(self) -> list[Field]:
-        """Points also get their position, under names that no field has."""
+        """Points also get their position, and a model's rows a mark, under names that no field has."""
+        fields = self.fields() + self._position()
+        if self.text.modelled:
+            mark = modelled_field(self.rows)
+            fields.append(Field(str(mark.name), mark, f"Always true. {MODELLED}"))
+        return fields
+
+    def _position(self) -> list[Field]:
+        if not len(self.shapes[0]) or (shapely.get_type_id(self.shapes[0]) > 0).any() or not self.layer.crs:
+            return []
         shapes, codes = self.shapes_in_degrees
-        if not len(shapes) or (shapely.get_type_id(shapes) > 0).any():
-            return self.fields()
         taken, ending = {str(name).strip().casefold() for name in self.rows}, ""
         while any(name + ending in taken for name in POSITION):
             ending += "_wgs84"
         xy = np.vstack([shapely.bounds(shapes)[:, :2], [np.nan, np.nan]])[codes]
         position = zip(POSITION.items(), xy.T, strict=True)
-        return self.fields() + [Field(name + ending, pd.Series(values), text) for (name, text), values in position]
+        return [Field(name + ending, pd.Series(values), text) for (name, text), values in position]
 
     @cached_property
     def shapes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -89,18 +99,18 @@ class Table:
         if self.layer.geometry is None:
             return np.zeros(0, object), codes
         present = ~shapely.is_missing(self.layer.geometry) & ~shapely.is_empty(self.layer.geometry)
-        shapes = self.layer.geometry[present]
-        _, first, codes[present] = np.unique(np.fromiter(map(id, shapes), np.int64), True, True)
-        return shapes[first], codes
+        shapes, codes[present] = distinct_shapes(self.layer.geometry[present])
+        return shapes, codes
 
     @cached_property
     def shapes_in_degrees(self) -> tuple[np.ndarray, np.ndarray]:
-        """As `shapes`. Those with no CRS, or no place on Earth, are left out."""
+        """As `shapes`, cut at 180°. Those with no CRS, or no place on Earth, are left out."""
         shapes, codes = self.shapes
         if not self.layer.crs:
             return shapes[:0], np.full_like(codes, -1)
-        shapes = shapely.transform(reproject(shapes, self.layer.crs, WGS84), lambda xy: xy.round(_DECIMALS))
-        return np.where(np.isfinite(shapely.bounds(shapes)).all(axis=1), shapes, np.array(None)), codes
+        shapes = reproject(shapes, self.layer.crs, WGS84)
+        shapes = np.where(np.isfinite(shapely.bounds(shapes)).all(axis=1), shapes, np.array(None))
+        return shapely.transform(cut_at_180(shapes), lambda xy: xy.round(_DECIMALS)), codes
 
     def at(self, moment: pd.Timestamp) -> "Table":
         """The rows whose time covers the moment."""

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import timedelta, timezone
 from pathlib import Path
 from typing import Any
@@ -12,11 +13,16 @@ import pandas as pd
 import shapely
 from shapely.geometry.polygon import orient
 
+from ..geo.repeats import place_fields, with_simple_repeats
 from ..progress import Progress
 from ..publishing.spreadsheet import spreadsheet_text
 from .tables import Field, Table, milliseconds
 
-_ROWS_AT_ONCE = 50_000
+_ROWS_AT_ONCE = 10_000
+_SIMPLIFIED = (
+    "The first row of each place has its exact shape, and the others have a simplified one. The GeoPackage has exact "
+    "shapes in every row."
+)
 
 
 def write_csv(table: Table, path: Path, progress: Progress) -> None:
@@ -30,7 +36,10 @@ def write_csv(table: Table, path: Path, progress: Progress) -> None:
 
 
 def write_geojson(table: Table, path: Path, progress: Progress) -> None:
-    """As RFC 7946 asks: in WGS 84, with outer rings counterclockwise. A row with no shape has a null geometry."""
+    """As RFC 7946 asks: in WGS 84, cut at 180°, with outer rings counterclockwise. A geometry can be null."""
+    layer, description = with_simple_repeats(table.layer, place_fields(table.layer)), table.text.description
+    if layer is not table.layer:
+        table, description = replace(table, layer=layer), f"{description} {_SIMPLIFIED}"
     fields, (shapes, codes) = table.fields(), table.shapes_in_degrees
     geometries = [text or "null" for text in shapely.to_geojson(_oriented(shapes))]
     columns = [(np.array([*geometries, "null"], object), codes)]
@@ -38,7 +47,8 @@ def write_geojson(table: Table, path: Path, progress: Progress) -> None:
     properties = ",".join(_json(field.name).replace("%", "%%") + ":%s" for field in fields)
     feature = '\n{"type":"Feature","geometry":%s,"properties":{' + properties + "}}"
     with path.open("w", encoding="utf-8", newline="") as file:
-        file.write(f'{{"type":"FeatureCollection","name":{_json(table.text.name)},"features":[')
+        about = f'"name":{_json(table.text.name)},"description":{_json(description)}'
+        file.write(f'{{"type":"FeatureCollection",{about},"features":[')
         for number, rows in enumerate(_batches(columns, progress)):
             file.write("," * (number > 0) + ",".join(feature % row for row in rows))
         file.write("\n]}\n")

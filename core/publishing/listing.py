@@ -29,3 +29,11 @@ def joined(*column_sets: dict, copy: bool = True) -> pd.DataFrame:
     if names.has_duplicates:
         raise InputError(f"The output has its own field {names[names.duplicated()][0]!r}. Rename the input's.")
     return pd.DataFrame({name: values for columns in column_sets for name, values in columns.items()}, copy=copy)
+
+
+def modelled_field(table: pd.DataFrame) -> pd.Series:
+    """A last field for a model's rows in a file with no metadata, such as CSV. It is true in every row."""
+    name, taken = "modelled", {str(field).strip().casefold() for field in table}
+    while name in taken:
+        name += "_"
+    return pd.Series(True, table.index, name=name)

@@ -11,8 +11,16 @@ STREAM = Kind(
             "The count at each place that is busy enough to show, while that count stands. A place and time with no "
             "row is withheld, which does not mean empty.",
         ),
-        "streets": LayerKind("streets", "Streets over time", "Road segments, joined until their count stands out from the noise."),
-        "zones": LayerKind("zones", "Zones over time", "Totals in squares that are as small as the noise allows.", mapped=False, backdrop="The shaded zones hold all the traffic in them."),
+        "streets": LayerKind(
+            "streets", "Streets over time", "Road segments, joined until their count stands out from the noise."
+        ),
+        "zones": LayerKind(
+            "zones",
+            "Zones over time",
+            "Totals in squares that are as small as the noise allows.",
+            mapped=False,
+            backdrop="The shaded zones hold all the traffic in them.",
+        ),
         "model": ROAD_MODEL,
         "budget": LayerKind("budget", "Privacy budget", "How much of the privacy loss ε was spent at each time step."),
     },

@@ -12,7 +12,9 @@ SUMMARY = Kind(
             "release, only a change that is larger than the noise is marked.",
         ),
         "totals": LayerKind("totals", "Totals", "The same for the whole system, and for what lies in no row's place."),
-        "od": LayerKind("flows", "Flows", "Trips between zones. A pair with no row is too uncertain to show, and need not be zero."),
+        "od": LayerKind(
+            "flows", "Flows", "Trips between zones. A pair with no row is too uncertain to show, and need not be zero."
+        ),
     },
     fields={
         **SPAN_FIELDS,

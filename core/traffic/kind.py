@@ -1,7 +1,15 @@
 """The layers and fields of a release of road traffic."""
 
 from ..publishing.kinds import Kind, LayerKind, Profile
-from ..publishing.shared_texts import AREA_FIELDS, BAND_FIELDS, ESTIMATED_MINUTES, MARGIN, MINUTES, ROAD_MODEL, STREET_FIELDS
+from ..publishing.shared_texts import (
+    AREA_FIELDS,
+    BAND_FIELDS,
+    ESTIMATED_MINUTES,
+    MARGIN,
+    MINUTES,
+    ROAD_MODEL,
+    STREET_FIELDS,
+)
 
 TRAFFIC = Kind(
     layers={
@@ -11,10 +19,21 @@ TRAFFIC = Kind(
             "Traffic over the whole period, on stretches of road that are busy enough to show. Other roads need not "
             "be empty.",
         ),
-        "bands": LayerKind("streets_by_time", "Streets by time", "The same streets at each time. Their pattern over time is that of their part of the city."),
+        "bands": LayerKind(
+            "streets_by_time",
+            "Streets by time",
+            "The same streets at each time. Their pattern over time is that of their part of the city.",
+        ),
         "areas": LayerKind("areas", "Areas", "The traffic that is on no published street, summed by area."),
         "totals": LayerKind("totals", "Totals", "All traffic, over the whole period and at each time."),
-        "segments": LayerKind("segments", "Road segments", "Every road segment, with its minutes of traffic.", {"vehicle_minutes": ESTIMATED_MINUTES}, modelled=True, mapped=False),
+        "segments": LayerKind(
+            "segments",
+            "Road segments",
+            "Every road segment, with its minutes of traffic.",
+            {"vehicle_minutes": ESTIMATED_MINUTES},
+            modelled=True,
+            mapped=False,
+        ),
         "model": ROAD_MODEL,
     },
     fields={

@@ -5,13 +5,24 @@ from ..publishing.shared_texts import AREAS, BAND_FIELDS, COUNT_FIELDS, END_FIEL
 
 TRIPS = Kind(
     layers={
-        "output": LayerKind("places", "Trips by place", "Trips at each stop or zone. A count too small to trust is withheld."),
+        "output": LayerKind(
+            "places", "Trips by place", "Trips at each stop or zone. A count too small to trust is withheld."
+        ),
         "stops": LayerKind("stops", "Trips by stop", "Trips at each stop, over the whole period."),
         "areas": AREAS,
-        "od": LayerKind("flows", "Flows", "Trips between pairs of places. A pair with no row is withheld, which does not mean zero."),
-        "corridors": LayerKind("corridors", "Corridors", "Trips between groups of neighbouring places. A line does not show a route."),
+        "od": LayerKind(
+            "flows", "Flows", "Trips between pairs of places. A pair with no row is withheld, which does not mean zero."
+        ),
+        "corridors": LayerKind(
+            "corridors", "Corridors", "Trips between groups of neighbouring places. A line does not show a route."
+        ),
         "totals": TOTALS,
-        "model": LayerKind("model", "Estimates for adding up", "Trips with nothing withheld. The rows are not real trips.", modelled=True),
+        "model": LayerKind(
+            "model",
+            "Estimates for adding up",
+            "Trips with nothing withheld. The rows are not real trips.",
+            modelled=True,
+        ),
     },
     fields={
         **COUNT_FIELDS,

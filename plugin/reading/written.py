@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sqlite3
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ import shapely
 from qgis.core import QgsVectorLayer
 
 from ...core.errors import InputError
+from ...core.geo.repeats import first_rows
 from ...core.publishing.spreadsheet import from_spreadsheet_text
 from ...core.result import Layer
 from ..checksums import checksum_of_values
@@ -38,14 +39,15 @@ class WrittenLayer:
         """The rows, with the names and types that the core gave them, whatever the format. Edits are refused."""
         columns, manifest = self.manifest.columns, self.manifest
         names = [name for column in columns for name in (column.stored, *column.continued)]
+        places = [column.stored for column in columns if column.name in manifest.place_fields]
         path, _, table = self.uri.partition("|layername=")
         values: list[Any] = [()] * (len(names) + 1)
         options = "|option:DATE_AS_STRING=YES" if path.lower().endswith(".geojson") else ""  # or 08:00 is a time
         with opened(self.uri + options, self.provider) as layer:
             if manifest.rows:
                 whole = self.provider == "ogr" and is_geopackage(Path(path))
-                rows = _from_geopackage(Path(path), table, names) if whole else _from_features(layer, names)
-                values = list(zip(*rows, strict=True))
+                rows = _from_geopackage(Path(path), table, names, places) if whole else _from_features(layer, names)
+                values = list(zip(*_sharing_shapes(rows), strict=True))
             crs = crs_text(layer.crs()) or manifest.crs
         is_csv = path.lower().endswith(".csv")
         cells = dict(zip(names, values, strict=False))
@@ -56,7 +58,10 @@ class WrittenLayer:
         if manifest.dimensions is None:
             return Layer(pd.DataFrame(data))
         codes, distinct = pd.factorize(np.array(values[-1], object))
-        return Layer(pd.DataFrame(data), shapely.from_wkb([*distinct, None])[codes], crs, manifest.dimensions)
+        frame = pd.DataFrame(data)
+        if places:
+            codes = codes[first_rows(frame, manifest.place_fields)]
+        return Layer(frame, shapely.from_wkb([*distinct, None])[codes], crs, manifest.dimensions)
 
     def _as_written(self, column: Column, cells: Any, *, is_csv: bool) -> pd.Series:
         """A format that rounds its values is not checked here: its manifest has the checksums of its files."""
@@ -91,23 +96,34 @@ class ReadOnUse(Mapping[str, Layer]):
         return len(self._written)
 
 
-def _from_geopackage(path: Path, table: str, names: list[str]) -> list[tuple[Any, ...]]:
-    """Each row's values, then its WKB."""
+def _sharing_shapes(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]]:
+    """Rows that end with the same WKB get one copy of it."""
+    seen: dict[bytes | None, bytes | None] = {}
+    return ((*row, seen.setdefault(wkb, wkb)) for *row, wkb in rows)
+
+
+def _from_geopackage(path: Path, table: str, names: list[str], places: list[str]) -> Iterator[tuple[Any, ...]]:
+    """Each row's values, then its WKB. Of the rows that agree in the fields `places`, only the first has WKB."""
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
         table = table or database.execute("SELECT table_name FROM gpkg_contents ORDER BY rowid").fetchone()[0]
         query = "SELECT column_name FROM gpkg_geometry_columns WHERE table_name = ?"
         shape = next((quoted(name) for (name,) in database.execute(query, (table,))), "NULL")
+        key = quoted(
+            database.execute("SELECT name FROM pragma_table_info(?) ORDER BY pk DESC, cid", (table,)).fetchone()[0]
+        )
+        if places:
+            groups = ", ".join(map(quoted, places))
+            first = f"SELECT min({key}) FROM {quoted(table)} GROUP BY {groups}"  # noqa: S608  # nosec B608
+            shape = f"CASE WHEN {key} IN ({first}) THEN {shape} END"
         fields = ", ".join([*map(quoted, names), shape])
-        rows = database.execute(f"SELECT {fields} FROM {quoted(table)} ORDER BY rowid")  # noqa: S608  # nosec B608
-        return [(*row, blob and blob[8 + _ENVELOPE_BYTES[blob[3] >> 1 & 7] :]) for *row, blob in rows]
+        rows = database.execute(f"SELECT {fields} FROM {quoted(table)} ORDER BY {key}")  # noqa: S608  # nosec B608
+        yield from ((*row, blob and blob[8 + _ENVELOPE_BYTES[blob[3] >> 1 & 7] :]) for *row, blob in rows)
 
 
-def _from_features(layer: QgsVectorLayer, names: list[str]) -> list[tuple[Any, ...]]:
+def _from_features(layer: QgsVectorLayer, names: list[str]) -> Iterator[tuple[Any, ...]]:
     indices = [layer.fields().lookupField(name) for name in names]
-    return [
-        (*(plain(feature[index]) for index in indices), bytes(feature.geometry().asWkb()) or None)
-        for feature in layer.getFeatures()
-    ]
+    for feature in layer.getFeatures():
+        yield *(plain(feature[index]) for index in indices), bytes(feature.geometry().asWkb()) or None
 
 
 def _typed(cells: Any, dtype: str, *, is_csv: bool) -> pd.Series:

@@ -41,6 +41,9 @@ class Content:
     files: dict[str, bytes] = field(default_factory=dict)
     run: str = field(default_factory=lambda: secrets.token_hex(16))
 
+    def is_modelled(self, key: str) -> bool:
+        return self.algorithm in ALGORITHMS and kind_of(self.algorithm).layer(key).modelled
+
     def manifest(self, key: str, stored_names: dict[str, list[str]], locations: dict[str, Location]) -> Manifest:
         layer, public = self.layers[key], self.statement is not None
         main, table = key == "output", layer.table

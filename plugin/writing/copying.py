@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from osgeo import gdal
+from osgeo import gdal, osr
 from qgis.core import (
     Qgis,
     QgsCoordinateTransformContext,
@@ -19,13 +19,15 @@ from qgis.core import (
 from qgis.PyQt import sip
 from qgis.PyQt.QtCore import QMetaType, Qt
 
+from ...core.geo.antimeridian import cut_at_180
 from ...core.progress import SILENT, Progress
 from ...core.publishing.spreadsheet import spreadsheet_text
 from ...core.reading.gdal_errors import raising
 from ...core.result import Layer
 from ..layers import opened
+from .fitting import short_names, with_text_split
+from .formats import TEXT_BYTES
 from .geopackage import write_geopackage
-from .shapefiles import TEXT_BYTES, short_names, with_text_split
 
 _LAYER_OPTIONS = {
     "GeoJSON": ["AUTODETECT_JSON_STRINGS=NO"],  # text stays text
@@ -47,9 +49,11 @@ def write_file(layer: Layer, path: Path, table: str | None, progress: Progress) 
     if table:
         write_geopackage(layer, path, table, progress)
         return {name: [name] for name in origins}
-    if path.suffix in (".shp", ".dbf"):
-        split, origins = with_text_split(layer.table)
+    if most_bytes := TEXT_BYTES.get(path.suffix.lower()):
+        split, origins = with_text_split(layer.table, most_bytes)
         layer = replace(layer, table=split)
+    if path.suffix.lower().startswith(".geojson") and layer.geometry is not None and _is_in_degrees(layer.crs):
+        layer = replace(layer, geometry=cut_at_180(layer.geometry))
     rows = path.with_name(".rows.gpkg")
     write_geopackage(layer, rows, "rows", progress.part(0, 0.1), indexed=False)
     with opened(str(rows)) as draft:
@@ -57,6 +61,11 @@ def write_file(layer: Layer, path: Path, table: str | None, progress: Progress) 
     rows.unlink()
     _check_whole(path, len(layer.table))
     return {column: [name for name, of in zip(names, origins, strict=True) if of == column] for column in origins}
+
+
+def _is_in_degrees(crs: str | None) -> bool:
+    reference = osr.SpatialReference()
+    return bool(crs and reference.SetFromUserInput(crs) == 0 and reference.IsGeographic())
 
 
 def _copy_to_file(draft: QgsVectorLayer, path: Path, progress: Progress) -> list[str]:
@@ -134,6 +143,8 @@ def _renamed(fields: QgsFields, names: Sequence[str], *, shapefile: bool = False
         as_text = shapefile and field.isDateOrTime()
         kind = QMetaType.Type.QString if as_text else field.type()
         renamed.append(
-            QgsField(name, kind, len=25 if as_text else TEXT_BYTES * (kind == QMetaType.Type.QString and shapefile))
+            QgsField(
+                name, kind, len=25 if as_text else TEXT_BYTES[".shp"] * (kind == QMetaType.Type.QString and shapefile)
+            )
         )
     return renamed

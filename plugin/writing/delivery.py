@@ -8,18 +8,32 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
 from qgis.core import QgsDataSourceUri, QgsProcessingContext, QgsProcessingUtils
 
+from ...core.geo.repeats import place_fields, with_simple_repeats
 from ...core.progress import Progress
+from ...core.publishing.listing import modelled_field
+from ...core.result import Layer
 from ..layers import opened, uri_of
 from ..manifest import Location, Manifest
 from .content import Content
 from .copying import write_file
-from .destinations import Destination, key_of
+from .destinations import Destination, file_at, key_of
 from .drafts import draft_folder
 from .files import flush, move_into_place, write_manifest_beside
+from .formats import SHEET_ROWS, SHEETS
 from .geopackage import add_table, finish_table
+from .shared_shapes import write_with_shared_shapes
 from .styling import apply_style, save_style
+
+_OVERFLOWS = (
+    "{0} has more than the {1:,} rows that a spreadsheet can open. It was written whole to {2}, in place of {3}."
+)
+_SIMPLIFIED = (
+    "{0}: {1} must repeat a place's shape in each of its rows. To keep it small, the first row of each place has the "
+    "exact shape, and the others have a simplified one. A GeoPackage file of its own has exact shapes in every row."
+)
 
 
 class Delivery:
@@ -27,14 +41,12 @@ class Delivery:
 
     def __init__(self, content: Content, places: dict[str, Destination], context: QgsProcessingContext) -> None:
         self.content, self._context = content, context
-        self.layers = {
-            name: _fitted(place, has_shapes=content.layers[key_of(name)].geometry is not None)
-            for name, place in places.items()
-            if place.kind != "document" and key_of(name) in content.layers
-        }
+        self._asked = {n: p for n, p in places.items() if p.kind != "document" and key_of(n) in content.layers}
+        self.layers = {name: _fitted(place, content.layers[key_of(name)]) for name, place in self._asked.items()}
         self._documents = {name: place for name, place in places.items() if place.kind == "document"}
         self.manifests: dict[str, Manifest] = {}  # of the layers, by parameter name
         self.outputs: dict[str, str] = {}  # what is in place
+        self.warnings: list[str] = []
 
     def write(self, progress: Progress, check: Callable[[], object] = lambda: None) -> None:
         """`check` is the last step before any destination changes."""
@@ -60,15 +72,38 @@ class Delivery:
                 else:
                     move_into_place(drafts[name].parent, places[name].path)
                 self.outputs[name] = places[name].source
+        for name, asked in self._asked.items():
+            if _overflows(asked, self.content.layers[key_of(name)]):
+                asked.path.unlink(missing_ok=True)  # an earlier output, which would pass for this one
+                self.warnings.append(_OVERFLOWS.format(name, SHEET_ROWS, places[name], asked))
 
     def _draft_layer(self, name: str, draft: Path, progress: Progress) -> None:
         place, key = self.layers[name], key_of(name)
         table = "rows" if place.kind == "table" else place.table
-        stored_names = write_file(self.content.layers[key], draft, table, progress)
+        fields = place_fields(self.content.layers[key])
+        stored_names = self._write_rows(name, fields, draft, table, progress)
         locations = {key_of(other): self._location(other, place) for other in self.layers}
-        manifest = self.manifests[name] = self.content.manifest(key, stored_names, locations)
+        manifest = self.content.manifest(key, stored_names, locations)
+        manifest = self.manifests[name] = replace(manifest, place_fields=fields)
         if place.kind != "table":
             self._finish(draft, table, manifest)
+
+    def _write_rows(
+        self, name: str, fields: list[str], draft: Path, table: str | None, progress: Progress
+    ) -> dict[str, list[str]]:
+        """Returns the fields that hold each column. `fields` tell the places whose shapes are repeated."""
+        place, layer = self.layers[name], self.content.layers[key_of(name)]
+        columns = list(layer.table.columns)
+        if fields and table and place.kind in ("file", "memory"):
+            write_with_shared_shapes(layer, fields, draft, table, progress)
+            return {column: [column] for column in columns}
+        lighter = with_simple_repeats(layer, fields)
+        if lighter is not layer:
+            self.warnings.append(_SIMPLIFIED.format(name, place))
+        if not table and self.content.is_modelled(key_of(name)):  # the file has no metadata of its own to say so
+            lighter = replace(lighter, table=pd.concat([layer.table, modelled_field(layer.table)], axis=1))
+        stored_names = write_file(lighter, draft, table, progress)
+        return {column: stored_names[column] for column in columns}
 
     def _draft_document(self, name: str, draft: Path) -> None:
         """Writes nothing where this run has nothing to put in it."""
@@ -112,8 +147,15 @@ class Delivery:
         return Location(relative, place.table, temporary=place.temporary)
 
 
-def _fitted(place: Destination, *, has_shapes: bool) -> Destination:
-    """A shapefile without shapes is its .dbf file alone."""
-    if place.path.suffix not in (".shp", ".dbf"):
+def _overflows(place: Destination, layer: Layer) -> bool:
+    return place.path.suffix.lower() in SHEETS and len(layer.table) > SHEET_ROWS
+
+
+def _fitted(place: Destination, layer: Layer) -> Destination:
+    """Too many rows for a spreadsheet go to a GeoPackage. A shapefile without shapes is its .dbf file alone."""
+    path = place.path
+    if _overflows(place, layer):
+        return replace(file_at(path.with_name(f"{path.stem}_{path.suffix[1:]}.gpkg")), named=False)
+    if path.suffix not in (".shp", ".dbf"):
         return place
-    return replace(place, path=place.path.with_suffix(".shp" if has_shapes else ".dbf"))
+    return replace(place, path=path.with_suffix(".dbf" if layer.geometry is None else ".shp"))

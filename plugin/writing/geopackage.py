@@ -15,12 +15,15 @@ import pandas as pd
 import shapely
 from osgeo import gdal, ogr, osr
 
+from ...core.geo.repeats import distinct_shapes
 from ...core.progress import Progress
 from ...core.reading.gdal_errors import raising
 from ...core.result import Layer
 from ..layers import open_dataset
 from ..manifest import Manifest, attach_to_table
 
+# The table behind a layer that is a view: see `shared_shapes`. GDAL lists no table whose name starts with "gpkg".
+STORED_ROWS = "gpkgext_transit_privacy_rows"
 _CELLS_AT_ONCE = 500_000
 _VALUES_IN_STATEMENT = 100
 _MOST_INDEXED = 1_000_000  # rows; indexing takes over a second a million, and cannot be cancelled
@@ -57,9 +60,16 @@ def write_geopackage(layer: Layer, path: Path, name: str, progress: Progress, *,
 
 def add_table(draft: Path, path: Path, name: str) -> None:
     """Copies a draft's layer into a GeoPackage in one transaction. The file's other layers stay as they are."""
-    options = ["-overwrite", "-ds_transaction", "-gt", "unlimited", "-nln", name]
+    options = ["-overwrite", "-gt", "0", "-nln", name]
     with raising("GDAL failed"), _updating(path) if path.exists() and path.stat().st_size else _created(path) as target:
+        target.StartTransaction()  # closing the file before the commit undoes all
+        with target.ExecuteSQL("SELECT name, sql FROM sqlite_master WHERE type = 'view'") as views:
+            is_view = any(view[0].lower() == name.lower() and STORED_ROWS in view[1] for view in views)
+        if is_view:  # GDAL replaces only tables
+            target.ExecuteSQL(f"DROP VIEW {quoted(name)}")
+            target.ExecuteSQL(f"ALTER TABLE main.{STORED_ROWS} RENAME TO {quoted(name)}")
         gdal.VectorTranslate(target, str(draft), options=options)
+        target.CommitTransaction()
 
 
 def check_writable(path: Path) -> None:
@@ -168,8 +178,7 @@ def _values(column: pd.Series) -> np.ndarray:
 
 def _blobs(shapes: np.ndarray, kind: int, srs_id: int) -> np.ndarray:
     """GeoPackage geometry: a header with no envelope, then WKB. A shape that recurs is encoded once."""
-    _, first, again = np.unique(np.fromiter(map(id, shapes), np.int64), return_index=True, return_inverse=True)
-    distinct = shapes[first]
+    distinct, again = distinct_shapes(shapes)
     single = np.isin(shapely.get_type_id(distinct), list(_SINGLE))
     if kind in _MULTI and single.any():
         distinct[single] = _MULTI[kind](distinct[single, None])

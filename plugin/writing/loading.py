@@ -20,7 +20,8 @@ def hand_over(delivery: Delivery, inputs: Inputs) -> None:
     """Makes the memory and database layers, and tells QGIS which outputs to load."""
     for name, place in delivery.layers.items():
         manifest = delivery.manifests[name]
-        if place.kind == "database" or (place.kind == "memory" and manifest.rows <= _MOST_IN_MEMORY):
+        is_small = manifest.rows <= _MOST_IN_MEMORY and not manifest.place_fields
+        if place.kind == "database" or (place.kind == "memory" and is_small):
             delivery.outputs[name] = _copy_to_layer(name, place, inputs)
             if place.kind == "database":
                 _finish_table(place, manifest, delivery)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
 import pandas as pd
@@ -35,10 +35,14 @@ class Proof:
             with _naming(name, place):
                 _try_writing(name, place)
 
-    def check_occupants(self) -> list[str]:
-        """To be repeated before the outputs are moved into place, since a run can be long. Returns warnings."""
+    def check_occupants(self, final: Mapping[str, Destination] | None = None) -> list[str]:
+        """To be repeated before the outputs are moved into place, since a run can be long. Returns warnings.
+
+        `final` has the places of the layers by then. One that is too large for its format has moved.
+        """
         warnings = set()
-        for name, place in self._places.items():
+        moved = [(n, p) for n, p in (final or {}).items() if n in self._places and p.table != self._places[n].table]
+        for name, place in [*self._places.items(), *moved]:
             with _naming(name, place):
                 if place.kind in ("file", "document"):
                     check_replaceable(place.path)

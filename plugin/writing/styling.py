@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from qgis.core import QgsLayerMetadata, QgsVectorLayer
 
+from ...core.publishing.kinds import MODELLED
 from ..manifest import Manifest
 from ..resources import tr
 from ..styles.canvas import IS_RESULT, Canvas
@@ -22,7 +23,8 @@ def apply_style(layer: QgsVectorLayer, content: Content, manifest: Manifest, out
     metadata.setTitle(manifest.title)
     metadata.setType("dataset")
     working = tr("A working layer of Transit Privacy. It is not a release.")
-    metadata.setAbstract(content.statement.plain if content.statement else working)
+    abstract = content.statement.plain if content.statement else working
+    metadata.setAbstract(f"{MODELLED}\n\n{abstract}" if content.is_modelled(manifest.key) else abstract)
     layer.setMetadata(metadata)
     if len(canvas.styles) > 1:
         _add_styles(canvas)

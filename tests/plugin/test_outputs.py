@@ -18,7 +18,7 @@ from support.qgis import legend, reopen, rows, run
 from transit_privacy.core.progress import SILENT
 from transit_privacy.core.result import Layer
 from transit_privacy.plugin.writing import geopackage, loading
-from transit_privacy.plugin.writing.shapefiles import short_names
+from transit_privacy.plugin.writing.fitting import short_names
 
 
 @pytest.mark.parametrize("suffix", [".gpkg", ".shp", ".geojson", ".csv"])

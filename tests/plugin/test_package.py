@@ -105,7 +105,7 @@ def test_each_format_has_the_released_numbers(packaged):
         table = rows(path)
         assert any(table.equals(original) for original in released)
         cells, properties = csv_cells(path.with_suffix(".csv")), features(path.with_suffix(".geojson"))
-        assert [name for name in cells if name not in POSITION] == list(table)
+        assert [name for name in cells if name not in (*POSITION, "modelled")] == list(table)
         assert len(cells) == len(properties) == len(table)
         for name, column in table.select_dtypes("number").items():
             assert pd.Series([float(cell or "nan") for cell in cells[name]]).equals(column.astype(float))

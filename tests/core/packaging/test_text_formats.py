@@ -74,3 +74,17 @@ def test_shapes_without_a_crs_are_not_passed_off_as_degrees(written):
 def test_no_rows(written):
     cells, rows = written(table_of({"id": pd.Series([], dtype=object)}, geometry=np.zeros(0, object), crs="EPSG:4326"))
     assert (list(cells), len(cells), rows) == (["id"], 0, [])
+
+
+def test_a_road_across_180_is_cut_there(written):
+    road = shapely.linestrings([[[800_000, 8_100_000], [840_000, 8_100_000]]])  # in Fiji
+    _, rows = written(table_of({"id": [1]}, geometry=road, crs="EPSG:32760"))
+    west, east = np.array(rows[0]["geometry"]["coordinates"])[:, :, 0]
+    assert (west[1], east[0]) == (180, -180)
+    assert 179 < west[0] < 180 < east[1] + 360 < 181
+
+
+def test_a_models_rows_say_that_they_are_estimates(written, tmp_path):
+    cells, _ = written(table_of({"Modelled": ["own"], "trips": [3]}, key="model"))
+    assert cells.to_dict("list") == {"Modelled": ["own"], "trips": ["3"], "modelled_": ["true"]}
+    assert '"description":"Every row is an estimate' in (tmp_path / "a.geojson").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""Fits names and long text into the limits of a shapefile, and loses nothing."""
+"""Fits names and long text into the limits of a shapefile or a spreadsheet, and loses nothing."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 _NAME_BYTES = 10
-TEXT_BYTES = 254
 
 
 def short_names(names: Sequence[str]) -> list[str]:
@@ -29,7 +28,7 @@ def short_names(names: Sequence[str]) -> list[str]:
     return list(taken.values())
 
 
-def with_text_split(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def with_text_split(table: pd.DataFrame, most_bytes: int) -> tuple[pd.DataFrame, list[str]]:
     """Text that is too long for one field goes on in further fields at the end, such as `stop_ids_2`.
 
     Also returns, for each field, the original field that it is a part of.
@@ -37,7 +36,7 @@ def with_text_split(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     table, origins = table.copy(deep=False), list(table.columns)
     for name in [name for name in origins if table[name].dtype.kind == "O"]:
         texts = table[name].astype(object)
-        pieces = {text: _pieces(text) for text in texts.dropna().unique() if isinstance(text, str)}
+        pieces = {text: _pieces(text, most_bytes) for text in texts.dropna().unique() if isinstance(text, str)}
         count = max(map(len, pieces.values()), default=0)
         for number in range(count if count > 1 else 0):
             part = f"{name}_{number + 1}" if number else name
@@ -48,11 +47,11 @@ def with_text_split(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     return table, origins
 
 
-def _pieces(text: str) -> list[str]:
+def _pieces(text: str, most_bytes: int) -> list[str]:
     """No cut is next to a space, since a shapefile drops those at the ends of a value."""
     pieces = []
-    while len(text.encode()) > TEXT_BYTES:
-        most = len(text.encode()[:TEXT_BYTES].decode(errors="ignore"))
+    while len(text.encode()) > most_bytes:
+        most = len(text.encode()[:most_bytes].decode(errors="ignore"))
         cut = next((cut for cut in range(most, 0, -1) if " " not in text[cut - 1 : cut + 1]), most)
         pieces.append(text[:cut])
         text = text[cut:]
