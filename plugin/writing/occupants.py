@@ -3,26 +3,21 @@
 from __future__ import annotations
 
 import glob
-import zipfile
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from osgeo import gdal
 from qgis.core import QgsVectorLayer
 
-from ...core.errors import InputError
 from ...core.reading.gdal_errors import raising
 from .. import manifest as manifests
-from ..layers import open_dataset, opened, uri_of
+from ..layers import open_dataset, opened
 from ..manifest import Manifest
 from .destinations import Destination
+from .geopackage import STORED_ROWS
 
-# Version 0.1 wrote no manifest. Its layers are known by these words in their metadata.
-_EARLY_RELEASE, _EARLY_PRIVATE = "What is not protected:", "A working layer of Transit Privacy"
-_EARLY_AGENCY = b"Sample City Transit,https://example.org"  # of its sample GTFS feed
 _OTHER_TABLES = """
-SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name != 'layer_styles'
+SELECT name FROM sqlite_master WHERE type IN ('table', 'view') AND name NOT IN ('layer_styles', '{}')
 AND name NOT GLOB 'gpkg_*' AND name NOT GLOB 'rtree_*' AND name NOT GLOB 'sqlite_*'
 """
 
@@ -49,8 +44,7 @@ def occupants(destination: Destination) -> list[Occupant]:
         return _in_geopackage(path)
     if manifest := manifests.of_file(path):
         return [Occupant(path.stem, manifest.public, manifest)]
-    is_changed = manifests.beside(path).exists() or (path.suffix.lower() == ".sqlite" and _has_several_layers(path))
-    return [Occupant(path.stem, None if is_changed else _early_file(path))]
+    return [Occupant(path.stem, None)]
 
 
 def is_vacant(path: Path) -> bool:
@@ -64,7 +58,7 @@ def is_own_side_file(path: Path, main: Path) -> bool:
         manifest = manifests.parse(file.read_bytes())
         if manifest and (path == file or path.name in manifest.checksums):
             return True
-    return not manifests.beside(main).exists() and _early_file(main) is not None
+    return False
 
 
 def is_own_statement(path: Path) -> bool:
@@ -77,16 +71,15 @@ def is_own_statement(path: Path) -> bool:
 def _in_geopackage(path: Path) -> list[Occupant]:
     problem = f"{path.name} exists, and is not a GeoPackage that can be read"
     with raising(problem), open_dataset(path, gdal.OF_RASTER) as dataset:
-        with dataset.ExecuteSQL(_OTHER_TABLES) as rows:
+        with dataset.ExecuteSQL(_OTHER_TABLES.format(STORED_ROWS)) as rows:
             tables = [row.GetField(0) for row in rows]
         layers = {name: layer for name in tables if (layer := dataset.GetLayerByName(name)) is not None}
         fields = {name: tuple(field.name for field in layer.schema) for name, layer in layers.items()}
         found = {name: manifests.of_table(dataset, name) for name in layers}
-        styled = dataset.GetLayerByName("layer_styles") is not None
     return [
         Occupant(name, manifest.public, manifest)
         if (manifest := found.get(name))
-        else Occupant(name, _early_table(path, name) if styled and name in fields else None, None, fields.get(name, ()))
+        else Occupant(name, None, None, fields.get(name, ()))
         for name in tables
     ]
 
@@ -96,33 +89,4 @@ def _of_layer(name: str, layer: QgsVectorLayer) -> Occupant:
     manifest = manifests.of_layer(layer)
     if manifest:
         return Occupant(name, manifest.public if manifest.describes(layer) else None, manifest)
-    return Occupant(name, _early(layer.metadata().abstract()))
-
-
-def _early_table(path: Path, table: str) -> bool | None:
-    with opened(uri_of(path, table)) as layer:
-        return _early(layer.dataProvider().layerMetadata().abstract()) if layer.isValid() else None
-
-
-def _early_file(path: Path) -> bool | None:
-    if path.suffix.lower() == ".zip":
-        return False if _is_sample_feed(path) else None
-    metadata = path.with_suffix(".qmd")
-    return _early(metadata.read_text(encoding="utf-8", errors="replace")) if metadata.is_file() else None
-
-
-def _is_sample_feed(path: Path) -> bool:
-    with suppress(zipfile.BadZipFile, KeyError, RuntimeError), zipfile.ZipFile(path) as feed:
-        return _EARLY_AGENCY in feed.read("agency.txt")
-    return False
-
-
-def _has_several_layers(path: Path) -> bool:
-    with suppress(InputError), raising("", InputError), open_dataset(path) as dataset:
-        names = [dataset.GetLayer(number).GetName() for number in range(dataset.GetLayerCount())]
-        return sum(not name.startswith("sqlite_") for name in names) > 1
-    return False
-
-
-def _early(metadata: str) -> bool | None:
-    return True if _EARLY_RELEASE in metadata else False if _EARLY_PRIVATE in metadata else None
+    return Occupant(name, None)

@@ -70,31 +70,13 @@ def test_a_release_and_a_private_output_never_share_a_file(stops, tmp_path):
     refused(tmp_path, "holds a release", lambda: risk(stops, in_geopackage(public, "advice")))
 
 
-def test_outputs_from_before_manifests_are_known(stops, tmp_path):
-    for path in (risk(stops, tmp_path / "private.gpkg")["OUTPUT"], release(stops, tmp_path / "out.gpkg")["OUTPUT"]):
-        with gdal.OpenEx(path, gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
-            dataset.GetLayer(0).SetMetadata({}, "TRANSIT_PRIVACY")
+def test_a_layer_without_a_manifest_is_the_users_whatever_its_metadata_says(stops, tmp_path):
+    with gdal.OpenEx(release(stops, tmp_path / "out.gpkg")["OUTPUT"], gdal.OF_VECTOR | gdal.OF_UPDATE) as dataset:
+        dataset.GetLayer(0).SetMetadata({}, "TRANSIT_PRIVACY")
     release(stops, tmp_path / "out.shp")
     (tmp_path / "out.shp.manifest.json").unlink()
-    refused(tmp_path, "holds private data", lambda: release(stops, in_geopackage(tmp_path / "private.gpkg", "new")))
     for name in ("out.gpkg", "out.shp"):
-        assert rows(release(stops, tmp_path / name, COUNT_FIELDS="boardings_pm")["OUTPUT"])["suppress"][0]
-
-
-def test_a_script_of_version_0_1_runs_again_onto_its_own_files(stops, tmp_path):
-    for name in ("kept.sqlite", "deleted.csv", "extended.sqlite"):
-        release(stops, tmp_path / name)
-    run("createsampledata", SCALE=0.1, OUTPUT=tmp_path / "city.gpkg")
-    for file in [*tmp_path.glob("*.manifest.json"), tmp_path / "deleted.csv"]:
-        file.unlink()
-    users_layer(tmp_path / "extended.sqlite")
-    refused(tmp_path, "not an output", lambda: release(stops, tmp_path / "extended.sqlite"))
-    for name in ("kept.sqlite", "deleted.csv"):
-        output = release(stops, tmp_path / name, COUNT_FIELDS="boardings_pm", TARGET_ERROR=0.02)["OUTPUT"]
-        assert rows(output)["suppress"][0]
-    run("createsampledata", SCALE=0.1, OUTPUT=tmp_path / "city.gpkg")
-    shutil.make_archive(tmp_path / "town_gtfs", "zip", stops.parent)
-    refused(tmp_path, "holds other data", lambda: run("createsampledata", SCALE=0.1, OUTPUT=tmp_path / "town.gpkg"))
+        refused(tmp_path, "not an output", lambda name=name: release(stops, tmp_path / name))
 
 
 def test_a_script_that_writes_two_formats_under_one_name_runs_again(stops, tmp_path):
