@@ -36,4 +36,4 @@ class Algorithm(TransitAlgorithm):
         for line in (*outputs.warnings, *release.warnings):
             log.warn(line)
         style = self.provider().algorithm(release.algorithm).style
-        return outputs, outputs.write(content_of_release(release, style), progress)
+        return outputs, outputs.write(content_of_release(release, style), progress, log.warn)

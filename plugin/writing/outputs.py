@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 
 from qgis.core import QgsProcessingContext, QgsProcessingException
 
@@ -30,16 +31,19 @@ class Outputs:
         self._proof = Proof(inputs, self._places, algorithm or inputs.algorithm.name())
         self.warnings = self._proof.warnings
 
-    def write(self, content: Content, progress: Progress) -> dict[str, str]:
+    def write(self, content: Content, progress: Progress, warn: Callable[[str], None] | None = None) -> dict[str, str]:
         """Returns where each output is, by parameter name."""
+        warn = warn or progress.say
         delivery = self._delivery = Delivery(content, self._places, self._inputs.context)
         try:
-            delivery.write(progress, self._proof.check_occupants)
+            delivery.write(progress, partial(self._proof.check_occupants, delivery.layers))
             hand_over(delivery, self._inputs)
         except Exception as error:
             if content.statement is None or self._is_copy:
                 raise
-            raise QgsProcessingException(self._keep(content, error)) from error
+            raise QgsProcessingException(self._keep(content, error, progress, warn)) from error
+        for line in delivery.warnings:
+            warn(line)
         return dict(delivery.outputs)
 
     @property
@@ -50,12 +54,16 @@ class Outputs:
     def style_loaded_layers(self, context: QgsProcessingContext) -> None:
         style_loaded_layers(self._delivery, context)
 
-    def _keep(self, content: Content, error: Exception) -> str:
+    def _keep(self, content: Content, error: Exception, progress: Progress, warn: Callable[[str], None]) -> str:
         """Keeps the release unless the user cancelled, and says what to do next."""
         inputs, spent = self._inputs, recovery.what_was_spent(content)
         if isinstance(error, CancelledError):
             return f"{error} {spent} {recovery.advice(None)}" if spent else str(error)
         cause = recovery.cause(error, self._places["OUTPUT"].path.parent)
         ledger = Ledger(inputs["LEDGER"] if inputs.wants("LEDGER") else None).path
-        kept = recovery.keep(content, [key_of(name) for name in self._delivery.layers], ledger, inputs.context)
+        keys, folders = [key_of(name) for name in self._delivery.layers], recovery.lasting_folders(content, ledger)
+        keep = partial(recovery.keep, content, keys, folders, inputs.context)
+        kept = keep()
+        if kept is None and spent and isinstance(error, OSError):
+            kept = recovery.wait_for_room(keep, progress, warn)
         return " ".join(filter(None, [cause, spent, recovery.advice(kept)]))

@@ -3,38 +3,67 @@
 from __future__ import annotations
 
 import shutil
+import time
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
-from qgis.core import QgsMessageLog, QgsProcessingContext, QgsProcessingException, QgsProcessingUtils
+from qgis.core import QgsApplication, QgsMessageLog, QgsProcessingContext, QgsProcessingException
+from qgis.PyQt.QtCore import QDir
 
 from ...core.errors import TransitPrivacyError
-from ...core.progress import SILENT
+from ...core.progress import SILENT, Progress
 from .content import Content
 from .delivery import Delivery
 from .destinations import companion_of, file_at, parameter_of
 
 _FOLDER = "unwritten-releases"
+_WAIT_MINUTES, _RETRY_SECONDS = 10, 15
 
 
-def keep(content: Content, keys: list[str], ledger: Path, context: QgsProcessingContext) -> Path | None:
-    """Writes the layers `keys` and the statement beside the ledger, or else in the temporary folder.
-
-    Returns the main layer's file, or None if neither place takes it.
-    """
+def lasting_folders(content: Content, ledger: Path) -> list[Path]:
+    """New folders, the best first. None is in Processing's temporary folder, which QGIS deletes when it exits."""
     name = f"{datetime.now():%Y-%m-%d-%H%M%S}-{content.run[:6]}"
-    for parent in (ledger.parent, Path(QgsProcessingUtils.tempFolder(context))):
-        main = file_at(parent / _FOLDER / name / "release.gpkg")
+    own = [parent / _FOLDER / name for parent in (ledger.parent, Path(QgsApplication.qgisSettingsDirPath()))]
+    return [*dict.fromkeys(own), Path(QDir.tempPath()) / f"transit-privacy-release-{name}"]
+
+
+def keep(content: Content, keys: list[str], folders: list[Path], context: QgsProcessingContext) -> Path | None:
+    """Writes the layers `keys` and the statement in the first folder that takes them. Returns the main layer's file."""
+    for folder in folders:
+        main = file_at(folder / "release.gpkg")
         places = {parameter_of(key): companion_of(main, key) for key in keys}
         places |= {"OUTPUT": main, "STATEMENT": companion_of(main, "statement", ".html")}
         for attempt in (content, replace(content, style=lambda canvas: None)):  # the style may be what failed
             try:
                 Delivery(attempt, places, context).write(SILENT)
             except Exception as error:
-                QgsMessageLog.logMessage(f"The release cannot be kept in {parent}: {error}", "Transit Privacy")
+                QgsMessageLog.logMessage(f"The release cannot be kept in {folder}: {error}", "Transit Privacy")
+                if isinstance(error, OSError):
+                    break
             else:
                 return main.path
+        with suppress(OSError):
+            folder.rmdir()
+    return None
+
+
+def wait_for_room(attempt: Callable[[], Path | None], progress: Progress, warn: Callable[[str], None]) -> Path | None:
+    """On a computer with one disk, only the user can make room. Until then, the release is in memory alone."""
+    warn(
+        "The release cannot be saved anywhere, and its ε is spent. Free some disk space now. This run tries again "
+        f"for {_WAIT_MINUTES} minutes, or until you cancel it."
+    )
+    last = time.monotonic()
+    end = last + 60 * _WAIT_MINUTES
+    while time.monotonic() < end and not progress.cancelled():
+        time.sleep(0.2)
+        if time.monotonic() - last > _RETRY_SECONDS:
+            if kept := attempt():
+                return kept
+            last = time.monotonic()
     return None
 
 

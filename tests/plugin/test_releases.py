@@ -3,6 +3,7 @@
 import re
 import resource
 import shutil
+import subprocess
 from pathlib import Path
 
 import pandas as pd
@@ -13,6 +14,7 @@ from qgis.core import QgsProcessingContext, QgsProcessingException, QgsVectorFil
 from qgis.PyQt.QtXml import QDomDocument
 
 from support.examples import examples
+from support.imports import ROOT
 from support.outputs import ODD, contents, in_geopackage, release
 from support.qgis import Log, legend, reopen, rows, run
 from transit_privacy.core import Ledger, manage_ledger
@@ -22,7 +24,7 @@ from transit_privacy.core.result import Layer
 from transit_privacy.plugin.manifest import StatementText
 from transit_privacy.plugin.reading.releases import find_release
 from transit_privacy.plugin.reading.written import WrittenLayer
-from transit_privacy.plugin.writing import delivery
+from transit_privacy.plugin.writing import delivery, recovery
 from transit_privacy.plugin.writing.content import Content
 from transit_privacy.plugin.writing.copying import write_file
 from transit_privacy.plugin.writing.formats import SUFFIXES
@@ -170,6 +172,49 @@ def test_a_failed_write_keeps_the_result_and_spares_the_earlier_output(stops, tm
     assert len(manage_ledger(Ledger()).output) == 3
 
 
+def test_the_kept_result_outlives_qgis_process(tmp_path, ledger_path):
+    """The output passes a limit on the size of files, and the folder beside the ledger cannot be made."""
+    table = pd.DataFrame({"stop": range(4000), "lon": 4, "lat": 45, "a_count_with_a_long_name": 500, "another": 70})
+    table.to_csv(tmp_path / "stops.csv", index=False)
+    ledger_path.with_name("unwritten-releases").touch()
+    command = [ROOT / "scripts/qgis-process", "run", "transitprivacy:privatizestopcounts", "--", "INPUT=stops.csv"]
+    command += ["COUNT_FIELDS=a_count_with_a_long_name;another", "OUTPUT=out.gml", "OUTPUT_AREAS="]
+    done = subprocess.run(
+        command,
+        cwd=tmp_path,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_500_000,) * 2),
+        restore_signals=False,  # so that passing the limit is an error, and does not end the process
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    kept = Path(re.search(r"spent ε = 1.*kept in (.*\.gpkg)", done.stdout + done.stderr)[1])
+    again = run("writerelease", INPUT=kept, OUTPUT=tmp_path / "out.gpkg")
+    shutil.rmtree(kept.parent)
+    assert len(rows(again["OUTPUT"])) == 4000
+    assert len(manage_ledger(Ledger()).output) == 1
+
+
+@pytest.mark.parametrize("freed", [True, False])
+def test_where_every_disk_is_full_the_run_waits_for_room(stops, tmp_path, monkeypatch, freed):
+    flush, log = delivery.flush, Log()
+
+    def full_disk(folder):
+        if "Free some disk space" not in log:
+            raise OSError("No space left on device")
+        if not freed:
+            log.cancel()
+            raise OSError("No space left on device")
+        flush(folder)
+
+    monkeypatch.setattr(delivery, "flush", full_disk)
+    monkeypatch.setattr(recovery, "_RETRY_SECONDS", 0)
+    with pytest.raises(QgsProcessingException, match="kept in" if freed else "not kept.*never published") as failure:
+        release(stops, tmp_path / "out.gpkg", log)
+    for kept in re.findall(r"kept in (.*\.gpkg)", str(failure.value)):
+        assert len(rows(run("writerelease", INPUT=kept)["OUTPUT"])) == 3
+
+
 def test_a_result_is_kept_when_its_style_fails(provider, stops, tmp_path, monkeypatch):
     monkeypatch.setattr(type(provider.algorithm("privatizestopcounts")), "style", lambda self, canvas: 1 / 0)
     with pytest.raises(QgsProcessingException, match=r"ZeroDivisionError.*kept in"):
@@ -198,3 +243,14 @@ def test_a_stored_release_with_manifest_format_1_opens(tmp_path):
     table = found(again["OUTPUT"]).layers["output"].read().table
     assert (table["stop_id"].tolist(), table["noisy_count"].dropna().tolist()) == (["01", "02", "03"], [120, 7])
     assert "one boarding" in Path(again["STATEMENT"]).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("suffix", "key"), [(".gpkg", "model"), (".csv", "model"), (".shp", "segments")])
+def test_a_models_file_says_that_its_rows_are_estimates(city, tmp_path, suffix, key):
+    names = {name: tmp_path / f"{name}{suffix}" for name in ("OUTPUT", f"OUTPUT_{key.upper()}")}
+    output, model = map(run("privatizetraffic", **examples(city)["privatizetraffic"], **names).get, names)
+    assert reopen(model).metadata().abstract().startswith("Every row is an estimate")
+    assert "Every row is an estimate" not in reopen(output).metadata().abstract()
+    assert "modelled" not in rows(output)
+    assert suffix == ".gpkg" or rows(model)["modelled"].all()
+    assert "modelled" not in found(output).layers[key].read().table
