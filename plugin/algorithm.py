@@ -209,7 +209,7 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         skipped = [line for source in inputs.sources.values() for line in source.warnings]
         for line in (*outputs.warnings, *skipped, *result.private.warnings):
             log.warn(line)
-        written = outputs.write(content_of(result, self, settings), progress.part(0.8, 1))
+        written = outputs.write(content_of(result, self, settings), progress.part(0.8, 1), log.warn)
         figures = result.figures | result.private.figures  # their labels say which are private
         return outputs, written | {name: figures.get(name.lower()) for name in self.figures()}
 

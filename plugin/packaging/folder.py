@@ -53,7 +53,7 @@ def writing_to(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         free = shutil.disk_usage(next(filter(Path.is_dir, path.absolute().parents))).free
-        cause = (error.strerror or str(error)).rstrip(".")
+        cause = (error.strerror or str(error)).rpartition("failed: ")[2].rstrip(".")  # GDAL first quotes its SQL
         raise OSError(f"OUTPUT: {path} cannot be written: {cause}. Its disk has {free / 1e6:,.1f} MB free.") from None
 
 

@@ -25,7 +25,7 @@ def draw_maps(tables: Sequence[Table], layers: Mapping[str, QgsVectorLayer], pro
     if not spatial:
         return []
     shown, ground = choose_maps(spatial)
-    zones = ground if ground and ground.key == "zones" else None
+    zones = ground if ground and ground.text.backdrop else None
     whole_view, maps = frame(list(spatial.values())), []
     timed = {key for key in spatial if _plays(layers[key])}
     with ExitStack() as stack:
@@ -44,7 +44,7 @@ def draw_maps(tables: Sequence[Table], layers: Mapping[str, QgsVectorLayer], pro
                 sentences = [
                     table.text.description + table.mean_note(result_field(name, "noisy_count")),
                     *legend_notes(layer),
-                    "The shaded zones hold all the traffic in them." * bool(zones),
+                    zones.text.backdrop if zones else "",
                     f"The map shows the busiest time: {when}." * bool(when),
                     f"Not drawn: {'; '.join(hidden).lower()}." * bool(hidden),
                     "A few places lie outside the map." * cropped,
