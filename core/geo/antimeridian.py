@@ -23,9 +23,10 @@ def cut_at_180(shapes: np.ndarray) -> np.ndarray:
 
 
 def _pieces(part: shapely.Geometry) -> list[shapely.Geometry]:
-    if part.bounds[::2] == (-180, 180):  # it goes round the whole Earth
+    goes_round = part.geom_type == "Polygon" and _turns(shapely.get_coordinates(part.exterior))[-1]
+    if goes_round or part.bounds[::2] == (-180, 180):  # a pole, or the whole Earth
         return [part]
-    whole = shapely.transform(part, lambda xy: np.column_stack([np.unwrap(xy[:, 0], period=360), xy[:, 1]]))
+    whole = shapely.transform(part, lambda xy: xy + np.outer(_turns(xy), (360, 0)))
     west, _, east, _ = whole.bounds
     turns = range(int((west + 180) // 360), int((east + 180) // 360) + 1)
     moved = [translate(whole, -360 * turn) for turn in turns]
@@ -34,3 +35,8 @@ def _pieces(part: shapely.Geometry) -> list[shapely.Geometry]:
     if part.geom_type == "Polygon":
         return list(shapely.intersection(shapely.make_valid(moved), shapely.box(-180, -90, 180, 90)))
     return list(shapely.clip_by_rect(moved, -180, -91, 180, 91))  # which keeps a line's direction
+
+
+def _turns(xy: np.ndarray) -> np.ndarray:
+    """The whole turns to add to each longitude, so that none is over 180° from the one before."""
+    return np.cumsum(np.round(-np.diff(xy[:, 0], prepend=xy[0, 0]) / 360))

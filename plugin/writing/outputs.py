@@ -31,9 +31,8 @@ class Outputs:
         self._proof = Proof(inputs, self._places, algorithm or inputs.algorithm.name())
         self.warnings = self._proof.warnings
 
-    def write(self, content: Content, progress: Progress, warn: Callable[[str], None] | None = None) -> dict[str, str]:
+    def write(self, content: Content, progress: Progress, warn: Callable[[str], None]) -> dict[str, str]:
         """Returns where each output is, by parameter name."""
-        warn = warn or progress.say
         delivery = self._delivery = Delivery(content, self._places, self._inputs.context)
         try:
             delivery.write(progress, partial(self._proof.check_occupants, delivery.layers))

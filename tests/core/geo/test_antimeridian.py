@@ -38,6 +38,7 @@ def test_a_shape_across_180_is_cut_there(given, expected):
         SQUARE,
         "LINESTRING (-100 0, 0 0, 100 0)",
         "LINESTRING (180 0, 180 1)",
+        "POLYGON ((0 80, 120 81, -120 82, 0 80))",
         "POLYGON ((-180 -90, 180 -90, 180 90, -180 90, -180 -90))",
     ],
 )
@@ -48,3 +49,9 @@ def test_other_shapes_stay(text):
 def test_a_hole_stays_on_its_side():
     hole = "(-179.75 0.5, -179.25 0.5, -179.25 1.5, -179.75 1.5, -179.75 0.5)"
     assert cut(f"POLYGON ((179 0, -179 0, -179 2, 179 2, 179 0), {hole})").area == 3.5
+
+
+def test_a_polygon_keeps_its_area_whatever_its_decimals():
+    circles = shapely.buffer(shapely.points(180 + np.random.default_rng(1).uniform(-0.05, 0.05, 200), -16), 0.1)
+    wrapped = shapely.transform(circles, lambda xy: xy - np.outer(xy[:, 0] > 180, (360, 0)))
+    assert shapely.area(cut_at_180(wrapped)) == pytest.approx(shapely.area(circles))
