@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..period import Period
 from .clock import NO_TIME, Clock
 from .faults import Faults
-from .ids import is_blank, number_form, rows_by_number, text_codes
+from .ids import find_number, is_blank, rows_by_number, text_codes
 from .labels import Labels
 from .left_out import LARGE_SHARE, LeftOut, Reason
 from .place_list import Places
@@ -82,7 +82,7 @@ class StopIds(Column):
         blank, missing = np.zeros(len(stops), bool), np.flatnonzero(stops < 0)
         if missing.size:
             codes, ids = text_codes(column.iloc[missing])
-            found = np.array([self._by_number.get(number_form(text), NO_PLACE) for text in ids])
+            found = np.array([find_number(text, self._by_number) for text in ids])
             empty = np.array([is_blank(text) for text in ids])
             stops[missing], blank[missing] = found[codes], empty[codes]
             self._restored |= dict(zip(ids[found >= 0], self._index.ids[found[found >= 0]], strict=True))
@@ -101,20 +101,20 @@ class StopIds(Column):
             raise InputError(f"{self._finding()} Check both id fields.")
 
     def log(self) -> list[str]:
-        return self._read_as_listed(leading=False)
+        return self._read_as_listed(whole_part=False)
 
     def warnings(self) -> list[str]:
-        """Leading zeros get one, since a few systems do have both 094 and 94."""
+        """Another spelling of the whole part gets one, since a few systems do have both 094 and 94."""
         many_unknown = not self._required and self._unknown > LARGE_SHARE * self._given
-        return self._read_as_listed(leading=True) + ([self._finding()] if many_unknown else [])
+        return self._read_as_listed(whole_part=True) + ([self._finding()] if many_unknown else [])
 
-    def _read_as_listed(self, *, leading: bool) -> list[str]:
+    def _read_as_listed(self, *, whole_part: bool) -> list[str]:
         pairs = [
             f"{ours!r} as {listed!r}"
             for ours, listed in self._restored.items()
-            if (ours.split(".")[0] != listed.split(".")[0]) == leading
+            if (ours.split(".")[0] != listed.split(".")[0]) == whole_part
         ]
-        return [f"Ids that differ only by zeros were read as listed: {', '.join(pairs[:5])}."] if pairs else []
+        return [f"Ids that are the same number were read as listed: {', '.join(pairs[:5])}."] if pairs else []
 
     def _finding(self) -> str:
         ours, theirs = (", ".join(map(repr, list(ids)[:5])) for ids in (self._examples, self._index.ids[:5]))

@@ -5,7 +5,6 @@ import csv
 import gzip
 import io
 import locale
-import re
 import zipfile
 import zlib
 from collections.abc import Callable, Collection, Iterable, Iterator
@@ -39,7 +38,6 @@ class Dialect:
     quote: str = '"'
     skipped_lines: int = 0
     has_header: bool = True
-    keeps_spaces: bool = False  # at the start of a value without quotes, as QGIS does
     escapes_bad_bytes: bool = False  # as \xf8, for files whose encoding the user cannot state
 
 
@@ -170,9 +168,6 @@ class CsvTable(Table):
 
     def _parse(self, block: str, types: dict[int, Any]) -> pd.DataFrame:
         delimiter, width = self._header.delimiter, len(self.columns) + SPARE_COLUMNS
-        quoting = self._quoting(delimiter)
-        if self._dialect.keeps_spaces:
-            block, quoting["skipinitialspace"] = _without_padding(block, delimiter, self._dialect.quote), False
         # pandas sizes a table by its first row, so a row of the right width goes first.
         return pd.read_csv(
             io.BytesIO(f"{delimiter.join('0' * width)}\n{block}".encode()),
@@ -182,7 +177,7 @@ class CsvTable(Table):
             na_filter=False,
             skip_blank_lines=False,
             low_memory=False,
-            **quoting,
+            **self._quoting(delimiter),
         ).iloc[1:]
 
     def _good_rows(self, chunk: pd.DataFrame, wanted: dict[int, str], block: str, faults: Faults | None) -> np.ndarray:
@@ -209,14 +204,6 @@ class CsvTable(Table):
                 report_rows(column.str.replace(_UNDECODED, "\ufffd"), undecoded, self._wrong_encoding, faults)
                 good &= ~undecoded
         return good
-
-
-def _without_padding(block: str, delimiter: str, quote: str) -> str:
-    """Drops the spaces that are no part of a value: before its quotes, and after a line's last delimiter."""
-    if delimiter == " " or not (" \n" in block or (quote and f" {quote}" in block)):
-        return block
-    quoted = "(?:{0}[^{0}]*{0})+|".format(re.escape(quote)) if quote else ""
-    return re.sub(f"(?m)(^|{re.escape(delimiter)}) *({quoted}$)", r"\1\2", block)
 
 
 def codec_name(encoding: str) -> str:

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from .faults import Faults, refuse_rows, report_ambiguous
 NO_VALUE = ("null", "none", "nan", "na", "<na>", "n/a", "#n/a", "-", "\\n")  # as exports write it, in any case
 POINT_ZERO = re.compile(r"^(\d+)\.0$")  # what an export makes of whole numbers when one is missing
 _NUMBER = re.compile(r"0*(\d+)(?:\.0+|(\.\d*[1-9])0*)?")
+_GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s'’]\d{3})+")
 _AMBIGUOUS = "is ambiguous: it is stored as a number, and the list has it with and without zeros. Store ids as text."
 
 
@@ -63,6 +64,13 @@ def plain_ids(column: pd.Series, listed: Container[str] = ()) -> np.ndarray:
 def number_form(text: str) -> str:
     """An id without the zeros that programs add to a number or drop from it: 94 for 094 and 94.0."""
     return match[1] + (match[2] or "") if (match := _NUMBER.fullmatch(text)) else text
+
+
+def find_number(text: str, rows: Mapping[str, int]) -> int:
+    """The only one of `rows_by_number` that this id can be, also if it has thousands marks; else −1."""
+    forms = [number_form(text), re.sub(r"\D", "", text) if _GROUPED.fullmatch(text) else None]
+    found = {rows[form] for form in forms if form and form in rows}
+    return found.pop() if len(found) == 1 else -1
 
 
 def rows_by_number(ids: Iterable[str]) -> dict[str, int]:

@@ -1,6 +1,5 @@
 """What only trips have, as columns for the record reader: cards, categories and parties of several riders."""
 
-import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -9,20 +8,19 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
-from ..reading.ids import as_text, number_form, plain_id, rows_by_number, text_codes
+from ..reading.ids import as_text, find_number, plain_id, rows_by_number, text_codes
 from ..reading.left_out import LeftOut, Reason
 from ..reading.numbers import numbers
 from ..reading.partitioned import PartitionedTable
 from ..reading.people import NO_PERSON, person_keys
 from ..reading.person_column import People
 from ..reading.records import Column
-from ..reading.table import Table, fold
+from ..reading.table import Table
 
 UNLISTED_GROUP = Reason("their category is not in GROUP_VALUES")
 _NOT_A_RIDER = (
     "Pick the card. If the records have none, set UNIT to trip: the release then hides one trip, not a rider."
 )
-_TRIP_NAMES = re.compile(r"(ride|trip|journey|rental|booking)_?(id|no|number)")
 _LARGEST_PARTY = 1000
 _SAMPLE_ROWS = 2000
 
@@ -43,8 +41,6 @@ class Cards(People):
         others: Iterable[str | None],
     ) -> None:
         super().__init__(table, field, _NOT_A_RIDER if riders else None, others=others)
-        if riders and self.field and _TRIP_NAMES.fullmatch(fold(self.field)):
-            raise self.refusal(f"{self.field!r} numbers the trips")
         self._no_card = person_keys(pd.Series(["", *no_card_ids], dtype=object))
         self._counted, self._riders = counted, riders
         self._without = 0
@@ -94,7 +90,7 @@ class Groups(Column):
         codes, values = text_codes(chunk[self.field])
         found = self._listed.get_indexer(pd.Index([value.casefold() for value in values], dtype=object))
         by_number = rows_by_number(self._listed)
-        found[found < 0] = [by_number.get(number_form(value), -1) for value in values[found < 0]]
+        found[found < 0] = [find_number(value, by_number) for value in values[found < 0]]
         groups = found.astype(np.min_scalar_type(-len(self._listed)))[codes]
         if self._required:
             left_out.add(UNLISTED_GROUP, groups < 0, chunk[self.field])

@@ -13,12 +13,12 @@ _TEXT_LAYER = "delimitedtext://"
 
 
 def plain_path(value: Any) -> Path | None:
-    """The path, if `value` is nothing but that of a text file, an empty file, a zip or a folder."""
+    """The path, if `value` is nothing but that of a text file, a GPX file, an empty file, a zip or a folder."""
     if not isinstance(value, (str, Path)) or not str(value):
         return None
     path = Path(value)
     try:
-        is_plain = path.is_file() and (suffix_of(path.name) in (*TEXT, ".zip") or not path.stat().st_size)
+        is_plain = path.is_file() and (suffix_of(path.name) in (*TEXT, ".gpx", ".zip") or not path.stat().st_size)
         return path if is_plain or path.is_dir() else None
     except OSError:  # a layer's long URI is no file name
         return None

@@ -63,6 +63,13 @@ def test_an_id_finds_the_only_listed_one_that_is_the_same_number(form, rows, sto
     assert exact_trips(taps, "card", "stop", stops) == RIGHT
 
 
+@pytest.mark.parametrize("mark", ",. ")
+def test_an_id_with_a_thousands_mark_is_found_unless_it_may_be_a_fraction(mark):
+    taps = TAPS.assign(stop=["1"] * 20 + [f"1{mark}200"] * 10)
+    assert exact_trips(taps, "card", "stop", STOPS.assign(stop_id=["1", "1200", "3"])) == RIGHT
+    assert ((1,) in exact_trips(taps, "card", "stop", STOPS.assign(stop_id=["1", "1200", "1.2"]))) == (mark != ".")
+
+
 def test_listed_ids_that_differ_by_zeros_stay_apart():
     taps = TAPS.assign(stop=["01"] * 20 + ["1"] * 9 + ["001"])
     assert exact_trips(taps, "card", "stop", STOPS.assign(stop_id=["01", "1", "3"])) == {(0,): 20, (1,): 9}
