@@ -31,8 +31,8 @@ def text_uri(value: Any) -> str | None:
 
 
 def is_read_directly(value: Any) -> bool:
-    """Whether a source is read without loading it as a layer, for which QGIS would read the whole file."""
-    return bool(plain_path(value) or text_uri(value))
+    """Whether a source is left for the run to open. To check a text or JSON file, QGIS would read all of it."""
+    return bool(plain_path(value) or text_uri(value)) or str(value).lower().endswith(".json")
 
 
 def file_of(provider: str, uri: str) -> Path | None:
