@@ -63,15 +63,21 @@ def draw(canvas: Canvas, classes: Sequence[Class], *, order_by: str | None = Non
     canvas.layer.setRenderer(renderer)
 
 
+def draw_only(canvas: Canvas, condition: str) -> None:
+    """Draws only the features that meet `condition`, in the classes that the layer has."""
+    for rule in canvas.layer.renderer().rootRule().children():
+        rule.setFilterExpression(f"({rule.filterExpression() or 'TRUE'}) AND ({condition})")
+
+
 def add_heading(canvas: Canvas, label: str, condition: str = "", *, printed: bool = True) -> None:
     """Puts a line above the legend's classes. With a `condition`, only the features that meet it are drawn.
 
     The classes do not become its children, since QGIS would open the legend with them folded away. A line that is
     `printed` is also the rule's description, which a package puts in the map's caption.
     """
+    if condition:
+        draw_only(canvas, condition)
     root = canvas.layer.renderer().rootRule()
-    for rule in root.children() if condition else ():
-        rule.setFilterExpression(f"({rule.filterExpression() or 'TRUE'}) AND ({condition})")
     root.insertChild(0, QgsRuleBasedRenderer.Rule(None, filterExp="FALSE", label=label, description=label * printed))
 
 

@@ -7,12 +7,13 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+from qgis.core import QgsRuleBasedRenderer
 
 from ...core.packaging.levels import busiest_moment
 from ...core.report.dates import day_in_words
 from ..resources import tr
 from .canvas import Canvas
-from .symbols import add_heading
+from .symbols import add_heading, draw_only
 
 PLAYING = "@map_start_time IS NOT NULL"
 
@@ -28,20 +29,37 @@ def open_on_busiest_time(canvas: Canvas, field: str | None, *, like: str = "", l
         return
     values = rows[field].astype(float).fillna(0) if field in rows else pd.Series(1.0, rows.index)
     moment = busiest_moment(rows, values.to_numpy(), are_sums=not levels)
-    start, end = (f"epoch(to_datetime({canvas.ref(edge)}))" for edge in ("start_time", "end_time"))
-    instant = f"epoch(to_datetime('{moment.isoformat()}'))"
-    shown = f"{start} <= {instant} AND {end} > {instant}"
-    under_heading = partial(until_played, canvas, _in_words(rows, moment), shown)
-    if canvas.styles:
-        canvas.offer_styles({name: partial(_both, style, under_heading) for name, style in canvas.styles.items()})
-    else:
-        under_heading()
+    _add_to_each_style(canvas, partial(until_played, canvas, _in_words(rows, moment), _covers(canvas, moment)))
+
+
+def draw_one_time(canvas: Canvas, place_fields: list[str]) -> None:
+    """For a layer that does not play. Its rows by time look alike, and detailed shapes are slow to draw."""
+    rows, layer = canvas.table, canvas.layer
+    if "start_time" not in rows or layer.temporalProperties().isActive():
+        return
+    moment = rows["start_time"].min()
+    is_whole = (rows["start_time"] == moment).groupby([rows[field] for field in place_fields]).any().all()
+    if is_whole and isinstance(layer.renderer(), QgsRuleBasedRenderer):
+        _add_to_each_style(canvas, partial(draw_only, canvas, _covers(canvas, moment)))
 
 
 def until_played(canvas: Canvas, time: str, condition: str) -> None:
     """Draws only the rows that meet `condition`, and names their `time` in the legend."""
     label = tr("Opens on {} (play the layer for other times)").format(time)
     add_heading(canvas, label, f"{PLAYING} OR ({condition})", printed=False)
+
+
+def _covers(canvas: Canvas, moment: pd.Timestamp) -> str:
+    start, end = (f"epoch(to_datetime({canvas.ref(edge)}))" for edge in ("start_time", "end_time"))
+    instant = f"epoch(to_datetime('{moment.isoformat()}'))"
+    return f"{start} <= {instant} AND {end} > {instant}"
+
+
+def _add_to_each_style(canvas: Canvas, step: Callable[[], None]) -> None:
+    if canvas.styles:
+        canvas.offer_styles({name: partial(_both, style, step) for name, style in canvas.styles.items()})
+    else:
+        step()
 
 
 def _both(first: Callable[[], None], second: Callable[[], None]) -> None:

@@ -8,6 +8,7 @@ from ...core.publishing.kinds import MODELLED
 from ..manifest import Manifest
 from ..resources import tr
 from ..styles.canvas import IS_RESULT, Canvas
+from ..styles.times import draw_one_time
 from .content import Content
 
 
@@ -19,6 +20,8 @@ def apply_style(layer: QgsVectorLayer, content: Content, manifest: Manifest, out
     table = content.layers[manifest.key].table
     canvas = Canvas(manifest.key, layer, table, names, content.layers, content.figures, outputs, legend=manifest.legend)
     content.style(canvas)
+    if manifest.place_fields:
+        draw_one_time(canvas, manifest.place_fields)
     metadata = QgsLayerMetadata()
     metadata.setTitle(manifest.title)
     metadata.setType("dataset")

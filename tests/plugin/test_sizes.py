@@ -19,7 +19,7 @@ from qgis.PyQt.QtCore import QDateTime
 
 from support.outputs import in_geopackage, release
 from support.packages import features
-from support.qgis import Log, legend, reopen, rows, run
+from support.qgis import Log, drawn, legend, reopen, rows, run
 from support.zones import detailed_zones, zone_centres
 from transit_privacy.core import Ledger, manage_ledger
 from transit_privacy.core.geo import repeats
@@ -92,6 +92,12 @@ def test_it_plays_in_the_temporal_controller(written):
     assert [(row["zone"], bytes(row.geometry().asWkb())) for row in shown] == list(
         zip("abcd", shapely.to_wkb(SHAPES), strict=True)
     )
+
+
+def test_each_shape_is_drawn_once(written):
+    for output, place in ((written, "zone"), (written.replace("out.gpkg", "out_areas.gpkg"), "area_id")):
+        table = rows(output)
+        assert sorted(table[place][drawn(reopen(output))]) == sorted(set(table[place])) != sorted(table[place])
 
 
 def test_a_temporary_layer_is_no_larger(hourly):

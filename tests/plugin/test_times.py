@@ -1,29 +1,11 @@
 """A layer with times opens on one of them, and shows the others when it is played."""
 
 import pytest
-from qgis.core import QgsDateTimeRange, QgsExpressionContextUtils, QgsMapSettings, QgsRenderContext
-from qgis.PyQt.QtCore import QDateTime
 
 from support.examples import examples
-from support.qgis import legend, reopen, rows, run
+from support.qgis import drawn, legend, reopen, rows, run
 
 HOURS = {"TIME_FIELD": "tap_on_time", "TIME_BAND": 180, "EPSILON": 20}
-
-
-def drawn(layer, *, playing=False):
-    """For each row, whether the style gives it a symbol."""
-    view = QgsMapSettings()
-    if playing:
-        view.setIsTemporal(True)
-        view.setTemporalRange(QgsDateTimeRange(QDateTime(2000, 1, 1, 0, 0), QDateTime(2100, 1, 1, 0, 0)))
-    context, renderer, found = QgsRenderContext(), layer.renderer().clone(), []
-    context.expressionContext().appendScope(QgsExpressionContextUtils.mapSettingsScope(view))
-    renderer.startRender(context, layer.fields())
-    for feature in layer.getFeatures():
-        context.expressionContext().setFeature(feature)
-        found.append(bool(renderer.symbolsForFeature(feature, context)))
-    renderer.stopRender(context)
-    return found
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,15 @@
 """Runs algorithms and reads their outputs as a user would."""
 
 import pandas as pd
-from qgis.core import QgsProcessingFeedback, QgsVectorLayer
+from qgis.core import (
+    QgsDateTimeRange,
+    QgsExpressionContextUtils,
+    QgsMapSettings,
+    QgsProcessingFeedback,
+    QgsRenderContext,
+    QgsVectorLayer,
+)
+from qgis.PyQt.QtCore import QDateTime
 
 from transit_privacy.plugin.reading.values import plain
 
@@ -49,3 +57,19 @@ def rows(output):
 def legend(output):
     layer = reopen(output)  # its renderer dies with it
     return [item.label() for item in layer.renderer().legendSymbolItems()]
+
+
+def drawn(layer, *, playing=False):
+    """For each row, whether the style gives it a symbol."""
+    view = QgsMapSettings()
+    if playing:
+        view.setIsTemporal(True)
+        view.setTemporalRange(QgsDateTimeRange(QDateTime(2000, 1, 1, 0, 0), QDateTime(2100, 1, 1, 0, 0)))
+    context, renderer, found = QgsRenderContext(), layer.renderer().clone(), []
+    context.expressionContext().appendScope(QgsExpressionContextUtils.mapSettingsScope(view))
+    renderer.startRender(context, layer.fields())
+    for feature in layer.getFeatures():
+        context.expressionContext().setFeature(feature)
+        found.append(bool(renderer.symbolsForFeature(feature, context)))
+    renderer.stopRender(context)
+    return found
