@@ -10,7 +10,7 @@ from ..checks import Number, one_of, positive, whole
 from ..errors import InputError
 from ..privacy.ledger import Ledger
 from ..privacy.ledger.account import CEILING_UNITS, Account, Ceiling
-from ..privacy.ledger.rollup import Rollup, count_of, earliest
+from ..privacy.ledger.cache.rollups import Rollup, earliest
 from ..privacy.ledger.store import Entry
 from ..progress import SILENT, Progress
 from ..result import Analysis, Layer, Private
@@ -61,7 +61,7 @@ def manage_ledger(
         account.withdraw([_release(run, account) for run in never_published])
         populations = {ledger.population: {}, **account.summary.releases()}
         limited = account.with_ceilings()
-        totals = {name: report.highest_totals(own.values(), account.memo) for name, own in populations.items()}
+        totals = {name: report.highest_totals(own.values(), account.total) for name, own in populations.items()}
         charted = earliest(populations[ledger.population], report.CHARTED_RELEASES + 1)
         rows = pd.DataFrame(_rows(account), columns=_COLUMNS).sort_values("entry", ignore_index=True)
 
@@ -98,14 +98,17 @@ def _rows(account: Account) -> list[dict[str, object]]:
     feeds: dict[object, dict[int, Rollup]] = {}
     for like, rollup in summary.rollups():
         key = (like.population, like.body["windows"]["feed"], *map(like.body.get, ("unit", "epsilon", "policy")))
-        feeds.setdefault(key, {})[rollup.first] = rollup
+        feeds.setdefault(key, {})[rollup.tally.first] = rollup
     rows = [_row(entry, account) for entry in summary.others()]
     for rollups in feeds.values():
-        count = count_of(rollups.values())
+        count = sum(rollup.tally.batches for rollup in rollups.values())
         if count <= _MOST_BATCHES_LISTED:
-            rows += [_row(summary.entry(number), account) for number in earliest(rollups)]
+            rows += [_row(account.store.entry(number), account) for number in earliest(rollups, count)]
             continue
-        first, last = summary.entry(min(rollups)), summary.entry(max(rollup.last for rollup in rollups.values()))
+        first, last = (
+            account.store.entry(min(rollups)),
+            account.store.entry(max(rollup.tally.last for rollup in rollups.values())),
+        )
         period = str(replace(account.charge(last).period, start_text=account.charge(first).period.start_text))
         status = f"counted: {count:,} batches since entry {first.id}"
         rows.append(_row(last, account) | {"period": period, "status": status})

@@ -8,9 +8,8 @@ import pandas as pd
 
 from ..privacy.ledger import Charge, Ledger
 from ..privacy.ledger.account import CEILING_UNITS, Ceiling
-from ..privacy.ledger.rollup import Memo, Release
 from ..privacy.ledger.spans import NO_BOUND, Loss
-from ..privacy.ledger.totals import highest
+from ..privacy.ledger.totals import Total, highest, total
 from ..privacy.units import BOARDING, DAYS_OF, Unit
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from ..wording import at_most
@@ -28,10 +27,10 @@ def scope_of(unit: Unit) -> str:
     return "boarding" if unit == BOARDING else {"path": "window", "none": "none"}.get(unit.kind, "person")
 
 
-def highest_totals(releases: Collection[Release], memo: Memo | None = None) -> dict[str, Loss]:
+def highest_totals(releases: Collection[Charge], total_of: Total = total) -> dict[str, Loss]:
     """For each scope, the highest total that the statement of one of its releases would print today."""
     totals: dict[str, Loss] = dict.fromkeys(SCOPES, Fraction(0))
-    for unit, loss in highest(releases, memo).items():
+    for unit, loss in highest(releases, total_of).items():
         totals[scope_of(unit)] = max(totals[scope_of(unit)], loss)
     return totals
 

@@ -11,12 +11,12 @@ from ...period import Period
 from ...progress import SILENT, Progress
 from .. import units
 from ..local_days import DAY
+from .cache.rollups import Memo, opened
+from .cache.summary import STEP, Summary, summarised
 from .charge import Charge
 from .encoding import from_body, to_body
-from .rollup import Memo, Release, Rollup, expanded
 from .store import SMALL, Entry, Store
-from .summary import STEP, Summary
-from .totals import ZONE_SLACK
+from .totals import ZONE_SLACK, overlap
 
 UNPUBLISHED_REASON = "The earlier runs were never published, and I did not choose among them by their true error"
 _SHORT = 2 * DAY  # the entries of a period up to this long are read one by one
@@ -43,16 +43,17 @@ class Account:
         self.withdrawn = {entry.body["run"] for entry in store.entries("unpublished")}
         self._charges: dict[int, Charge] = {}
         self._opened_at, self._batches_added = store.count, 0
-        self.memo = Memo()
+        self._memo = Memo()
+        self.total = self._memo.total  # `totals.total`, for charges that may be rolled up
 
     @cached_property
     def summary(self) -> Summary:
-        return Summary(self.store, self.memo, self._progress)
+        return Summary(self.store, self._memo, self._progress)
 
     def keep_summary(self) -> None:
         """Refreshes the summary after a change. Of the batches of live feeds, only one in a thousand does."""
         added = self.store.count - self._opened_at
-        if added > self._batches_added or (added and self.store.count - self.store.summarised() >= SMALL):
+        if added > self._batches_added or (added and self.store.count - summarised(self.store) >= SMALL):
             for _ in range(added // STEP + 1):
                 self.summary.refresh()
 
@@ -70,17 +71,23 @@ class Account:
         body = {"epsilon": ceiling.epsilon and str(ceiling.epsilon), "unit": ceiling.unit, "policy": ceiling.policy}
         self.store.append("ceiling", self.population, body)
 
-    def near(self, period: Period, length: int, beside: Charge) -> dict[int, Release]:
+    def near(self, period: Period, length: int, beside: Charge) -> dict[int, Charge]:
         """As `entries_near`, by their numbers. A long period is read from the summary, with live feeds rolled up."""
         if period.last - period.first <= _SHORT:
             return {entry.id: self.charge(entry, beside) for entry in self.entries_near(period, length)}
         first, last = _margins(period, length)
-        releases = expanded(self.summary.releases().get(self.population, {}), lambda f: _unsure(f.like, beside))
-        return {
-            number: release if isinstance(release, Rollup) else _on_clock(release, beside)
-            for number, release in releases.items()
-            if release.period.last > first and _span(release)[0] < last
-        }
+        charges = self.summary.releases().get(self.population, {}).items()
+        return {n: _on_clock(c, beside) for n, c in charges if c.period.last > first and _span(c)[0] < last}
+
+    def overlapping(self, charge: Charge) -> dict[int, Charge]:
+        """The releases that overlap a charge. Batches stay rolled up only where all of them lie in its period."""
+        own = charge.period
+        near = opened(
+            self.near(own, 0, charge),
+            lambda c: overlap(c.period, own) and (c.period.first < own.first or c.period.last > own.last),
+        )
+        placed = {number: _on_clock(other, charge) for number, other in near.items()}
+        return {number: other for number, other in placed.items() if overlap(other.period, own)}
 
     def entries_near(self, period: Period, length: int = 0) -> list[Entry]:
         """The releases that count, and that may touch a unit of this length in the period."""
@@ -153,10 +160,10 @@ def same_feed(one: Charge, other: Charge) -> bool:
     return one.windows is not None and other.windows is not None and one.windows.feed == other.windows.feed
 
 
-def _span(release: Release) -> tuple[float, float]:
+def _span(charge: Charge) -> tuple[float, float]:
     """The time that it bears on."""
-    windows = (release.like if isinstance(release, Rollup) else release).windows
-    return release.period.first - (windows.reach * windows.step if windows else 0), release.period.last
+    windows = charge.windows
+    return charge.period.first - (windows.reach * windows.step if windows else 0), charge.period.last
 
 
 def _margins(period: Period, length: int) -> tuple[float, float]:
@@ -165,11 +172,6 @@ def _margins(period: Period, length: int) -> tuple[float, float]:
 
 def _on_clock(charge: Charge, beside: Charge | None) -> Charge:
     """Format 1 cannot tell UTC from no zone, so its batches of a live feed take the clock of the batch `beside`."""
-    if beside and _unsure(charge, beside):
+    if beside and beside.live and charge.subject is None and same_feed(charge, beside):
         return replace(charge, period=replace(charge.period, zoned=beside.period.zoned))
     return charge
-
-
-def _unsure(charge: Charge, beside: Charge) -> bool:
-    other_clock = charge.period.zoned != beside.period.zoned
-    return charge.subject is None and other_clock and beside.live and same_feed(charge, beside)

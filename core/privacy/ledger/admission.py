@@ -13,10 +13,9 @@ from ..digest import Fingerprints
 from ..units import Unit
 from .account import CEILING_UNITS, Account, same_feed
 from .charge import Charge
-from .rollup import Release, Rollup, earliest, expanded
 from .spans import NO_BOUND, Loss
 from .store import Entry
-from .totals import overlap, overlapping, total, whole_loss
+from .totals import overlap, whole_loss
 
 REPEAT_LIMIT = 5  # the median of ten releases at ε = 1 gives back 94% of counts exactly
 _RUNS_NAMED = 12
@@ -38,11 +37,11 @@ class Admission:
         same_end = account.store.releases_ending(account.population, end - 1, end) if earlier_unpublished else []
         self.trials = [entry for entry in account.counted(same_end) if self._is_trial(entry)]
         self._left_out = {entry.id for entry in self.trials}
-        self._beside = overlapping(self._near([charge.period]), charge.period)
+        self._beside = self._without_trials(account.overlapping(charge))
 
     def total(self, unit: Unit, periods: Sequence[Period], more: Sequence[Charge]) -> Loss:
         """What the releases that count, and `more`, cost a unit in any one of `periods`."""
-        return total(unit, [*self._near(periods, unit.extent).values(), *more], periods, self._account.memo)
+        return self._account.total(unit, [*self._near(periods, unit.extent).values(), *more], periods)
 
     def total_over_all_periods(self, unit: Unit) -> Loss:
         """The sum over this and every release that counts, as if all overlapped."""
@@ -60,8 +59,7 @@ class Admission:
                 "published. Leave out SAME_AS, EARLIER or EARLIER_UNPUBLISHED."
             )
         if charge.epsilon is None:
-            others = {number: other for number, other in self._beside.items() if isinstance(other, Charge)}
-            conflicts = {number: why for number, other in others.items() if (why := _subtractable(other, charge))}
+            conflicts = {number: why for number, other in self._beside.items() if (why := _subtractable(other, charge))}
             if conflicts:
                 raise BudgetError(
                     f"This period was cloaked before {min(conflicts.values())} (ledger runs {_numbers([*conflicts])}). "
@@ -88,19 +86,18 @@ class Admission:
         main = named or charge.unit
         spent = self.total(main, [charge.period], [*moved, charge]) if charge.bounded else NO_BOUND
         if charge.windows and charge.epsilon and not measured and main == charge.unit:
-            spent = total(main, self._beside.values(), [charge.period], self._account.memo) + charge.epsilon
+            spent = self._account.total(main, self._beside.values(), [charge.period]) + charge.epsilon
         if spent > ceiling.epsilon:
             raise BudgetError(self._over(main, spent, ceiling.epsilon, bool(moved)))
         # The new release also adds to the totals that earlier statements have printed.
-        promised: dict[Unit, dict[int, Release]] = defaultdict(dict)
-        for number, other in self._beside.items():
+        promised: dict[Unit, list[Period]] = defaultdict(list)
+        for other in self._beside.values():
             if other.bounded:
-                promised[named or other.unit][number] = other
-        for unit, others in promised.items():
-            for period in [charge.period] if unit.kind == "path" else self._at_risk(unit, others, ceiling.epsilon):
-                spent = self.total(unit, [period], [charge])
-                if spent > ceiling.epsilon and spent > self.total(unit, [period], []):
-                    raise BudgetError(self._over(unit, spent, ceiling.epsilon, False))
+                unit = named or other.unit
+                promised[unit].append(charge.period if unit.kind == "path" else other.period)
+        for unit, periods in promised.items():
+            if spent := self._raised_past(ceiling.epsilon, unit, list(dict.fromkeys(periods))):
+                raise BudgetError(self._over(unit, spent, ceiling.epsilon, False))
 
     def repeats(self, fingerprints: Fingerprints) -> list[Entry]:
         """The runs that count and measured the same table of the same data, in any population."""
@@ -147,25 +144,20 @@ class Admission:
         zones = [release.unit.zone for release in nearby if release.unit.kind == "days"]
         return replace(unit, zone=zones[-1] if zones else _offset_of(period))
 
-    def _at_risk(self, unit: Unit, others: dict[int, Release], ceiling: Fraction) -> list[Period]:
-        """Those of their periods in which the total may pass the ceiling.
+    def _raised_past(self, ceiling: Fraction, unit: Unit, periods: list[Period]) -> Loss:
+        """A total of one of the periods that this release raises and leaves over the ceiling, or else 0."""
+        spent = self.total(unit, periods, [self._charge])
+        if spent <= ceiling or spent > self.total(unit, periods, []):
+            return spent if spent > ceiling else Fraction(0)
+        # The highest total was over the ceiling before, and may hide another that passes it now.
+        each = (self._raised_past(ceiling, unit, [period]) for period in periods if len(periods) > 1)
+        return next(filter(None, each), Fraction(0))
 
-        A total over many periods is no lower than that of any one, so one total can clear all the batches of feeds.
-        """
-        batches = {n: other for n, other in others.items() if isinstance(other, Rollup) and other.count > 1}
-        rest = {n: other for n, other in others.items() if n not in batches}
-        clocks = [[other.period for other in batches.values() if other.period.zoned == z] for z in (False, True)]
-        covering = [_around(periods) for periods in clocks if periods]
-        suspects: dict[int, Release] = {}
-        for group, periods in ((batches, covering), (rest, [other.period for other in rest.values()])):
-            if group and self.total(unit, periods, [self._charge]) > ceiling:
-                suspects |= group
-        return list(dict.fromkeys(other.period for other in earliest(suspects).values()))
+    def _near(self, periods: Sequence[Period], length: int = 0) -> dict[int, Charge]:
+        return self._without_trials(self._account.near(_around(periods), length, self._charge))
 
-    def _near(self, periods: Sequence[Period], length: int = 0) -> dict[int, Release]:
-        near = self._account.near(_around(periods), length, self._charge)
-        near = expanded(near, lambda rollup: any(rollup.first <= trial <= rollup.last for trial in self._left_out))
-        return {number: release for number, release in near.items() if number not in self._left_out}
+    def _without_trials(self, charges: dict[int, Charge]) -> dict[int, Charge]:
+        return {number: charge for number, charge in charges.items() if number not in self._left_out}
 
     def _is_trial(self, entry: Entry) -> bool:
         """By what was declared, never by content. With no period, last month's release would look the same."""
@@ -183,8 +175,11 @@ class Admission:
                 f"{limit} allows neither a cloaked feed nor withholding by the true count: no ε covers them, so the "
                 "loss would have no bound. Publish noisy counts alone, or remove the ceiling in Manage privacy ledger."
             )
-        numbers = _numbers(list(earliest(self._beside, _RUNS_NAMED + 1)))
-        runs = f" Releases that cover this period: ledger runs {numbers}. {_WITHDRAW}"
+        numbers = [number for number, other in self._beside.items() if not other.live]
+        named = [f"ledger runs {_numbers(numbers)}"] * bool(numbers) + ["a live feed"] * (
+            len(numbers) < len(self._beside)
+        )
+        runs = f" Releases that cover this period: {', and '.join(named)}. {_WITHDRAW}"
         if spent == NO_BOUND:
             return (
                 f"{limit} would be broken: the loss for {unit.text} would have no bound, since a release of this "

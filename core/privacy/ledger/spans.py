@@ -2,8 +2,7 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from fractions import Fraction
 from functools import cache
 from itertools import accumulate
@@ -51,22 +50,3 @@ def merged(intervals: Iterable[tuple[Time, Time]]) -> list[tuple[Time, Time]]:
         else:
             found.append((first, last))
     return found
-
-
-def by_block(spans: Iterable[Span], starts: Collection[int], length: int) -> dict[int, tuple[Loss, list[Span]]]:
-    """For each block of time, the sum of the spans that hold all of it, and the pieces of the others that lie in it.
-
-    Blocks start at multiples of their `length`.
-    """
-    whole: list[Span] = []
-    pieces: dict[float, list[Span]] = defaultdict(list)
-    for first, last, loss in spans:
-        begin = first if math.isinf(first) else first + -first % length
-        end = last if math.isinf(last) else last - last % length
-        if begin < end:
-            whole.append((begin, end, loss))
-        for start, stop in [(first, last)] if begin > end else [(first, begin), (end, last)]:
-            if start < stop:
-                pieces[start - start % length].append((start, stop, loss))
-    throughout = overlapping_sum(whole)
-    return {start: (throughout(start, start + 1), sorted(pieces[start])) for start in starts}

@@ -68,7 +68,7 @@ class Store:
     """The ledger within one transaction."""
 
     def __init__(self, database: sqlite3.Connection, *, verify: bool) -> None:
-        self._database = database
+        self.database = database
         if database.execute("PRAGMA application_id").fetchone() != (_APPLICATION_ID,):
             raise sqlite3.DatabaseError("it is empty, or not a Transit Privacy ledger")
         if database.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:
@@ -83,16 +83,16 @@ class Store:
 
     def check(self, *, whole: bool = False) -> None:
         """That no entry is missing, and that SQLite finds no fault in the fingerprints, or in the `whole` file."""
-        complete = self._database.execute("SELECT count(*) FROM entries").fetchone() == (self.count,)
+        complete = self.database.execute("SELECT count(*) FROM entries").fetchone() == (self.count,)
         pragma = "PRAGMA integrity_check" + "(fingerprints)" * (not whole)
-        if not complete or self._database.execute(pragma).fetchone() != ("ok",):
+        if not complete or self.database.execute(pragma).fetchone() != ("ok",):
             raise sqlite3.DatabaseError("entries are missing or corrupt")
 
     def numbered(self, first: int, last: int) -> list[Entry]:
         """Entries `first` to `last`. Each must be there, and in the index by which the others are found."""
-        rows = self._database.execute("SELECT * FROM entries WHERE id BETWEEN ? AND ?", (first, last))
+        rows = self.database.execute("SELECT * FROM entries WHERE id BETWEEN ? AND ?", (first, last))
         entries = [self._verified(row) for row in sorted(rows)]
-        if len(entries) != last - first + 1 or self._database.execute(_UNINDEXED, (first, last)).fetchone() != (0,):
+        if len(entries) != last - first + 1 or self.database.execute(_UNINDEXED, (first, last)).fetchone() != (0,):
             raise sqlite3.DatabaseError("entries are missing or corrupt")
         return entries
 
@@ -101,16 +101,16 @@ class Store:
 
     def has(self, kind: str, population: str) -> bool:
         query = "SELECT 1 FROM entries WHERE kind = ? AND population = ? LIMIT 1"
-        return self._database.execute(query, (kind, population)).fetchone() is not None
+        return self.database.execute(query, (kind, population)).fetchone() is not None
 
     def releases_after(self, number: int) -> Iterator[Entry]:
         query = "SELECT * FROM entries NOT INDEXED WHERE id > ? AND kind = 'release'"
-        return map(self._verified, self._database.execute(query, (number,)))
+        return map(self._verified, self.database.execute(query, (number,)))
 
     def releases_ending(self, population: str, after: float, until: float) -> list[Entry]:
         """Those whose period ends in (after, until], oldest first."""
         query = "SELECT * FROM entries WHERE kind = 'release' AND population = ? AND last > ? AND last <= ?"
-        rows = self._database.execute(query, (population, min(after, _ENDLESS - 1), until))
+        rows = self.database.execute(query, (population, min(after, _ENDLESS - 1), until))
         return [self._verified(row) for row in sorted(rows)]
 
     def entries(
@@ -118,15 +118,15 @@ class Store:
     ) -> list[Entry]:
         """Entries of one kind, oldest first; those of a population that overlap [first, last), if given."""
         if population is None:
-            rows = self._database.execute("SELECT * FROM entries WHERE kind = ?", (kind,))
+            rows = self.database.execute("SELECT * FROM entries WHERE kind = ?", (kind,))
         else:
             query = "SELECT * FROM entries WHERE kind = ? AND population = ? AND last > ? AND first < ?"
-            rows = self._database.execute(query, (kind, population, first, last))
+            rows = self.database.execute(query, (kind, population, first, last))
         return [self._verified(row) for row in sorted(rows)]
 
     def entries_of_data(self, digests: Iterable[bytes]) -> list[Entry]:
         query = "SELECT entries.* FROM fingerprints JOIN entries ON id = entry WHERE fingerprint = ?"
-        rows = {row for digest in digests for row in self._database.execute(query, (self._keyed(digest),))}
+        rows = {row for digest in digests for row in self.database.execute(query, (self.keyed(digest),))}
         return [self._verified(row) for row in sorted(rows)]
 
     def append(
@@ -139,52 +139,15 @@ class Store:
     ) -> int:
         self.count += 1
         # Entries of earlier formats stay as they are. The mark keeps an earlier plugin from misreading the new ones.
-        self._database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+        self.database.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         text = json.dumps({"recorded": datetime.now(timezone.utc).isoformat(timespec="seconds"), **body})
         row = (self.count, kind, population, max(span[0], -_ENDLESS), min(span[1], _ENDLESS), text)
-        self._database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, self._checksum(row)))
-        self._database.executemany(
+        self.database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?)", (*row, self._checksum(row)))
+        self.database.executemany(
             "INSERT INTO fingerprints VALUES (?, ?)",
-            [(self._keyed(digest), self.count) for digest in digests],
+            [(self.keyed(digest), self.count) for digest in digests],
         )
         return self.count
-
-    def summarised(self) -> int:
-        """How many entries the summary claims to cover. It only tells when to refresh it."""
-        row = self._summary_row("SELECT upto FROM summary")
-        return row[0] if row and isinstance(row[0], int) and row[0] <= self.count else 0
-
-    def summary(self, version: int) -> tuple[int, dict[str, Any]]:
-        """How many entries the summary covers, and its body. One that fails its checksum covers none."""
-        row = self._summary_row("SELECT upto, CAST(body AS BLOB), CAST(checksum AS BLOB) FROM summary")
-        if row and row[1] and row[2] == self._summary_checksum(version, row[0], row[1]).encode():
-            return row[0], json.loads(row[1])
-        return 0, {}
-
-    def save_summary(self, version: int, upto: int, body: dict[str, Any]) -> bool:
-        """False for a file that can only be read, such as a backup."""
-        text = json.dumps(body, separators=(",", ":"))
-        row = (upto, self._summary_checksum(version, upto, text.encode()), text)
-        try:
-            self._database.execute("CREATE TABLE IF NOT EXISTS summary (upto INTEGER, checksum TEXT, body TEXT)")
-            self._database.execute("DELETE FROM summary")
-            self._database.execute("INSERT INTO summary VALUES (?, ?, ?)", row)
-        except sqlite3.OperationalError as error:
-            if "readonly" not in str(error):
-                raise
-            return False
-        return True
-
-    def _summary_row(self, query: str) -> tuple[Any, ...] | None:
-        if not self._database.execute("SELECT 1 FROM sqlite_master WHERE name = 'summary'").fetchone():
-            return None
-        row: tuple[Any, ...] | None = self._database.execute(query).fetchone()
-        return row
-
-    def _summary_checksum(self, version: int, upto: int, body: bytes) -> str:
-        """It takes in the last entry covered, so the summary of a copy that went another way does not pass."""
-        last = self._database.execute("SELECT checksum FROM entries WHERE id = ?", (upto,)).fetchone()
-        return self._keyed(repr(("summary", version, upto, last)).encode() + body)
 
     def _verified(self, row: tuple[Any, ...]) -> Entry:
         if self._checksum(row[:-1]) != row[-1]:
@@ -192,9 +155,9 @@ class Store:
         return Entry(row[0], row[1], row[2], json.loads(row[5]))
 
     def _checksum(self, row: tuple[Any, ...]) -> str:
-        return self._keyed(json.dumps(row, default=repr).encode())
+        return self.keyed(json.dumps(row, default=repr).encode())
 
-    def _keyed(self, content: bytes) -> str:
+    def keyed(self, content: bytes) -> str:
         return hmac.new(self._key, content, hashlib.sha256).hexdigest()
 
 

@@ -14,11 +14,13 @@ import numpy as np
 import pytest
 
 from support.charges import record
+from support.imports import graph
 from transit_privacy.core import BudgetError, InputError, Ledger, manage_ledger
 from transit_privacy.core.errors import CancelledError
 from transit_privacy.core.period import Period
 from transit_privacy.core.privacy import units
-from transit_privacy.core.privacy.ledger import Charge, Debit, Windows, account, store, summary, totals
+from transit_privacy.core.privacy.ledger import Charge, Debit, Windows, account, store, totals
+from transit_privacy.core.privacy.ledger.cache import summary
 from transit_privacy.core.progress import Progress
 
 HOUR = 3_600_000
@@ -118,7 +120,7 @@ def highest_of_every_entry(ledger):
 
 def highest_of_the_summary(ledger):
     with ledger.account() as opened:
-        return totals.highest(opened.summary.releases().get(ledger.population, {}).values(), opened.memo)
+        return totals.highest(opened.summary.releases().get(ledger.population, {}).values(), opened.total)
 
 
 class Unsynced(sqlite3.Connection):
@@ -214,8 +216,10 @@ def test_the_summary_of_a_copy_that_went_another_way_is_not_used(ledger_path, tm
 def test_checking_every_entry_trusts_no_summary():
     grow(0, 16)
     with Ledger().account() as opened:
-        upto, body = opened.store.summary(summary.VERSION)
-        opened.store.save_summary(summary.VERSION, upto, body | {"memo": dict.fromkeys(body["memo"], "0")})
+        opened.summary.releases()
+        opened._memo.asked = dict.fromkeys(opened._memo.known, "0")
+        opened.summary.save()
+    assert manage_ledger(Ledger()).figures["total_per_window"] == 0
     assert manage_ledger(Ledger(), check_all=True).figures["total_per_window"] == 1
 
 
@@ -290,3 +294,9 @@ def test_a_batch_in_the_middle_of_a_rollup_stops_counting_when_it_is_withdrawn()
     listing = manage_ledger(Ledger())
     assert (listing.figures["total_per_window"], listing.output["status"][30]) == (1, "never published")
     assert record(Charge("stops", units.BOARDING, Fraction(1), Period())).period == 1.5
+
+
+def test_the_arithmetic_and_the_rules_know_nothing_of_the_cache():
+    for name in ("admission", "charge", "encoding", "spans", "store", "totals"):
+        module = f"core.privacy.ledger.{name}"
+        assert not any("cache" in other for other in graph()[module])

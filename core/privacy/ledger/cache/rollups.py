@@ -1,0 +1,186 @@
+"""Many batches as one charge, and the totals of `totals.py` without reading every batch."""
+
+import hashlib
+import math
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from functools import partial
+from typing import Any, NamedTuple
+
+from ....period import Period
+from ...local_days import DAY
+from ...units import Unit
+from .. import totals
+from ..charge import Charge, Debit
+from ..spans import Interval, Loss, Span, overlapping_sum, peak
+
+
+class Tally(NamedTuple):
+    """`batches` in a row, from entry `first` to entry `last`, that fill the time from `start` to `end`.
+
+    No other set of batches has the same tally: one that joins raises `last`, and one that leaves lowers `batches`.
+    """
+
+    first: int
+    last: int
+    batches: int
+    start: int
+    end: int
+    spent: str
+
+
+def tally_up(tallies: list[Tally], number: int, batch: Charge, edges: Sequence[float]) -> None:
+    """Adds a batch to the last tally, unless a gap or one of the sorted `edges` would then lie within it."""
+    start, end = int(batch.period.first), int(batch.period.last)
+    if tallies and tallies[-1].end == start and not _within(edges, tallies[-1].start, end):
+        first, _, batches, start, _, spent = tallies.pop()
+        tallies.append(Tally(first, number, batches + 1, start, end, str(Fraction(spent) + batch.spent)))
+    else:
+        tallies.append(Tally(number, number, 1, start, end, str(batch.spent)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Rollup(Charge):
+    """Batches that differ in their periods and debits alone, as a charge with one debit. `open` reads them."""
+
+    tally: Tally
+    open: Callable[[], dict[int, Charge]] = field(compare=False)
+
+    @classmethod
+    def of(cls, like: Charge, tally: Tally, open_batches: Callable[[], dict[int, Charge]]) -> "Rollup":
+        period = Period(tally.start, tally.end, zoned=like.period.zoned)
+        windows = like.windows and replace(like.windows, debits=(Debit(tally.start, tally.end, Fraction(tally.spent)),))
+        return cls(
+            like.algorithm, like.unit, like.epsilon, period, windows, like.subject, tally=tally, open=open_batches
+        )
+
+
+def opened(charges: Mapping[int, Charge], which: Callable[[Rollup], bool]) -> dict[int, Charge]:
+    """The charges by their numbers, with some rollups opened. A rollup goes by the number of its first batch."""
+    found: dict[int, Charge] = {}
+    for number, charge in charges.items():
+        found |= charge.open() if isinstance(charge, Rollup) and which(charge) else {number: charge}
+    return dict(sorted(found.items()))
+
+
+def earliest(charges: Mapping[int, Charge], count: int) -> dict[int, Charge]:
+    """The releases with the lowest numbers. It opens only the rollups that may hold one."""
+    found: dict[int, Charge] = {}
+    for number, charge in sorted(charges.items()):
+        if sum(earlier < number for earlier in found) >= count:
+            break
+        found |= opened({number: charge}, lambda _: True)
+    return dict(sorted(found.items())[:count])
+
+
+class Memo:
+    """Works out totals, and remembers what it learnt by opening rollups.
+
+    A question names all that its answer depends on, so no answer goes stale.
+    """
+
+    def __init__(self) -> None:
+        self.known: dict[str, Any] = {}
+        self.asked: dict[str, Any] = {}
+
+    def total(self, unit: Unit, charges: Collection[Charge], periods: Sequence[Period]) -> Loss:
+        """A sum over a period is that of the batches, once the rollups are cut at its edges."""
+        if unit.kind in ("person", "records") and not totals.lies_at_one_time(unit):
+            edges = [sorted(t for period in periods for t in totals.seen_from(z, period)) for z in (False, True)]
+            charges = [piece for charge in charges for piece in self._cut(charge, edges[charge.period.zoned])]
+        return totals.total(unit, charges, periods, self._worst_moment)
+
+    def _cut(self, charge: Charge, edges: Sequence[float]) -> list[Charge]:
+        if not (isinstance(charge, Rollup) and charge.tally.batches > 1):
+            return [charge]
+        rollup, inside = charge, _within(edges, charge.tally.start, charge.tally.end)
+
+        def tallies() -> list[Tally]:
+            found: list[Tally] = []
+            for number, batch in rollup.open().items():
+                tally_up(found, number, batch, inside)
+            return found
+
+        def batches_of(piece: Tally) -> dict[int, Charge]:
+            return {number: batch for number, batch in rollup.open().items() if piece.first <= number <= piece.last}
+
+        pieces = map(Tally._make, self._answer((rollup.tally, inside), tallies)) if inside else ()
+        return [Rollup.of(rollup, piece, partial(batches_of, piece)) for piece in pieces] or [rollup]
+
+    def _worst_moment(self, unit: Unit, charges: Sequence[Charge], allowed: Sequence[Interval]) -> Loss:
+        """As `totals.worst_moment`, block of days by block. Spans that hold a whole block only raise its peak."""
+        length, spans = DAY * math.ceil(unit.extent / DAY), []
+        blocks: dict[int, list[Rollup]] = defaultdict(list)
+        for charge in charges:
+            if isinstance(charge, Rollup) and totals.pays_by_tick(unit, charge):
+                before, after = _margins(unit, charge)
+                for start in range((charge.tally.start - before) // length * length, charge.tally.end + after, length):
+                    blocks[start].append(charge)
+            else:
+                spans += totals.spans_of(unit, charge)
+
+        def work_out(start: int, pieces: list[Span], intervals: list[Interval]) -> str:
+            found = list(pieces)
+            for rollup in blocks[start]:
+                before, after = _margins(unit, rollup)
+                for batch in rollup.open().values():
+                    found += totals.spans_of(unit, _between(batch, start - after, start + length + before))
+            return str(peak(found, intervals))
+
+        worst = peak(spans, allowed)
+        inside = _by_block([(*interval, Fraction(1)) for interval in allowed], blocks, length)
+        for start, (throughout, pieces) in sorted(_by_block(spans, blocks, length).items()):
+            everywhere, parts = inside[start]
+            intervals: list[Interval] = [(start, start + length)] if everywhere else [part[:2] for part in parts]
+            if intervals:
+                tallies = sorted(rollup.tally for rollup in blocks[start])
+                question = (unit.kind, unit.size, unit.step, unit.phase, tallies, pieces, intervals)
+                loss = self._answer(question, partial(work_out, start, pieces, intervals))
+                worst = max(worst, throughout + (math.inf if loss == "inf" else Fraction(loss)))
+        return worst
+
+    def _answer(self, question: object, work_out: Callable[[], Any]) -> Any:
+        key = hashlib.sha256(repr(question).encode()).hexdigest()[:32]
+        if key not in self.known:
+            self.known[key] = work_out()
+        return self.asked.setdefault(key, self.known[key])
+
+
+def _within(edges: Sequence[float], start: int, end: int) -> Sequence[float]:
+    return edges[bisect_right(edges, start) : bisect_left(edges, end)]
+
+
+def _margins(unit: Unit, charge: Charge) -> tuple[int, int]:
+    """A unit that pays for a tick begins less than this before and after the tick does."""
+    step, reach = (charge.windows.step, charge.windows.reach) if charge.windows else (0, 0)
+    return unit.extent + reach * step, step + unit.step
+
+
+def _between(charge: Charge, *times: int) -> Charge:
+    """With only the debits that start between the two times."""
+    if not charge.windows or (times[0] <= charge.period.first and charge.period.last <= times[1]):
+        return charge
+    first, last = (bisect_left(charge.windows.debits, time, key=lambda debit: debit.start) for time in times)
+    return replace(charge, windows=replace(charge.windows, debits=charge.windows.debits[first:last]))
+
+
+def _by_block(spans: Iterable[Span], starts: Collection[int], length: int) -> dict[int, tuple[Loss, list[Span]]]:
+    """For each block of time, the sum of the spans that hold all of it, and the pieces of the others that lie in it.
+
+    Blocks start at multiples of their `length`.
+    """
+    whole: list[Span] = []
+    pieces: dict[float, list[Span]] = defaultdict(list)
+    for first, last, loss in spans:
+        begin = first if math.isinf(first) else first + -first % length
+        end = last if math.isinf(last) else last - last % length
+        if begin < end:
+            whole.append((begin, end, loss))
+        for start, stop in [(first, last)] if begin > end else [(first, begin), (end, last)]:
+            if start < stop:
+                pieces[start - start % length].append((start, stop, loss))
+    throughout = overlapping_sum(whole)
+    return {start: (throughout(start, start + 1), sorted(pieces[start])) for start in starts}
