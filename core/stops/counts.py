@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..period import Period
 from ..privacy.ready_counts import STEPS, to_grid
 from ..progress import Progress
+from ..publishing.tracking import refuse_used_places_only
 from ..reading.clock import Clock
 from ..reading.columns import StopIds, Times
 from ..reading.faults import refuse_rows
@@ -157,6 +158,8 @@ def _own_rows(source: CountSource, public: list[str], progress: Progress) -> Tru
     fallback = id_field or table.find("stop_id")
     numeric = [name for name in fields if name not in (*public, fallback)]
     rows = read_layer(table, [fallback, *public, *fields], progress.part(0, 0.7), numeric=numeric)
+    if not any((texts(rows.table[name]) != "").any() for name in fields):
+        raise InputError(f"{table.name} has no row with a count. Check the file, COUNT_FIELDS and any filter.")
     placed = np.zeros(len(rows.table), bool) if rows.geometry is None else ~shapely.is_missing(rows.geometry)
     if rows.geometry is None or (len(placed) and not placed.any()):
         id_field = _id_field(source)
@@ -184,19 +187,9 @@ def _own_rows(source: CountSource, public: list[str], progress: Progress) -> Tru
         if time and len(values) and values.min() >= 1 and np.mean(values == 1) > _SINGLE_BOARDINGS:
             raise _records_error(table, f"each has a {time!r}, and {name!r} is nearly always 1")
     if not source.complete:
-        _refuse_used_stops_only(true.on_grid.sum(axis=1) / STEPS, table.name)
+        remedy = "If this table has a row for every stop, switch on COMPLETE_LIST. Otherwise give the list in STOPS."
+        refuse_used_places_only("stop", table.name, [true.on_grid.sum(axis=1) / STEPS], remedy)
     return true
-
-
-def _refuse_used_stops_only(counts: np.ndarray, name: str) -> None:
-    """Where many stops have one boarding, some have none. A table without those was summed from the taps."""
-    single = np.count_nonzero(counts == 1)
-    if single >= max(20, 0.04 * len(counts)) and counts.min() > 0 and len(np.unique(counts)) >= 10:
-        raise InputError(
-            f"{name} has {single:,} stops with one boarding and none with no boarding, so it seems to list only the "
-            f"stops that somebody used. Publishing those would show single riders. {_GIVE_STOPS} If this table has "
-            "a row for every stop, switch on COMPLETE_LIST."
-        )
 
 
 def _records_error(table: Table, finding: str) -> InputError:

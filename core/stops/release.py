@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -9,19 +10,17 @@ from ..checks import Number
 from ..errors import InputError
 from ..privacy import ready_counts
 from ..privacy.digest import Digest, Fingerprints, table_fingerprint
-from ..privacy.ledger import Charge, Ledger
-from ..privacy.meter import Meter
+from ..privacy.ledger import Ledger
 from ..progress import SILENT, Progress
 from ..publishing.published import STOP_COUNTS, AnyRelease
-from ..publishing.recorder import recorder_for
 from ..publishing.series import repeatable
-from ..publishing.tracking import refuse_tracking
+from ..publishing.tracking import refuse_tracking, refuse_used_places_only
 from ..reading.clock import Clock, Moment
 from ..reading.numbers import counts as read_counts
 from ..reading.table import Source, as_table, field_list
 from ..report.model import words
-from ..result import Private, Public, Release
-from ..views.kept_groups import kept_groups
+from ..result import Private, Release
+from ..runner import Run
 from . import layers, reports
 from .counts import CountSource, TrueCounts, read_true_counts
 from .earlier_days import earlier_days
@@ -75,7 +74,8 @@ def privatize_stop_counts(
     table = as_table(counts)
     table.expect([id_field, *([count_fields] if isinstance(count_fields, str) else count_fields)])
     fields = field_list(table, count_fields)
-    clock, period = (clock or Clock()).period(start, end)
+    run = Run(STOP_COUNTS, start, end, clock, same_as, ledger, seed)
+    clock, period = run.clock, run.period
     taken = earlier_days(same_as, fields, clock, period) if same_as is not None and days is None else None
     settings = StopSettings.checked(
         fields, taken or days, rounded_to, epsilon, max_contributions, one_field_each, target_error, suppress_on, period
@@ -97,6 +97,9 @@ def privatize_stop_counts(
     )
     true = read_true_counts(source, clock, period, progress.part(0, 0.5))
     exact = true.on_grid / ready_counts.STEPS
+    if stop_list is not None:
+        totals = exact * settings.days
+        refuse_used_places_only("stop", "STOPS", [*totals.T, totals.sum(axis=1)])
     _refuse_giveaways(true, dict(zip(fields, exact.T, strict=True)))
     for name, values, mean_of in zip(fields, true.parts or exact.T, settings.days.tolist(), strict=True):
         refuse_larger_steps(name, values, mean_of, settings.rounded_to)
@@ -104,10 +107,8 @@ def privatize_stop_counts(
     if true.expected is not None:
         expected = read_counts(true.expected, (stop_list or table).decimal)
         basis = np.broadcast_to(np.nan_to_num(expected)[:, None], exact.shape)
-    kept = kept_groups(same_as, true.stops, period, ledger)
     subject = " ".join([true.stops.identity, *sorted(fields)])
-    charge = Charge(STOP_COUNTS, settings.unit, settings.epsilon, period, subject=subject, period_checked=true.timed)
-    meter = Meter.for_release(charge, recorder_for(ledger, true.stops.layer), seed)
+    meter = run.open(true.stops, settings.unit, settings.epsilon, subject, period_checked=true.timed)
     in_steps = ready_counts.in_steps(true.on_grid, settings.steps)
     noisy = ready_counts.noisy_counts(in_steps, settings.sensitivity, meter, progress.part(0.55, 0.8))
 
@@ -117,29 +118,30 @@ def privatize_stop_counts(
     published = {"output": layers.stop_layer(listed, noisy, withheld, settings)}
     if areas and len(noisy):
         progress(0.85)
-        in_order = kept and replace(kept, ids=kept.ids[order])
+        in_order = run.kept and replace(run.kept, ids=run.kept.ids[order])
         published["areas"] = layers.areas_layer(
             listed, true.stops.id_field, noisy, settings, in_order, progress.part(0.85, 1)
         )
     published["totals"] = layers.totals_layer(noisy, settings)
 
-    receipt = meter.record(_fingerprints(exact, true.stops.keys, progress.part(1, 1)))
     figures = reports.figures(settings, noisy, withheld) | {"id_field": true.stops.id_field}
-    statement = reports.statement(
+    statement = partial(
+        reports.statement,
         settings,
         published,
         figures,
         true.stops.kept_fields,
         expected_field,
-        receipt,
         declared_complete=complete_list and stops is None,
     )
     private = Private(
         lambda: reports.diagnostics(settings, exact[order] / steps, np.maximum(noisy, 0), withheld, true.log),
-        true.log + (kept.log if kept else []) + [f"DAYS is {words(taken)}, as in the earlier release."] * bool(taken),
-        meter.warnings + true.warnings + reports.warnings(settings, withheld),
+        true.log + [f"DAYS is {words(taken)}, as in the earlier release."] * bool(taken),
+        true.warnings + reports.warnings(settings, withheld),
     )
-    return Release(Public(published, statement, figures), private)
+    return run.finish(
+        _fingerprints(exact, true.stops.keys, progress.part(1, 1)), published, statement, figures, private
+    )
 
 
 def _refuse_giveaways(true: TrueCounts, counts: dict[str, np.ndarray]) -> None:

@@ -81,7 +81,10 @@ def statement(
             *privacy_facts("Discrete Laplace noise on a fine grid, then rounding", receipt, settings.sensitivity),
             Fact("count_fields", "Counts that share this ε", settings.fields),
             *([Fact("days", "Days that each is a mean of", settings.days.tolist())] * settings.has_means),
-            *([Fact("count_steps", "Most that one boarding adds to each", steps)] * (set(steps) != {1})),
+            *(
+                [Fact("count_steps", "Most that one boarding adds to each", steps)]
+                * (settings.has_means or set(steps) != {1})
+            ),
             Fact("period", "Period", settings.period),
             Fact("target_error", "Target mean error", target, f"{target:.1%}"),
             Fact("threshold", "Threshold", key["threshold"], least),

@@ -6,6 +6,8 @@ from dataclasses import replace
 from fractions import Fraction
 from pathlib import Path
 
+import numpy as np
+
 from .. import limits
 from ..checks import Number, non_negative, one_of, positive, whole
 from ..errors import InputError
@@ -15,6 +17,7 @@ from ..privacy.ledger import Charge, Ledger, Windows
 from ..privacy.presence import Presence
 from ..progress import SILENT, Progress
 from ..publishing.recorder import recorder_for
+from ..publishing.tracking import refuse_made_from_records
 from ..reading.cells import Cells
 from ..reading.clock import Clock, Moment
 from ..reading.empty import as_batch
@@ -147,6 +150,9 @@ def replay_trajectory_stream(
     )
     if resumed.first:
         fixes.refuse_row_numbers()
+    if resumed.first or not state:
+        by_cell = np.sum([np.bincount(cell + 1, minlength=len(places) + 1)[1:] for _, _, cell in fixes.chunks], axis=0)
+        refuse_made_from_records(places.places, "CELLS", {"fixes": by_cell})
     undercount = fixes.undercount()
     if undercount and hold is None and not state:
         raise InputError(undercount)

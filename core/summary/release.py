@@ -8,6 +8,7 @@ import pandas as pd
 from .. import limits
 from ..checks import Number
 from ..errors import InputError
+from ..privacy.ledger import Ledger
 from ..progress import SILENT, Progress
 from ..publishing.listing import joined
 from ..publishing.published import TRAFFIC, AnyRelease, PublishedRelease, as_published
@@ -36,6 +37,7 @@ def summarize_release(
     earlier: AnyRelease | None = None,
     adjust_length: bool = True,
     flows: bool = False,
+    ledger: Ledger | None = None,
     progress: Progress = SILENT,
 ) -> Release:
     """Sums a release of stop counts, trips or road traffic, with what it withholds. It costs no ε.
@@ -46,13 +48,17 @@ def summarize_release(
     what lies in no zone. For trips with destinations, `flows` adds "od", the trips between `zones`.
 
     An `earlier` release adds `earlier`, `change`, their margins, `change_percent` and `verdict`. With `adjust_length`,
-    its figures are first brought to the length of this release's period.
+    its figures are first brought to the length of this release's period. A release that `ledger` marks as never
+    published is refused.
     """
-    later = as_published(release, "INPUT")
+    later, earlier = as_published(release, "INPUT"), None if earlier is None else as_published(earlier, "EARLIER")
+    for name, given in (("INPUT", later), ("EARLIER", earlier)):
+        if ledger and given:
+            ledger.entries_of(given.facts, name)
     timed = time_band is not None or by_date
     measures, comparison = estimates_of(later, "INPUT", timed), None
     if earlier is not None:
-        comparison = compare(later, measures, as_published(earlier, "EARLIER"), adjust_length, timed)
+        comparison = compare(later, measures, earlier, adjust_length, timed)
     timing, earlier_timing = _timings(later, measures, comparison, time_band, by_date)
     progress(0.3)
     if zones is None:

@@ -37,8 +37,11 @@ def estimates_of(release: PublishedRelease, name: str, timed: bool) -> dict[str,
 
 def _stop_counts(release: PublishedRelease, name: str) -> dict[str, Estimates]:
     fields, facts = release.facts["count_fields"], release.facts
-    error, found = SumError(**facts["sum_error"]), {}
-    for field, days in zip(fields, facts.get("days", [1] * len(fields)), strict=True):
+    all_days, found = facts.get("days", [1] * len(fields)), {}
+    # The stated error is that of the field whose totals move in the largest steps.
+    steps = np.multiply(all_days, facts["count_steps"]) if "count_steps" in facts else np.ones(len(fields))
+    for field, days, step in zip(fields, all_days, (steps / steps.max()).tolist(), strict=True):
+        error = SumError(per_place=facts["sum_error"]["per_place"] * step**2)
         prefix = field if len(fields) > 1 else None
         column = result_field(prefix, "noisy_count")
         stops = _numbers(release.layers["output"].table[column]) * days

@@ -94,12 +94,14 @@ class Algorithm(TransitAlgorithm):
         }
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result:
-        from ...core import InputError, summarize_release
+        from ...core import InputError, Ledger, summarize_release
+        from ..series import remembered
 
         if inputs.wants("EARLIER") and inputs["EARLIER"].run == inputs["INPUT"].run:
             raise InputError("INPUT and EARLIER are the same release, so there is no change to map.")
+        ledger = Ledger((remembered(inputs["INPUT"]) or {}).get("LEDGER"))  # the one that the release was recorded in
         return summarize_release(
-            inputs["INPUT"], **inputs.options(), flows=inputs.wants("OUTPUT_OD"), progress=progress
+            inputs["INPUT"], **inputs.options(), ledger=ledger, flows=inputs.wants("OUTPUT_OD"), progress=progress
         )
 
     def style(self, canvas: Canvas) -> None:

@@ -22,7 +22,7 @@ FEBRUARY = {"START": "2026-02-01", "END": "2026-03-01"}
 def months(provider, tmp_path_factory):
     """A folder with two months of counts, of which the second is far busier, and January's release."""
     folder = tmp_path_factory.mktemp("months")
-    for name, factor in (("january", 3), ("february", 30)):
+    for name, factor in (("january", 3), ("february", 31)):
         grid(factor * quiet_counts(400), label="A stop").to_csv(folder / f"{name}.csv", index=False)
     squares(10, 10).to_file(folder / "zones.gpkg")
     settings = {
@@ -159,3 +159,13 @@ def test_a_packaged_summary_says_what_it_counts_and_repeats_its_legend(months, t
     assert "a daily mean over 20 days" in page
     assert all(f"{line}." in page for line in legend(change)[:-5])
     assert "All n: " in page
+
+
+def test_a_release_that_its_own_ledger_marks_as_never_published_is_not_summarized(months, tmp_path):
+    ledger = {"LEDGER": tmp_path / "team.sqlite"}
+    trial = run(
+        "privatizestopcounts", INPUT=months / "january.csv", COUNT_FIELDS="n", OUTPUT=tmp_path / "a.gpkg", **ledger
+    )
+    run("manageledger", NEVER_PUBLISHED="1", **ledger)
+    with pytest.raises(QgsProcessingException, match="marked as never published"):
+        run("summarizerelease", INPUT=trial["OUTPUT"], OUTPUT=tmp_path / "sums.gpkg")

@@ -8,7 +8,14 @@ from support import streams
 from support.charges import charge, total
 from support.streams import minute
 from support.summaries import FEBRUARY, JANUARY, city, counted, quiet_counts
-from transit_privacy.core import BudgetError, FeedState, Ledger, manage_ledger, replay_trajectory_stream
+from transit_privacy.core import (
+    BudgetError,
+    FeedState,
+    Ledger,
+    manage_ledger,
+    replay_trajectory_stream,
+    summarize_release,
+)
 from transit_privacy.core.publishing.published import as_published
 
 STOPS = city(quiet_counts(80))
@@ -85,6 +92,15 @@ def test_the_entry_number_of_another_ledger_is_not_taken_for_this_ones(tmp_path)
     withdraw(1)
     elsewhere = counted(STOPS, ledger=Ledger(tmp_path / "other.sqlite"), **JANUARY)
     assert counted(STOPS, ledger=Ledger(), same_as=elsewhere, **FEBRUARY).statement.value("ledger_entry") == 3
+
+
+def test_a_withdrawn_release_is_not_summarized_or_compared_with():
+    trial, later = (counted(STOPS, ledger=Ledger(), **month) for month in (JANUARY, FEBRUARY))
+    withdraw(1)
+    assert len(summarize_release(later, ledger=Ledger()).output)
+    for name, release, earlier in (("INPUT", trial, None), ("EARLIER", later, trial)):
+        with pytest.raises(BudgetError, match=f"{name} is ledger run 1"):
+            summarize_release(release, earlier=earlier, ledger=Ledger())
 
 
 def test_a_stream_does_not_start_from_a_withdrawn_release():

@@ -20,7 +20,8 @@ def beside_truth(stops, result):
 
 
 def noisy(count, size=40_000, **options):
-    return release(stops_with(n=np.full(size, count)), **options).output["noisy_count"].to_numpy(float, na_value=np.nan)
+    result = release(stops_with(n=np.full(size, count)), complete_list=True, **options)
+    return result.output["noisy_count"].to_numpy(float, na_value=np.nan)
 
 
 @pytest.mark.parametrize(
@@ -98,13 +99,13 @@ def test_a_null_is_a_zero_and_gets_noise():
     result = release(stops_with(n=[5, np.nan, 50]), epsilon=EXACT)
     assert sorted(result.output["noisy_count"].fillna(0)) == [0, 5, 50]
     assert result.private.log == ["1 NULL values of 'n' count as 0."]
-    assert np.nanmax(noisy(np.nan, target_error=1)) > 3
+    assert np.nanmax(noisy([0] + [np.nan] * 999, 1000, target_error=1)) > 3
 
 
-def test_no_stops_give_an_empty_release():
-    result = release(stops_with(n=[]))
-    assert list(result.output) == ["stop_id", "noisy_count", "suppress", "margin95", "geometry"]
-    assert "Diagnostics" in result.private.diagnostics().to_html()
+@pytest.mark.parametrize("values", [[], [None] * 3])
+def test_a_table_with_no_count_is_refused(values):
+    with pytest.raises(InputError, match="no row with a count"):
+        release(stops_with(n=values))
 
 
 @pytest.mark.parametrize("id_field", ["stop_id", None])

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from support.tables import stops_with
-from transit_privacy.core import InputError, privatize_stop_counts
+from transit_privacy.core import InputError, privatize_stop_counts, summarize_release
 from transit_privacy.core.privacy.meter import Meter
 from transit_privacy.core.stops.steps import refuse_larger_steps
 
@@ -134,3 +134,11 @@ def test_madison_is_published_with_the_days_that_were_counted(shared, field, day
     with pytest.raises(InputError, match=f"about {days} days"):
         privatize_stop_counts(stops, field, days=too_many)
     assert privatize_stop_counts(stops, field, days=days, areas=False).figures["share_published"] > 0.88
+
+
+def test_a_summary_gives_each_field_the_margin_of_its_own_step():
+    stops = stops_with(a=rounded(totals() / 22, 1), b=rounded(totals() / 4, 1))
+    release = privatize_stop_counts(stops, ["a", "b"], days=[22, 4], rounded_to=1, seed=0)
+    stated, summed = (each.layers["totals"].table.iloc[0] for each in (release, summarize_release(release)))
+    for margin in ("a_margin95", "b_margin95"):
+        assert summed[margin] == pytest.approx(stated[margin], rel=0.02)

@@ -30,7 +30,9 @@ def test_areas_hold_nearly_every_boarding_with_honest_margins():
 
 def test_the_total_counts_withheld_stops_without_bias():
     totals = [
-        privatize_stop_counts(city(n=np.ones(200)), "n", areas=False, seed=seed).layers["totals"].table.iloc[0]
+        privatize_stop_counts(city(n=np.ones(200)), "n", complete_list=True, areas=False, seed=seed)
+        .layers["totals"]
+        .table.iloc[0]
         for seed in range(60)
     ]
     assert_mean([row["noisy_count"] for row in totals], 200)
