@@ -1,5 +1,6 @@
 """A release can be found from its main layer and written again, and is kept when writing fails."""
 
+import json
 import re
 import resource
 import shutil
@@ -254,3 +255,20 @@ def test_a_models_file_says_that_its_rows_are_estimates(city, tmp_path, suffix, 
     assert "modelled" not in rows(output)
     assert suffix == ".gpkg" or rows(model)["modelled"].all()
     assert "modelled" not in found(output).layers[key].read().table
+
+
+@pytest.mark.parametrize(("name", "last"), [("release-1-period", 8), ("release-2", 5)])
+def test_a_stored_release_keeps_its_period(tmp_path, name, last):
+    stored = shutil.copy(ROOT / f"tests/formats/{name}.gpkg", tmp_path)
+    again = found(run("writerelease", INPUT=stored, OUTPUT=tmp_path / "again.gpkg")["OUTPUT"])
+    for each in (found(stored), again):
+        assert each.publishable_statement().particulars()["Period"] == f"2 to {last} March 2026"
+        assert each.published().period()[1].ticks(86_400_000) == last - 1
+    facts = json.loads((tmp_path / "again_statement.json").read_bytes())
+    assert (facts["period_start"], facts["period_end"]) == ("2026-03-02T00:00:00", f"2026-03-0{last + 1}T00:00:00")
+
+
+def test_a_stored_release_with_manifest_format_2_has_a_shape_in_every_row(tmp_path):
+    layer = found(shutil.copy(ROOT / "tests/formats/release-2.gpkg", tmp_path)).layers["output"].read()
+    assert shapely.get_num_coordinates(layer.geometry).tolist() == [2001] * 192
+    assert layer.table["noisy_count"].sum() == 52

@@ -67,7 +67,9 @@ def test_an_id_finds_the_only_listed_one_that_is_the_same_number(form, rows, sto
 def test_an_id_with_a_thousands_mark_is_found_unless_it_may_be_a_fraction(mark):
     taps = TAPS.assign(stop=["1"] * 20 + [f"1{mark}200"] * 10)
     assert exact_trips(taps, "card", "stop", STOPS.assign(stop_id=["1", "1200", "3"])) == RIGHT
-    assert len(exact_trips(taps, "card", "stop", STOPS.assign(stop_id=["1", "1200", "1.2"]))) == (1 if mark == "." else 2)
+    assert len(exact_trips(taps, "card", "stop", STOPS.assign(stop_id=["1", "1200", "1.2"]))) == (
+        1 if mark == "." else 2
+    )
 
 
 def test_listed_ids_that_differ_by_zeros_stay_apart():
