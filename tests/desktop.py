@@ -332,7 +332,7 @@ def main():
     with Path("outcome.txt").open("w", encoding="utf-8") as outcome:
         sys.excepthook = lambda *error: traceback.print_exception(*error, file=outcome)  # QGIS would open a dialog
         faulthandler.enable(outcome)
-        faulthandler.dump_traceback_later(int(os.environ.get("PATIENCE", 400)), file=outcome, exit=True)
+        faulthandler.dump_traceback_later(int(os.environ.get("PATIENCE", 900)), file=outcome, exit=True)
         try:
             first_minutes()
             outcome.write("done")

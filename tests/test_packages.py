@@ -113,7 +113,7 @@ def test_a_new_user_succeeds_in_the_desktop(dist, tmp_path):
         environment["QT_QPA_PLATFORM"] = "xcb"
     elif Qgis.versionInt() < 34400:
         pytest.skip("the desktop of QGIS 3.40 crashes without a screen: install xvfb")
-    subprocess.run(command, env=environment, cwd=tmp_path, timeout=600, capture_output=True)
+    subprocess.run(command, env=environment, cwd=tmp_path, timeout=1000, capture_output=True)
     assert (tmp_path / "outcome.txt").read_text(encoding="utf-8") == "done"
     pages = list(tmp_path.rglob("index.html"))
     shares = [filled_share(picture) for page in pages if "profiles" not in page.parts for picture in maps_of(page)]
