@@ -11,7 +11,9 @@ from support.taps import read, release, stop_list, taps_at, town
 from transit_privacy.core import InputError, Ledger, as_table, privatize_trips
 from transit_privacy.core.period import Period
 from transit_privacy.core.publishing.tracking import refuse_made_from_records, refuse_used_places_only
+from transit_privacy.core.reading.columns import StopIds
 from transit_privacy.core.reading.place_list import read_places
+from transit_privacy.core.reading.records import RecordReader
 
 USED_ONLY = "seems to list only the (stop|zone)s that somebody used"
 
@@ -108,3 +110,14 @@ def test_real_lists_pass_and_their_used_stops_do_not(shared):
     read(taps, "card_id", "tap_on_stop", stops)
     with pytest.raises(InputError, match=USED_ONLY):
         read(taps, "card_id", "tap_on_stop", stops[stops["stop_id"].isin(taps["tap_on_stop"])])
+
+
+def test_the_rows_at_each_stop_add_up_over_the_parts_of_a_table():
+    readers = []
+    for stops in ([0, 1], [1, 1]):
+        table = as_table(taps_at([1, 2], stops))
+        column = StopIds(table, "stop", read_places(as_table(stop_list(3)), "stop_id"))
+        readers.append(RecordReader(table, {"stop": column}))
+        list(readers[-1].unjudged_chunks())
+    readers[1].add_notes(readers[0].notes())
+    assert column.rows_at.tolist() == [1, 3, 0]
