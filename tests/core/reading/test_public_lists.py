@@ -6,9 +6,17 @@ import pandas as pd
 import pytest
 import shapely
 
+from support import streams
 from support.cloaking import cloak
 from support.taps import read, release, stop_list, taps_at, town
-from transit_privacy.core import InputError, Ledger, as_table, privatize_trips
+from transit_privacy.core import (
+    InputError,
+    Ledger,
+    as_table,
+    privatize_stop_counts,
+    privatize_trips,
+    replay_trajectory_stream,
+)
 from transit_privacy.core.period import Period
 from transit_privacy.core.publishing.tracking import refuse_made_from_records, refuse_used_places_only
 from transit_privacy.core.reading.columns import StopIds
@@ -121,3 +129,23 @@ def test_the_rows_at_each_stop_add_up_over_the_parts_of_a_table():
         list(readers[-1].unjudged_chunks())
     readers[1].add_notes(readers[0].notes())
     assert column.rows_at.tolist() == [1, 3, 0]
+
+
+def test_giving_the_used_stops_as_the_list_of_stop_counts_is_refused():
+    counts = stop_list(600).assign(n=np.random.default_rng(0).geometric(0.3, 600) - 1)
+    used = counts[counts["n"] > 0]
+    privatize_stop_counts(used[["stop_id", "n"]], "n", stops=counts.drop(columns="n"))
+    with pytest.raises(InputError, match=f"STOPS {USED_ONLY}"):
+        privatize_stop_counts(used[["stop_id", "n"]], "n", stops=used.drop(columns="n"))
+
+
+@pytest.mark.parametrize("run", [replay_trajectory_stream])
+def test_roads_are_not_picked_or_numbered_by_their_traffic(run):
+    roads, period = streams.street_grid(12), (streams.minute(0), streams.minute(20))
+    fixes, counts = streams.fleet(roads, np.random.default_rng(0).lognormal(0, 1.5, len(roads)), 30, 0, 20)
+    roads["rank"] = pd.Series(counts.sum(axis=0)).rank(method="first")
+    run(fixes, "person", "time", roads, *period, cell_id_field="segment_id")
+    with pytest.raises(InputError, match="id field 'rank' tracks"):
+        run(fixes, "person", "time", roads, *period, cell_id_field="rank")
+    with pytest.raises(InputError, match="CELLS seems to list only"):
+        run(fixes, "person", "time", roads[counts.sum(axis=0) > 0], *period)
