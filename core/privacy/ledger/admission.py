@@ -151,7 +151,7 @@ class Admission:
             return spent if spent > ceiling else Fraction(0)
         # The highest total was over the ceiling before, and may hide another that passes it now.
         each = (self._raised_past(ceiling, unit, [period]) for period in periods if len(periods) > 1)
-        return next(filter(None, each), Fraction(0))
+        return next((loss for loss in each if loss), Fraction(0))
 
     def _near(self, periods: Sequence[Period], length: int = 0) -> dict[int, Charge]:
         return self._without_trials(self._account.near(_around(periods), length, self._charge))

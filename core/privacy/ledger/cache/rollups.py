@@ -112,7 +112,8 @@ class Memo:
 
     def _worst_moment(self, unit: Unit, charges: Sequence[Charge], allowed: Sequence[Interval]) -> Loss:
         """As `totals.worst_moment`, block of days by block. Spans that hold a whole block only raise its peak."""
-        length, spans = DAY * math.ceil(unit.extent / DAY), []
+        length = DAY * math.ceil(unit.extent / DAY)
+        spans: list[Span] = []
         blocks: dict[int, list[Rollup]] = defaultdict(list)
         for charge in charges:
             if isinstance(charge, Rollup) and totals.pays_by_tick(unit, charge):

@@ -50,9 +50,9 @@ class Summary:
             b"",
             b"",
         )
-        self.upto, body = (
-            (upto, json.loads(text)) if text and checksum == self._checksum(upto, text).encode() else (0, {})
-        )
+        intact = bool(text) and checksum == self._checksum(upto, text).encode()
+        self.upto: int = upto if intact else 0
+        body = json.loads(text) if intact else {}
         self._checked: int = body.get("checked", 0)
         self._others: set[int] = set(body.get("others", ()))
         self._tallies = {int(like): list(map(Tally._make, rows)) for like, rows in body.get("tallies", {}).items()}
