@@ -29,9 +29,9 @@ def current_facts(facts: Mapping[str, Any]) -> dict[str, Any]:
 
 def stated_period(facts: Mapping[str, Any]) -> Period:
     """The period of a statement's JSON."""
-    moments = [facts[key] and pd.Timestamp(facts[key]) for key in ("period_start", "period_end")]
-    start, end = (moment and moment.value // 1_000_000 for moment in moments)
-    start_text, end_text = (moment and moment.isoformat(" ") for moment in moments)
+    moments = [pd.Timestamp(facts[key]) if facts[key] else None for key in ("period_start", "period_end")]
+    start, end = (moment.value // 1_000_000 if moment else None for moment in moments)
+    start_text, end_text = (moment.isoformat(" ") if moment else None for moment in moments)
     return Period(start, end, start_text, end_text, zoned=any(moment and moment.tzinfo for moment in moments))
 
 

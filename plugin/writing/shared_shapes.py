@@ -22,7 +22,7 @@ def write_with_shared_shapes(layer: Layer, fields: Sequence[str], path: Path, na
     """`fields` tell the places apart. A place's first row holds its shape and its texts, such as a list of stops."""
     table, first = layer.table, first_rows(layer.table, fields)
     is_first = first == np.arange(len(first))
-    texts = {field: table[field].factorize()[0] for field in table if table[field].dtype.kind == "O"}
+    texts = {field: table[field].factorize()[0] for field in table.columns if table[field].dtype.kind == "O"}
     shared = [field for field, codes in texts.items() if field not in fields and (codes[first] == codes).all()]
     rows = table.copy(deep=False)
     for field in shared:
