@@ -175,3 +175,20 @@ def test_no_draft_is_open_when_it_is_moved(stops, tmp_path, monkeypatch, suffix)
     release(stops, tmp_path / f"out{suffix}")
     assert held
     assert not any(held)
+
+
+def test_a_table_that_fails_to_be_added_leaves_the_earlier_one(stops, tmp_path, monkeypatch):
+    target, translate = in_geopackage(tmp_path / "all.gpkg", "stops"), gdal.VectorTranslate
+    first = release(stops, target)["OUTPUT"]
+    before = rows(first)
+
+    def failing(dataset, *arguments, **options):
+        translate(dataset, *arguments, **options)
+        if Path(dataset.GetDescription()).parent == tmp_path:
+            raise OSError("No space left on device")
+
+    monkeypatch.setattr(gdal, "VectorTranslate", failing)
+    with pytest.raises(QgsProcessingException, match="kept in"):
+        release(stops, target, COUNT_FIELDS="boardings_pm")
+    assert rows(first).equals(before)
+    assert len(rows(f"{first}_totals")) == 1
