@@ -322,7 +322,8 @@ def first_minutes():
 def stops_on_both_sides_of_180():
     PROJECT.clear()
     Path("islands.csv").write_text("stop_id,riders,lon,lat\nA,500,179.99,-16.8\nB,900,-179.99,-16.81\n")
-    run_from_dialog("privatizestopcounts", INPUT=here("islands.csv"), COUNT_FIELDS=["riders"], POPULATION="islands")
+    files = {"INPUT": here("islands.csv"), "LEDGER": here("islands.sqlite")}
+    run_from_dialog("privatizestopcounts", **files, COUNT_FIELDS=["riders"])
     screenshot("map_islands")
     assert PROJECT.crs().authid() == "EPSG:3832"
     assert 2000 < iface.mapCanvas().extent().width() < 10_000

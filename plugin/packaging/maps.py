@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 
+import numpy as np
 from qgis.core import Qgis, QgsFillSymbol, QgsLineSymbol, QgsMarkerSymbol, QgsSingleSymbolRenderer, QgsVectorLayer
 
 from ...core.packaging.contents import Map
@@ -13,6 +14,7 @@ from ...core.packaging.tables import Table
 from ...core.progress import Progress
 from ...core.publishing.listing import result_field
 from ..layers import opened
+from ..writing.geopackage import quoted
 from .drawing import draw_map, frame, legend, legend_notes
 
 _MOST_STYLES = 3  # of the first layer; the others get one map each
@@ -31,8 +33,8 @@ def draw_maps(tables: Sequence[Table], layers: Mapping[str, QgsVectorLayer], pro
     with ExitStack() as stack:
         # There is no base map. A stream's zones take its place, or else every road or place, drawn faintly.
         base = layers[ground.key] if ground else None
-        if base is not None and not zones:
-            base = _faint(stack.enter_context(opened(base.source())))
+        if ground and base is not None and not zones:
+            base = _faint(stack.enter_context(opened(base.source())), ground)
         for number, table in enumerate(shown):
             layer = layers[table.key]
             moment, when = (table.key in timed and busiest_time(table)) or (None, "")
@@ -80,7 +82,11 @@ def _each_style(layer: QgsVectorLayer, table: Table, most: int) -> Iterator[str]
     manager.setCurrentStyle(first)
 
 
-def _faint(layer: QgsVectorLayer) -> QgsVectorLayer:
+def _faint(layer: QgsVectorLayer, table: Table) -> QgsVectorLayer:
+    """Each place is drawn once, however many rows it has."""
+    first = np.unique(table.shapes[1], return_index=True)[1]
+    if len(first) < len(table.rows):
+        layer.setSubsetString(f"{quoted(layer.fields()[0].name())} IN ({', '.join(map(str, first + 1))})")
     symbols = {
         Qgis.GeometryType.Line: (QgsLineSymbol, {"line_color": "90,96,104,70", "line_width": "0.12"}),
         Qgis.GeometryType.Polygon: (QgsFillSymbol, {"style": "no", "outline_color": _GREY, "outline_width": "0.15"}),
