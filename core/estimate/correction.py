@@ -64,9 +64,7 @@ class Correction:
         added = sums * (1 - 1 / self.factor)
         return (tuning.FINE_SPREAD * added) ** 2 + self.per_count * added
 
-    def added(
-        self, kept: np.ndarray, table: Measurement, spread: float = tuning.BLOCK_SPREAD
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def added(self, kept: np.ndarray, table: Measurement, spread: float | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Shares out the overflow of each block among the first cells of `table`, which have these `kept` counts.
 
         Returns what each cell gains, and the variance of that.
@@ -77,7 +75,7 @@ class Correction:
         in_block = np.bincount(blocks, kept, len(noisy.values)) + TINY
         part = in_block / in_block.sum()
         expected, of_total = part * self.overflow.value, part**2 * self.overflow.variance
-        found = update(expected, noisy.values, noisy.variance, self.per_count, spread, of_total)
+        found = update(expected, noisy.values, noisy.variance, self.per_count, spread or tuning.BLOCK_SPREAD, of_total)
         share = kept / in_block[blocks]
         mean = share * (found.mean * self.overflow.value / found.mean.sum())[blocks]
         size = np.maximum(mean, share * expected[blocks])

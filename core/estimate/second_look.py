@@ -6,7 +6,7 @@ crowd does not distort its neighbours, and where there is none, the look costs o
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -29,7 +29,13 @@ class Crowd:
     people: Total
 
 
-def find_crowds(batches: Batches[Batch], meter: Meter, searches: Sequence[Search]) -> list[Crowd]:
+def find_crowds(
+    batches: Batches[Batch],
+    meter: Meter,
+    searches: Sequence[Search],
+    explains: Callable[[Crowd], list[tuple[Search, int]]],
+) -> list[Crowd]:
+    """A crowd `explains` the cells of other searches that hold the same people, and that need no look."""
     if not searches:
         return []
     epsilon, (most_at_once, most_in_all) = meter.epsilon, tuning.LOOKING_SHARES
@@ -43,13 +49,15 @@ def find_crowds(batches: Batches[Batch], meter: Meter, searches: Sequence[Search
     before = meter.remaining
     while len(found) < tuning.MOST_CROWDS and before - meter.remaining < most_in_all * epsilon:
         score = float(crowds.highest_score(cost(tuning.CROWD_SCALES / smallest)).values[0])
-        if score < smallest or not (picked := crowds.pick(cost(crowds.cost_of_picking(score, tuning.PICKING_SCALES)))):
+        if score < smallest:
             break
+        if not (picked := crowds.pick(cost(crowds.cost_of_picking(score, tuning.PICKING_SCALES)))):
+            continue
         search, cell = searches[picked[0]], picked[1]
         people = crowds.people("crowds", search, cell, cost(1 / (tuning.CROWD_NOISE * score)))
-        if people.values[0] < tuning.CROWD_SCALES * people.scale or (search, cell) in [
-            (c.search, c.cell) for c in found
-        ]:
-            break
-        found.append(Crowd(search, cell, Total.of(people)))
+        known = any(crowd.search is search and crowd.cell == cell for crowd in found)
+        if people.values[0] >= tuning.CROWD_SCALES * people.scale and not known:
+            found.append(Crowd(search, cell, Total.of(people)))
+            for other, same in [(search, cell), *explains(found[-1])]:
+                crowds.forget(searches.index(other), same)
     return found

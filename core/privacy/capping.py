@@ -30,10 +30,13 @@ _COUNT_STEPS = (1, 4, 20)  # the riders are counted again, more exactly, until t
 _CLEAR_SCALES, _DOUBT_SCALES = 8, 3  # noise scales: of a number that is clear, and by which one may be too high
 _SHARPNESS = 14  # ε × rank: a cap above every rider is then e^7 times less likely than the right one
 _LEAST_RANK = 140  # at ε = 1; no fewer riders can be told from none for a tenth of ε
-_FEW_TRIPS = 2500  # the fewer the kept trips, the more it matters to notice a small group of very busy riders
-_CEILING_STEPS = (6, 20, 100)  # the least that the outer cap costs, the most as a rule, and the most among few riders
+# The more noise there is for each rider, the more riders are capped, and the lower the outer cap is.
+_NOISE_PER_RIDER = (3, 12)  # 2 × cells ÷ ε ÷ riders
+_MOST_CAPPED = (1 / 3, 0.46)  # of the riders
+_HEADROOM = (2.0, 1.3)  # the outer cap, over a number of trips that few riders exceed
+_CEILING_STEPS = (6, 50)  # the least that the outer cap costs, and the most
 _CEILING_RIDERS = (22, 45)  # riders × its ε: the least that lifts the outer cap above nearly all riders, and enough
-_UNCOUNTED = 0.3  # the standard deviation of the trips past the outer cap, in outer caps ÷ the ε of choosing it
+_UNCOUNTED = 0.6  # the standard deviation of the trips past the outer cap, in that number of trips ÷ its ε
 
 
 @dataclass(frozen=True)
@@ -57,12 +60,12 @@ def histogram(sizes: np.ndarray) -> Counter[int]:
 
 
 def choose_bounds(sizes: Counter[int], cap: int | None, cells: int, meter: Meter) -> Bounds:
-    """Spends 4% of the meter's ε among many riders, and up to 63% among few. `sizes` is a `histogram`.
+    """Spends 4% of the meter's ε among many riders, and up to 38% among few. `sizes` is a `histogram`.
 
     Raising the cap by one adds noise of about 1 ÷ ε in each of `cells`, and saves one trip of each rider above it.
     The two balance where cells ÷ ε riders are above it (Amin, Kulesza, Muñoz and Vassilvitskii,
     ICML 2019). The correction makes up for about half of a lost trip, so twice as many are put above it, but
-    at most a third of all riders.
+    at most a third to a half of all riders.
     """
     epsilon, step, before = meter.epsilon, meter.epsilon * _STEP, meter.remaining
 
@@ -74,22 +77,22 @@ def choose_bounds(sizes: Counter[int], cap: int | None, cells: int, meter: Meter
         riders = count(0, steps * step)
         if riders * steps * step >= _CLEAR_SCALES:
             break
-    fewest, rank = max(riders - _DOUBT_SCALES / (steps * step), 1), None
+    fewest, balanced, rank = max(riders - _DOUBT_SCALES / (steps * step), 1), 2 * cells / float(epsilon), None
     if cap is None and riders * epsilon >= 3 * _LEAST_RANK:
-        rank = math.ceil(max(min(2 * cells / epsilon, Fraction(riders, 3)), _LEAST_RANK / epsilon))
+        most = riders * float(np.interp(balanced / riders, _NOISE_PER_RIDER, _MOST_CAPPED))
+        rank = math.ceil(max(min(balanced, most), _LEAST_RANK / epsilon))
         cap_cost = step * math.ceil(_SHARPNESS / (rank * step))
         cap = private_quantile(sizes, CANDIDATES, rank, cap_cost, meter.pay(CHOOSING, cap_cost))
 
-    least, usual, most = _CEILING_STEPS
-    for_trips = min(max(math.ceil(_FEW_TRIPS / (riders * (cap or 1) * step)), least), usual)
-    cost = step * min(max(for_trips, math.ceil(_CEILING_RIDERS[1] / (fewest * step))), most)
+    cost = step * min(max(math.ceil(_CEILING_RIDERS[1] / (fewest * step)), _CEILING_STEPS[0]), _CEILING_STEPS[1])
     busiest = private_ceiling(sizes, CANDIDATES, cost, meter.pay(CHOOSING, cost))
+    headroom = np.interp(balanced / riders, _NOISE_PER_RIDER, _HEADROOM) if rank else _HEADROOM[0]
     cap = cap or max(busiest // 2, 1)
-    outer_cap, capped = max(4 * cap, 2 * busiest), min(count(cap, step), riders)
+    outer_cap, capped = max(4 * cap, math.ceil(headroom * busiest)), min(count(cap, step), riders)
     if rank is not None and abs(rank - capped) * step <= _CLEAR_SCALES - _DOUBT_SCALES:
         # The rank that the cap was aimed at is a second estimate. A larger difference means that many riders are tied.
         capped = (rank + capped) // 2
-    uncounted = outer_cap * math.hypot(_UNCOUNTED / cost, 1) if fewest * cost >= _CEILING_RIDERS[0] else math.inf
+    uncounted = math.hypot(busiest * _UNCOUNTED / cost, outer_cap) if fewest * cost >= _CEILING_RIDERS[0] else math.inf
     return Bounds(cap, outer_cap, capped, before - meter.remaining, uncounted)
 
 

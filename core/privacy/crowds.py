@@ -27,40 +27,46 @@ _RIVAL_SCALES = 2  # "no cell" competes with this many noise scales more than th
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """A table to look in. A record beyond its `shape` is in no cell. `usual` is 1 to 4 quarters."""
+    """A table to look in. Each record is in it once for each (row, column) of `ends`, unless that is past its `shape`.
 
-    row: Lookup
-    column: Lookup
+    `usual` is 1 to 4 quarters. With `whole_row`, a person counts only if they have no other record in the row.
+    """
+
+    ends: Sequence[tuple[Lookup, Lookup]]
     shape: tuple[int, int]
     usual: Fraction
+    whole_row: bool = False
 
-    def cells(self, batch: Batch) -> np.ndarray:
-        row, column = self.row.of(batch), self.column.of(batch)
-        return np.where((row < self.shape[0]) & (column < self.shape[1]), row * self.shape[1] + column, -1)
+    def _cells(self, batch: Batch) -> np.ndarray:
+        """[end, record]"""
+        (rows, columns), found = self.shape, [(row.of(batch), column.of(batch)) for row, column in self.ends]
+        return np.array(
+            [np.where((row < rows) & (column < columns), row * columns + column, -1) for row, column in found]
+        )
 
     def alone_in(self, batch: Batch, cell: int) -> np.ndarray:
         """Whether each record is its person's only one in this cell."""
-        inside, person = self.cells(batch) == cell, owners(batch)
-        return np.asarray(inside & (np.bincount(person[inside], minlength=len(batch.sizes)) == 1)[person])
+        cells, person, width = self._cells(batch), owners(batch), self.shape[1] if self.whole_row else 1
+        records = np.bincount(person, (cells // width == cell // width).sum(axis=0), len(batch.sizes))
+        return np.asarray((cells == cell).any(axis=0) & (records == 1)[person])
 
     def people(self, batch: Batch) -> Any:
         """A sparse table of the people with one record in each cell. A further column has the people of each row."""
         from scipy.sparse import coo_matrix
 
-        (rows, columns), cells = self.shape, self.cells(batch)
+        (rows, columns), cells = self.shape, self._cells(batch)
         keys = np.sort((owners(batch) * (rows * columns) + cells)[cells >= 0])
-        differs = np.ones(len(keys) + 1, bool)
-        differs[1:-1] = keys[1:] != keys[:-1]
         visits, column = np.divmod(keys, columns)
-        single, row = differs[:-1] & differs[1:], visits % rows
-        in_rows = np.bincount(row[np.diff(visits, prepend=-1) > 0], minlength=rows)
+        new_visit, row = np.diff(visits, prepend=-1, append=-1) != 0, visits % rows
+        new = new_visit if self.whole_row else np.diff(keys, prepend=-1, append=-1) != 0
+        single, in_rows = new[:-1] & new[1:], np.bincount(row[new_visit[:-1]], minlength=rows)
         where = np.append(row[single], np.arange(rows)), np.append(column[single], np.full(rows, columns))
         entries = np.append(np.ones(np.count_nonzero(single), np.int64), in_rows)
         return coo_matrix((entries, where), (rows, columns + 1)).tocsr()
 
 
 class Crowds:
-    """Holds the true scores of the cells of `searches`. A score under 0 counts as 0, and so does a cell once picked."""
+    """Holds the true scores of the cells of `searches`. A score under 0 counts as 0, and so does a forgotten one."""
 
     def __init__(self, batches: Batches[Batch], meter: Meter, searches: Sequence[Search], most: int) -> None:
         self._batches, self._meter = batches, meter
@@ -92,9 +98,11 @@ class Crowds:
         if not len(cells):
             return None
         cell = int(cells[np.argmax(noisy)])
-        self._scores = np.where(self._cells == cell, 0, self._scores)
         search = int(np.searchsorted(self._starts, cell, side="right")) - 1
         return search, cell - int(self._starts[search])
+
+    def forget(self, search: int, cell: int) -> None:
+        self._scores = np.where(self._cells == self._starts[search] + cell, 0, self._scores)
 
     def people(self, name: str, search: Search, cell: int, epsilon: Fraction) -> Measurement:
         """How many people have exactly one record in a cell."""

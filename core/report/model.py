@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..period import Period
-from .dates import current_facts, day_in_words, period_in_words, stated_period
+from .dates import day_in_words, period_in_words
 from .page import details, opening, render
 from .parts import Chart, Fact, Section, Series, words
 from .references import NO_LEGAL_CLAIM, reference_section, references
@@ -99,8 +99,8 @@ class Statement(Report):
 
     @property
     def period(self) -> Period | None:
-        period: Period | str | None = self.value("period")
-        return stated_period(current_facts({"period": period})) if isinstance(period, str) else period
+        period: Period | None = self.value("period")
+        return period
 
     def particulars(self) -> dict[str, str]:
         """Who publishes the release, for which period, and when it was made, by label."""

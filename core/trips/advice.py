@@ -50,7 +50,7 @@ def advice(request: Request, public: Publication) -> list[str]:
     """What to use in place of a layer that is mostly withheld."""
     if public.model.correction.least is not None:
         return [
-            "There are too few riders for this ε, so every count is withheld. About 100 ÷ ε riders are needed for a "
+            "There are too few riders for this ε, so every count is withheld. About 300 ÷ ε riders are needed for a "
             "total, and thousands for a map. With UNIT set to a rider's day, a long period can make up for few riders."
         ]
     lines, counts, total = [], public.places.measures[0], public.model.correction.total.value

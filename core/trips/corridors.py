@@ -29,7 +29,8 @@ class Corridors:
     origins: np.ndarray
     destinations: np.ndarray
     kept: np.ndarray
-    noise: np.ndarray  # the variance of `kept`
+    noisy: np.ndarray  # what the table measured of `kept`
+    noise: np.ndarray  # the variance of that
 
     def numbers(self, count: int) -> np.ndarray:
         """[district, district]: the number of each of the first `count` corridors, and `count` for other pairs."""
@@ -56,8 +57,8 @@ def choose_corridors(request: Request, flows: Flows, busy: np.ndarray, crowds: O
     levels: list[Corridors] = []
     while not levels or count >= 3:
         merged = with_elsewhere(districts(xy, weights, count))
-        tables = fitted, flows.noise, flows.expected
-        kept, noise, expected = (summed(table, merged, merged)[:-1, :-1] for table in tables)
+        tables = fitted, flows.noisy, flows.noise, flows.expected
+        kept, noisy, noise, expected = (summed(table, merged, merged)[:-1, :-1] for table in tables)
         least = max(1, 2 * np.log(len(kept)) * request.merging_target)  # so that noise alone seldom makes a corridor
         np.fill_diagonal(kept, 0)
         largest = kept >= np.sort(kept, axis=None)[-tuning.MAIN_CORRIDORS :][0]
@@ -67,7 +68,7 @@ def choose_corridors(request: Request, flows: Flows, busy: np.ndarray, crowds: O
         origins, destinations = np.nonzero(shown)
         order = np.argsort(-kept[origins, destinations], kind="stable")
         pairs = origins[order], destinations[order]
-        levels.append(Corridors(merged[of_row], *pairs, kept[pairs], noise[pairs]))
+        levels.append(Corridors(merged[of_row], *pairs, kept[pairs], noisy[pairs], noise[pairs]))
         count = int(count * tuning.COARSENING)
     held = np.array([level.kept.sum() for level in levels])
     return levels[int(np.argmax(held >= tuning.CORRIDOR_SHARE * held.max()))]

@@ -9,6 +9,7 @@ import shapely
 
 from ..estimate.districts import is_alone, weighted_middles
 from ..estimate.estimate import Figures, OwnCells
+from ..estimate.shrinkage import MARGIN_PER_SD
 from ..geo.flows import flow_lines
 from ..geo.projection import metric_crs, transform
 from ..publishing.listing import joined
@@ -39,10 +40,14 @@ class FlowView(View):
 
 @dataclass(frozen=True)
 class CorridorView(View):
-    """A row for each of `parts`, whose rows are the `corridors`."""
+    """A row for each of `parts`, whose rows are the `corridors`. The layer has those that are shown."""
 
     corridors: Corridors
     parts: Parts
+
+    @property
+    def published(self) -> int:
+        return len(np.unique(self.parts.rows[self.measures[0].shown]))
 
 
 def flow_view(request: Request, measured: Measured, model: Model) -> FlowView:
@@ -57,23 +62,27 @@ def flow_view(request: Request, measured: Measured, model: Model) -> FlowView:
         return pd.Series(each, cells.rows * rows + cells.columns).reindex(pairs, fill_value=0).to_numpy()
 
     crowded, noise, scale, least = of_pairs(crowds, crowds.values), np.zeros(len(pairs)), 0.0, 0.0
-    has_noise = of_pairs(found, found.values) > 0
+    noisy = of_pairs(found, found.values)
+    has_noise = noisy > 0
     if large:
         # The other trips of a crowd's pair may have stayed just under the threshold.
         scale, least = large.scale, large.threshold
-        noise = np.where(has_noise, tuning.SELECTION**2 * large.variance, (least / tuning.UNSEEN_PARTS) ** 2)
-        if (own := model.own_pairs) and model.pairs:
-            noise += (values - of_pairs(OwnCells(own.origins, own.destinations), own.trips)) ** 2 / 2
+        noise = np.where(has_noise, tuning.PAIR_SELECTION * large.variance, (least / tuning.UNSEEN_PARTS) ** 2)
     elif flows:
         district = flows.district[flows.node]
         alone = np.append(is_alone(district)[:-1], False)
         has_noise = alone[in_model.origins] & alone[in_model.destinations]
-        scale, noise = flows.scale, flows.noise[district[in_model.origins], district[in_model.destinations]]
+        cells = district[in_model.origins], district[in_model.destinations]
+        scale, noisy, noise = flows.scale, flows.noisy[cells], flows.noise[cells]
         least = scale * log(max(alone.sum(), 1) ** 2 / 2) * (request.target_error is not None)
     threshold = max(least_count(request, model, scale, request.one_person(measured.bounds.cap)), ceil(least), 1)
-    variances = _variances(measured, model, np.maximum(values - crowded, 0), noise, pooled=not large)
+    variances = _variances(measured, model, np.maximum(values - crowded, 0), noisy, noise, pooled=not large)
     variances += of_pairs(crowds, crowds.variances)
-    shown = has_noise & (values >= threshold)
+    shown = (
+        has_noise
+        & (values >= threshold)
+        & ((values**2 > MARGIN_PER_SD**2 * variances) | (request.target_error is None))
+    )
     shown |= (crowded > 0) & meets_target(values, variances, 2 * request.merging_target)
     figures = Figures(values[shown], variances[shown], shown[shown])
     origins, destinations = np.divmod(pairs[shown], rows)
@@ -106,15 +115,18 @@ def corridor_view(request: Request, measured: Measured, model: Model) -> Corrido
     else:
         trips = np.bincount(corridor, pairs.trips, count + 1)
     parts, trips = Parts.of(part[:-1]), trips[:-1].astype(np.int64)
-    variances = _variances(measured, model, trips, corridors.noise[parts.rows], pooled=True)
-    if times:
-        of_parts = _variances(measured, model, trips, times.table.variance, pooled=False)
-        of_parts = of_parts + _BUNDLE_VARIANCE * (model.weight - 1) * trips
-        variances = np.where(np.bincount(parts.rows)[parts.rows] > 1, of_parts, variances)
     crowds = measured.crowds.pairs
     crowded = corridors.numbers(count)[corridors.district[crowds.rows], corridors.district[crowds.columns]]
-    variances = variances + np.bincount(crowded, crowds.variances, count + 1)[parts.rows]
+    own, of_own = (np.bincount(crowded, each, count + 1)[parts.rows] for each in (crowds.values, crowds.variances))
+    noisy, noise = corridors.noisy[parts.rows], corridors.noise[parts.rows]
+    variances = _variances(measured, model, np.maximum(trips - own, 0), noisy, noise, pooled=True) + of_own
+    if times:
+        noisy = np.resize(times.table.values, len(trips))
+        of_parts = _variances(measured, model, trips, noisy, times.table.variance, pooled=False)
+        of_parts = of_parts + _BUNDLE_VARIANCE * (model.weight - 1) * trips
+        variances = np.where(np.bincount(parts.rows)[parts.rows] > 1, of_parts, variances)
     counts = Figures(trips, variances, np.ones(len(trips), bool))
+    counts = counts.where(np.bincount(parts.rows, counts.margins < trips, count)[parts.rows] > 0)
 
     district, busy = corridors.district[:-1], sum(side.estimate.values[:-1].sum(axis=1) for side in model.sides)
     members = np.array(member_lists(request.places.ids, Areas(district, np.ones(district.max() + 1))), dtype=object)
@@ -132,12 +144,13 @@ def corridor_view(request: Request, measured: Measured, model: Model) -> Corrido
     )
     layer, placed = request.places.layer, np.isfinite(request.xy).all(axis=1)
     if layer.geometry is None or layer.crs is None or not placed.any():
-        return CorridorView(Layer(table), [counts], corridors, parts)
+        return CorridorView(Layer(table).take(np.flatnonzero(counts.shown)), [counts], corridors, parts)
     centres = weighted_middles(np.nan_to_num(request.xy), (busy + 1) ** 2 * placed, district)
     centres = transform(centres, metric_crs(layer.geometry, layer.crs), layer.crs)
     centres[np.bincount(district, placed) == 0] = np.nan
     lines = flow_lines(centres[ends["origin"]], centres[ends["destination"]], layer.crs)
-    return CorridorView(Layer(table, _drawable(lines), layer.crs, dimensions=1), [counts], corridors, parts)
+    drawn = Layer(table, _drawable(lines), layer.crs, dimensions=1)
+    return CorridorView(drawn.take(np.flatnonzero(counts.shown)), [counts], corridors, parts)
 
 
 def model_layer(request: Request, model: Model) -> Layer:
@@ -162,12 +175,16 @@ def model_layer(request: Request, model: Model) -> Layer:
 
 
 def _variances(
-    measured: Measured, model: Model, trips: np.ndarray, noise: float | np.ndarray, *, pooled: bool
+    measured: Measured, model: Model, trips: np.ndarray, noisy: np.ndarray, noise: float | np.ndarray, *, pooled: bool
 ) -> np.ndarray:
-    """`noise` is the variance of the kept trips. With `pooled`, they come from the table of flows."""
+    """`noisy` are the measured kept trips, and `noise` their variance. With `pooled`, they are from the table of flows.
+
+    Where the model has moved far from the measurement, either may be right.
+    """
     correction = model.correction
     variances = noise * correction.factor**2 + correction.unevenness(trips) + correction.shared_variance(trips)
-    if pooled and measured.pooled:
+    variances = np.maximum(variances, (trips - noisy * correction.factor) ** 2 / 2)
+    if pooled and measured.flows and measured.flows.pooled:
         variances = variances + (tuning.DIRECTION * trips) ** 2 + trips / 2
     return np.asarray(variances)
 

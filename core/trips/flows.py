@@ -31,7 +31,8 @@ class Flows:
     district: np.ndarray
     pooled: bool  # the two directions were measured together
     table: Measurement
-    noise: np.ndarray  # the variances of the kept trips [district, district]
+    noisy: np.ndarray  # kept trips [district, district]
+    noise: np.ndarray  # their variances
     kept: np.ndarray  # the fitted kept trips [node, node]
     expected: np.ndarray  # kept trips [district, district] by the gravity model alone
     spread: float  # how far the flows between districts differ from the gravity model
@@ -70,16 +71,17 @@ def measure_flows(
     keys = tuple(request.end(side, node) for side in SIDES)
 
     classes, steps = _distance_classes(xy)
-    for_loops = epsilons[0] * Fraction(tuning.LOOPS)
-    by_distance = riders.table(
-        "trips by distance", [Lookup(classes, keys, IN_CROWDED_PAIR)], int(classes.max()) + 1, epsilons[0] - for_loops
+
+    def with_low_cap(name: str, cells: np.ndarray, epsilon: Fraction, parts: int) -> Measurement:
+        """Only the shape of the distances is needed, and a rider makes few round trips, so a low cap does for both."""
+        cap, affordable = riders.bounds.cap, tuning.DISTANCE_NOISE * busy.sum() * float(epsilon)
+        most = int(np.ceil(np.clip(affordable, cap / parts, cap)))
+        return riders.clipped(name, Lookup(cells, keys, IN_CROWDED_PAIR), None, int(cells.max()) + 1, most, epsilon)
+
+    round_trips = with_low_cap("round trips", np.where(classes, -1, 0), epsilons[0] * tuning.LOOPS, tuning.LOOP_PARTS)
+    by_distance = with_low_cap(
+        "trips by distance", classes - 1, epsilons[0] * (1 - tuning.LOOPS), tuning.DISTANCE_PARTS
     )
-    # A rider makes few round trips, so a low cap loses few of them.
-    loops, most = (
-        Lookup(np.where(classes == 0, 0, -1), keys, IN_CROWDED_PAIR),
-        -(-riders.bounds.cap // tuning.LOOP_PARTS),
-    )
-    round_trips = riders.clipped("round trips", loops, None, 1, most, for_loops)
     gravity = _gravity(classes, steps, by_distance, round_trips, leaving, arriving, per_trip)
     progress(0.4)
 
@@ -107,8 +109,9 @@ def measure_flows(
     to_cells = [between(size // 3), step(both_ways, tuning.FLOW_SPREAD), step(cell, tuning.DIRECTION_SPREAD)]
     fitted, spread = update_in_steps(in_cell, table.values, table.variance, per_trip, to_cells)
     kept = gravity * (fitted / in_cell)[cell][np.ix_(district, district)]
+    noisy = table.values[cell] * expected / in_cell[cell]
     noise = 2 * (table.scale / np.bincount(cell.ravel())[cell]) ** 2
-    return Flows(node, district, pooled, table, noise, kept, expected, spread)
+    return Flows(node, district, pooled, table, noisy, noise, kept, expected, spread)
 
 
 def other_flows(flows: Flows, ends: list[np.ndarray], large: OwnCells) -> np.ndarray:
@@ -157,15 +160,15 @@ def _gravity(
     per_trip: float,
 ) -> np.ndarray:
     """Trips in proportion to the two ends and to a smooth function of distance, which is fitted to `table`."""
-    flat, count = classes.ravel(), len(table.values)
+    flat, count = classes.ravel(), len(table.values) + 1
     independent = np.outer(leaving, arriving) / max(arriving.sum(), TINY) + TINY**2
     at_random = np.bincount(flat, independent.ravel(), count) + TINY
-    wanted = update(at_random, table.values, table.variance, per_trip, tuning.DISTANCE_SPREAD).mean
-    wanted[0] = max(round_trips.values[0], min(round_trips.scale, at_random[0]))
-    # Long trips get ever rarer, so beyond the commonest distance a class that noise could explain follows the trend.
-    for far in range(int(np.argmax(wanted[:-1])) + 2, count - 1):
-        if table.values[far] < 2 * table.scale:
-            wanted[far] = min(wanted[far], 0.4 * wanted[far - 1] * min(1, at_random[far] / at_random[far - 1]) + TINY)
+    total, known = at_random.sum(), at_random[:-1].sum()
+    loops = np.clip(round_trips.values[0], min(round_trips.scale, at_random[0]), known)
+    size = max(table.values.sum(), table.scale)
+    expected = _decay(at_random[1:-1] * size / total, table.values[:-1], table.variance)
+    found = update(expected, table.values[:-1], table.variance, per_trip, tuning.DISTANCE_SPREAD).mean
+    wanted = np.concatenate([[loops], found * (known - loops + TINY) / (found.sum() + TINY), at_random[-1:]])
     trips = independent
     for _ in range(_GRAVITY_ROUNDS):
         trips = trips * (wanted / (np.bincount(flat, trips.ravel(), count) + TINY))[classes]
@@ -179,3 +182,20 @@ def _gravity(
         smooth = np.interp(steps, np.maximum.accumulate(middle[used]), level[used])
         trips[:-1, :-1] *= np.where(inner > 0, np.exp(np.clip(smooth - level[inner], -2, 2)), 1)
     return fit_margins(trips, leaving, arriving)
+
+
+def _decay(at_random: np.ndarray, noisy: np.ndarray, noise: float) -> np.ndarray:
+    """The trips in each class of distance, if their ratio to those `at_random` is a parabola on logarithmic axes."""
+    from scipy.optimize import least_squares
+
+    position = np.arange(len(noisy)) - np.argmax(noisy) if len(noisy) else noisy
+    sd = np.sqrt(noise + (tuning.DISTANCE_SPREAD * noisy) ** 2 + 1)
+
+    def curve(terms: np.ndarray) -> np.ndarray:
+        return np.asarray(at_random * np.exp(np.clip(np.polyval(terms, position), -40, 20)) + TINY)
+
+    def misfit(terms: np.ndarray) -> np.ndarray:
+        return np.append((curve(terms) - noisy) / sd, (terms[:2] - tuning.USUAL_DECAY) / tuning.DECAY_SD)
+
+    start = [*tuning.USUAL_DECAY, np.log(max(noisy.max(), 1) / at_random[np.argmax(noisy)]) if len(noisy) else 0]
+    return curve(least_squares(misfit, start, bounds=(-np.inf, [0, np.inf, np.inf]), loss="soft_l1").x)

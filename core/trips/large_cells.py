@@ -33,13 +33,13 @@ def _holds(riders: Riders, request: Request, column: Lookup, size: int, threshol
     A false yes would spend most of ε on an empty table, so a yes that noise could explain must be confirmed.
     """
     cap, step = riders.bounds.cap, request.epsilon * tuning.LARGE_STEP
-    first = step * min(math.ceil(tuning.CLEAR_SCALES / 2 * cap / (enough * float(step))), tuning.MOST_LARGE_STEPS)
+    first = step * min(math.ceil(tuning.LARGE_SCALES / 2 * cap / (enough * float(step))), tuning.MOST_LARGE_STEPS)
     for epsilon in (first, 2 * first):
         level = int(tuning.LARGE_LEVEL * threshold)
         excess = riders.excess(LARGE_CELLS, request.end("origin"), column, size, level, epsilon)
         scale = float(cap / epsilon)
         if excess < max(enough, 2 * scale):
             return False
-        if excess >= tuning.CLEAR_SCALES * scale:
+        if excess >= tuning.LARGE_SCALES * scale:
             break
     return True

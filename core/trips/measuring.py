@@ -7,7 +7,7 @@ import numpy as np
 from ..estimate.correction import Correction
 from ..estimate.estimate import OwnCells
 from ..estimate.totals import Total
-from ..estimate.updating import NEGLIGIBLE_SCALE, TINY
+from ..estimate.updating import NEGLIGIBLE_SCALE
 from ..privacy.batches import Batches
 from ..privacy.capping import CHOOSING, Bounds
 from ..privacy.crowds import LOOKING
@@ -61,12 +61,16 @@ class Measured:
         """From the tables that hold every trip once, or all but those of crowds."""
         tables = [(table, Total(0, 0)) for table in (*self.sizes, *(counts.table for counts in self.stops))]
         if self.pooled:
-            tables.append((self.places[0].table, total_of(*self.crowds.sides)))
-        for counts, profiles, crowds in zip(self.places, self.profiles, self.crowds.sides, strict=False):
-            tables += [(each.table, total_of(crowds)) for each in ([] if self.pooled else [counts]) + profiles]
+            tables.append((self.places[0].table, total_of(self.crowds.at(0), self.crowds.at(1))))
+        else:
+            tables += [(counts.table, total_of(self.crowds.at(side))) for side, counts in enumerate(self.places)]
+        for profiles, crowds in zip(self.profiles, self.crowds.sides, strict=False):
+            tables += [(profile.table, total_of(crowds)) for profile in profiles]
         if self.flows:
             tables.append((self.flows.table, total_of(self.crowds.pairs)))
-        return Correction.of([table for table, _ in tables], self.bounds, [crowds for _, crowds in tables])
+        found = Correction.of([table for table, _ in tables], self.bounds, [crowds for _, crowds in tables])
+        least = found.total.value - tuning.CLEAR_TOTAL * found.total.variance**0.5
+        return found if found.least is not None or least >= 0 else Correction(Total(0.0, np.inf), least=0)
 
 
 def measure(batches: Batches[Batch], riders: Riders, meter: Meter, request: Request, progress: Progress) -> Measured:
@@ -107,7 +111,7 @@ def measure(batches: Batches[Batch], riders: Riders, meter: Meter, request: Requ
 def _measure_size(riders: Riders, request: Request) -> list[Measurement]:
     """Every later choice rests on it, so a number that is small beside its noise is measured again, more exactly."""
     sizes: list[Measurement] = []
-    few_riders = riders.bounds.epsilon > request.epsilon / 4
+    few_riders = riders.bounds.epsilon > request.epsilon / 6
     for share in tuning.SIZE_SHARES if request.destinations or len(request.slots) > 1 or few_riders else ():
         sizes.append(riders.table(_SIZE, [Lookup(np.zeros((), np.int64))], 1, request.epsilon * share))
         if sizes[-1].values[0] >= tuning.CLEAR_SCALES * sizes[-1].scale:
@@ -158,15 +162,18 @@ def _measure_flows(riders: Riders, request: Request, measured: Measured, spender
     spender.drop("flow_times")
     for_distances = spender.take("distances")
     epsilons = for_distances, spender.take("flows", for_distances)
-    ends = [
-        np.maximum(counts.mean + own.by_row(request.rows) - np.bincount(end, crowded.values, request.rows), TINY)
-        for counts, own, end in zip(
-            measured.places, measured.crowds.sides, (crowded.rows, crowded.columns), strict=True
-        )
-    ]
+    ends = []
+    for side, end in enumerate((crowded.rows, crowded.columns)):
+        scattered = measured.crowds.at(side).by_row(request.rows) - np.bincount(end, crowded.values, request.rows)
+        ends.append(measured.places[side].mean + np.maximum(scattered, 0))
+    # A crowd that scatters goes one way, so the two directions are then measured apart.
+    both_ways = measured.pooled and all(
+        end.sum() < (1 + tuning.SCATTERED) * counts.mean.sum()
+        for end, counts in zip(ends, measured.places, strict=True)
+    )
     alone = measured.large_pairs + crowded
     measured.flows = measure_flows(
-        riders, request, ends, alone, epsilons, measured.pooled, measured.per_trip, progress.part(0.3, 1)
+        riders, request, ends, alone, epsilons, both_ways, measured.per_trip, progress.part(0.3, 1)
     )
     if "corridors" in request.layers:
         busy = (ends[0] + ends[1]) / 2
@@ -186,7 +193,7 @@ def _measure_slots(riders: Riders, request: Request, measured: Measured, spender
     for number, (side, name) in enumerate(zip(request.sides, ("departures", "arrivals"), strict=False)):
         if getattr(spender.budget, name):
             # The place of a crowd stands alone, since it may be as unusual for its regulars.
-            counts, crowded = measured.places[number], measured.crowds.sides[number].by_row(request.rows) > 0
+            counts, crowded = measured.places[number], measured.crowds.at(number).by_row(request.rows) > 0
             margin = np.where(crowded, np.inf, 2 * counts.table.scale)
             part = progress.part(number / 3, (number + 1) / 3)
             measured.profiles[number] = measure_profiles(

@@ -7,7 +7,7 @@ import numpy as np
 from .. import limits
 from ..estimate.correction import Correction
 from ..estimate.districts import is_alone
-from ..estimate.estimate import Estimate
+from ..estimate.estimate import Estimate, OwnCells
 from ..estimate.rounding import Bundles, round_in_order, round_table, round_to_totals
 from ..estimate.totals import given_sums
 from ..estimate.updating import TINY, fit_margins, summed, update, whole_if_certain
@@ -59,8 +59,8 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
     correction, crowds, tour = measured.correction(), measured.crowds, request.places.tour
     total = round(correction.total.value)
     places = [
-        corrected(counts, measured.profiles[side], shared, correction, correction.kept.value - own.values.sum())
-        for side, (counts, own) in enumerate(zip(measured.places, crowds.sides, strict=True))
+        corrected(counts, measured.profiles[side], shared, correction, correction.kept.value - own.values.sum(), spread)
+        for side, (counts, own, spread) in enumerate(zip(measured.places, crowds.sides, crowds.spread, strict=True))
         for shared in [measured.profiles[1 - side] if measured.pooled else []]
     ]
     slots = len(request.slots)
@@ -68,6 +68,10 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
     if slots > 1:
         even = np.outer(places[0].kept, np.full(slots, 1 / slots))
         split = split_by_slot(request, measured.profiles[0], even, places[0].trips, correction, measured.per_trip)
+    leaving, arriving = (np.bincount(own.columns, own.values, slots) for own in (crowds.sides[0], crowds.sides[-1]))
+    if ((least := tuning.ROOM_FOR_CROWD * (arriving - leaving)) > split.trips.sum(axis=0)).any():
+        wanted = np.maximum(least, split.trips.sum(axis=0))
+        split = replace(split, trips=fit_margins(split.trips, places[0].trips, wanted))
     fitted = crowds.sides[0].added_to(split.trips) + TINY
     quotas = round_to_totals(fitted.sum(axis=0), np.zeros(slots, np.int64), np.array([total]))
     boardings = round_table(tour, fitted, _whole(tour, fitted.sum(axis=1), total), quotas)
@@ -236,7 +240,10 @@ def _stops(measured: Measured, request: Request, correction: Correction, zones: 
     """The stops of a zone add up to the zone."""
     sides, zone = [], request.places.of_stop
     for counts, side in zip(measured.stops, zones, strict=False):
-        stops, totals = corrected(counts, [], [], correction, correction.kept.value), side.estimate.values.sum(axis=1)
+        stops, totals = (
+            corrected(counts, [], [], correction, correction.kept.value, OwnCells()),
+            side.estimate.values.sum(axis=1),
+        )
         whole = round_in_order(
             request.stops.tour,
             given_sums(stops.trips, np.minimum(stops.variance, stops.trips**2), zone, totals, 0)[0],

@@ -58,7 +58,8 @@ def place_view(request: Request, model: Model, places: Places, slots: Slots, sid
             least = least_count(request, model, side.scale)
             shown = figures.values >= least
         variances = figures.variances * np.where(figures.values < 2 * least, tuning.SELECTION, 1)
-        found.append(Figures(figures.values, variances, shown & figures.shown | (request.target_error is None)))
+        figures = Figures(figures.values, variances, shown)
+        found.append(figures.where(shown & (figures.margins < figures.values) | (request.target_error is None)))
         thresholds.append(least)
     view = sums.place_view(places.layer, found, slots, request.fields)
     return PlaceView(view.layer, found, thresholds[0])

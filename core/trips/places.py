@@ -6,6 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from ..estimate.correction import Correction, blocks_along
+from ..estimate.estimate import OwnCells
 from ..estimate.shrinkage import shrink
 from ..estimate.totals import given_sums, with_total
 from ..estimate.updating import TINY, whole_if_certain
@@ -80,25 +81,33 @@ def measure_places(
 
 
 def corrected(
-    counts: PlaceCounts, profiles: list[Profile], shared: list[Profile], correction: Correction, total: float
+    counts: PlaceCounts,
+    profiles: list[Profile],
+    shared: list[Profile],
+    correction: Correction,
+    total: float,
+    crowds: OwnCells,
 ) -> ByPlace:
-    """The `profiles` count each district again, and the kept trips add up to `total`.
+    """The `profiles` count each district again, and the kept trips add up to `total`. `crowds` need no correction.
 
     `shared` are those of the other side, where one table serves both. The sides of a whole district are then equal.
     """
-    kept, variance = counts.mean, counts.variance + counts.allowance
+    kept, variance, crowded = counts.mean, counts.variance + counts.allowance, crowds.by_row(len(counts.mean))
     for profile in [*profiles, *shared]:
         noise = np.full(len(profile.noisy), profile.table.variance * profile.noisy.shape[1])
         if any(profile is other for other in shared):
             noise[np.bincount(profile.district) == 1] = 1 / TINY**2
+        noise[profile.district[crowds.rows]] = 1 / TINY**2
         kept, variance = given_sums(kept, variance, profile.district, profile.noisy.sum(axis=1), noise)
     hidden = np.maximum(kept - counts.most, 0)
     left = variance / (counts.variance + counts.allowance)
-    kept = with_total(kept - hidden, left * counts.variance, total)
+    kept = with_total(kept - hidden, left * counts.variance, total - crowded.sum())
     added, of_added = correction.added(kept, counts.table)
     variance, factor = np.maximum(counts.variance, tuning.LEAST_VARIANCE * counts.table.variance), 1 + added / kept
-    noise = (left * variance + hidden**2 / 2) * factor**2
-    return ByPlace(kept, kept + added, noise + of_added + left * counts.allowance * factor, noise)
+    noise = (left * variance + hidden**2 / 2) * factor**2 + np.bincount(crowds.rows, crowds.variances, len(kept))
+    return ByPlace(
+        kept + crowded, kept + crowded + added, noise + of_added + left * counts.allowance * factor**2, noise
+    )
 
 
 def _neighbourhood(noisy: np.ndarray, xy: np.ndarray) -> np.ndarray:

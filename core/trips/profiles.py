@@ -15,7 +15,7 @@ from ..privacy.measurement import Measurement
 from ..privacy.riders import Riders
 from ..progress import Progress
 from . import tuning
-from .crowds import IN_CROWD
+from .crowds import IN_CROWDED_SLOT
 from .request import SIDES, Request
 
 
@@ -77,7 +77,7 @@ def measure_profiles(
             return np.tile(blocks, len(cells))
 
         name = " × ".join([f"{SIDES[side]} by district", *(slots.group_names if by_group else slots.names)])
-        lookup = Lookup(cells[:, column], (request.end(side, district), slots.lookup()), IN_CROWD[side])
+        lookup = Lookup(cells[:, column], (request.end(side, district), slots.lookup()), IN_CROWDED_SLOT[side])
         table = riders.table(name, [lookup], cells.size, part, blocking, progress)
         profiles.append(Profile(table, district, column, by_group))
     return profiles

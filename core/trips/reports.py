@@ -39,7 +39,7 @@ def figures(request: Request, bounds: Bounds, public: Publication) -> dict[str, 
         "total": round(total.value) if np.isfinite(total.variance) else None,
         "areas_published": int(areas.areas.published.sum()) if areas else 0,
         "share_in_areas": areas.measures[0].share_shown() if areas else 0.0,
-        "corridors_published": len(corridors.corridors.kept) if corridors else 0,
+        "corridors_published": corridors.published if corridors else 0,
     }
 
 
@@ -74,7 +74,7 @@ def statement(
         facts=[
             *privacy_facts(method, receipt, bounds.cap),
             Fact("tables", "Tables that share this ε", [name for name in receipt.spending if name not in PREPARATION]),
-            Fact("period", "Period", str(request.period)),
+            Fact("period", "Period", request.period),
             *(_band_facts(bands) if bands else []),
             *(capping if source.by_rider else []),
             *_total_facts(public.model.correction),
@@ -119,7 +119,7 @@ def _published(request: Request, public: Publication) -> str:
         phrases.some_of(int(shown.sum()), places, request.places.noun): shown.any(),
         "areas": areas and areas.areas.published.any(),
         "the whole system": True,
-        "the main corridors": corridors and len(corridors.corridors.kept),
+        "the main corridors": corridors and corridors.published,
     }
     listed = phrases.for_each([scope for scope, has_counts in scopes.items() if has_counts])
     split = f" Where there are enough trips, they are split by {' and '.join(request.slots.names)}."
@@ -210,7 +210,9 @@ def _reading(request: Request, measured: Measured, public: Publication, unit: st
         "A corridor is the trips from one district to another. Trips within a district are in no corridor.": bool(
             public.corridors
         ),
-        "The two directions of a corridor were measured together.": bool(public.corridors) and measured.pooled,
+        "The two directions of a corridor were measured together.": bool(
+            public.corridors and measured.flows and measured.flows.pooled
+        ),
     }
     return [line for line, applies in lines.items() if applies]
 

@@ -9,7 +9,7 @@ from fractions import Fraction
 import numpy as np
 
 from ..estimate.districts import districts, with_elsewhere
-from ..estimate.shrinkage import MARGIN_PER_SD, garrote
+from ..estimate.shrinkage import MARGIN_PER_SD
 from ..estimate.updating import TINY
 from ..privacy.lookups import Lookup
 from ..privacy.riders import Riders
@@ -20,7 +20,6 @@ from .places import PlaceCounts, measure_places
 from .request import SIDES, Request
 
 BALANCE = "comparing boardings with alightings"
-_SD_PER_MEAN_DIFFERENCE = 1.25  # of a normal law
 
 
 def usual_end(request: Request, side: str, labels: np.ndarray | None = None) -> Lookup:
@@ -71,7 +70,7 @@ def measure_sides(
     pooled = measure_places(riders, request, name, both, xy, np.append(tour, rows), epsilon - for_gaps, progress)
     mean, unknown = pooled.mean[:-2], np.minimum(2 * pooled.mean[-2:], pooled.mean.sum())
     half, allowance = _half_differences(riders, request, mean, pooled.table.scale, for_gaps)
-    allowance += mean / 2 + (_SD_PER_MEAN_DIFFERENCE * imbalance * (mean - np.abs(half))) ** 2
+    allowance += mean / 4 + (imbalance * (mean - np.abs(half))) ** 2
     sides = []
     for sign, lost, of_lost in zip((1, -1), unknown, pooled.variance[-2:], strict=True):
         known = np.maximum(mean * (pooled.mean.sum() - lost) / mean.sum() + sign * half, TINY)
@@ -85,22 +84,23 @@ def _half_differences(
 ) -> tuple[np.ndarray, np.ndarray]:
     """How far the boardings of each place are above the `mean` of both sides, and the variance of that.
 
-    Only busy places are measured, since the difference at a quiet one is small. A rider's returns cancel out, so a low
-    cap is enough. It can hide a part of a large difference, and the variance allows for that.
+    Only busy places are measured, since the difference at a quiet one is small. A rider's returns cancel out, and what
+    is left counts as one trip at most. That hides a part of what regulars do, and the variance allows for it.
     """
     busy = mean >= min(tuning.DIFFERENCE_FROM * scale, mean.max())
     labels = np.append(np.where(busy, np.cumsum(busy, dtype=np.int64) - 1, -1), -1)
-    ends, most = (
-        (usual_end(request, side, labels) for side in SIDES),
-        max(1, riders.bounds.cap // tuning.DIFFERENCE_PARTS),
-    )
+    boardings, alightings = (usual_end(request, side, labels) for side in SIDES)
     name = f"boardings less alightings, by busy {request.places.noun}"
-    table = riders.clipped(name, next(ends), next(ends), int(busy.sum()), most, epsilon).times(1 / 2)
+    table = riders.clipped(name, boardings, alightings, int(busy.sum()), 1, epsilon).times(1 / 2)
     noisy = np.zeros(len(mean))
     noisy[busy] = np.clip(table.values, -mean[busy], mean[busy])
-    half = garrote(noisy, (tuning.DIFFERENCE_SCALES * table.scale) ** 2 + TINY)
-    unseen = np.minimum(np.abs(half), (mean - np.abs(half)) / 2)
-    return half, ((noisy - half) / MARGIN_PER_SD) ** 2 + table.variance * (half != 0) + unseen**2
+    # A difference is possible from a few scales on, and believed when noise would seldom give it to any place.
+    possible = tuning.DIFFERENCE_SCALES * table.scale
+    believed = np.abs(noisy) > possible + table.scale * np.log(1 + np.count_nonzero(mean > possible))
+    half = noisy * believed
+    unseen = np.minimum(np.abs(half) * riders.bounds.cap, mean - np.abs(half)) / 2
+    doubt = np.where(np.abs(noisy) > possible, 2 * np.abs(noisy), np.maximum(np.abs(noisy) - table.scale, 0))
+    return half, np.where(believed, table.variance + unseen**2, (doubt / MARGIN_PER_SD) ** 2)
 
 
 def measure_exits(riders: Riders, request: Request, epsilon: Fraction) -> np.ndarray:

@@ -11,31 +11,43 @@ SCARCE_AND_PLENTIFUL = (30, 300)  # kept trips at an average place, in scales at
 PLACES = (0.69, 0.14)
 DEPARTURES = (0.16, 0.24)
 ARRIVALS = (0.04, 0.12)
-FLOWS = (0.13, 0.44)
+FLOWS = (0.08, 0.44)
 LARGE_PAIRS = (0.31, 0.44)  # where they are published
 OTHER_LARGE_PAIRS = 0.2  # where they only serve the model
-DISTANCES = (0.01, 0.04)  # the least and the most
+DISTANCES = (0.02, 0.055)  # the least and the most
 DISTANCE_NOISE = 0.005  # the scale that those classes are meant to get, as a share of all kept trips
-LOOPS = 0.5  # of the ε of the distances
+LOOPS = Fraction(7, 10)  # of the ε of the distances
 STOPS_IN_ZONES, CORRIDOR_TIMES, PAIR_TIMES = 0.6, 0.1, 0.25
 BOTH_SPLITS = 1.4  # times the weight of the departures, where there are both categories and times
 GROUPS_SHARE = Fraction(2, 5)  # of that, for the table by category
 BY_SLOT = (0.45, 0.22, 0.05)  # where counts by place and slot come first: they, a side's totals, or unpublished totals
-SIZE_SHARES = (Fraction(1, 200), Fraction(3, 200), Fraction(3, 20))  # the total is measured again until it is clear
-CLEAR_SCALES = 8
+SIZE_SHARES = (
+    Fraction(1, 200),
+    Fraction(3, 200),
+    Fraction(1, 10),
+    Fraction(1, 3),
+)  # the total is measured again until it is clear
+CLEAR_SCALES = 5
+CLEAR_TOTAL = 3.5  # standard deviations; under this, the total and every count are withheld
 
 # Whether a fine table is worth its ε
 LARGE_LEVEL = 0.6  # of the threshold: the excess over this is near the trips in published counts
 ENOUGH_BY_BAND, ENOUGH_BY_GROUP, ENOUGH_IN_PAIRS = 0.12, 0.4, 0.02  # of the trips; areas show a few groups well
-LARGE_STEP, MOST_LARGE_STEPS = Fraction(1, 1000), 12  # the cost of such a test
+LARGE_STEP, MOST_LARGE_STEPS, LARGE_SCALES = Fraction(1, 1000), 12, 8  # the cost of such a test, and a clear yes
 PAIR_CELL_SCALES = 20  # kept trips of an average pair and slot; below it the model is as accurate
 FEWEST_ARRIVAL_DISTRICTS = 3
+
+# The second look. A crowd must exceed so many times the other riders of its place.
+USUAL_IN_SLOT, MANY_BANDS = (Fraction(1), Fraction(1, 2)), 12  # among few bands, and among many
+USUAL_IN_PAIR, USUAL_ON_SIDE = Fraction(1, 4), Fraction(3, 4)
+MANY_TRIPS = 4  # the cap from which whole places are searched
+ROOM_FOR_CROWD = 1.1  # the least boardings of a slot, for each 1 of a crowd that alights in it
 
 # Places
 NEIGHBOURS = 20
 PRIOR_GROUPS = ((40, 4), (400, 12))  # places with like neighbours share a prior: (places in a group, most groups)
 PRIOR_ERROR = 0.5  # of the uncertain trips of such a group
-LEAST_VARIANCE = 0.45  # of the noise's. A quiet place alone is known better, but shares its error with its neighbours.
+LEAST_VARIANCE = 0.6  # of the noise's. A quiet place alone is known better, but shares its error with its neighbours.
 REAL_SCALES = 5  # from here, trips at no known place are not noise
 ALLOWANCE = 6  # one person counts in full for half as many scales at a place
 SHARED_SCALES = 12  # a place with fewer trips than this from all but its busiest person does not get that person's
@@ -46,12 +58,14 @@ IMBALANCE = (
     0.12,
 )  # of the trips, beyond chance: the least that is assumed, and the most that one table can serve
 IMBALANCE_PER_SCALE = 1.3  # from this mean difference at a place, two tables are more accurate than one
-BALANCE_SCALES, RETEST_SCALES = 5, 4  # the limit of the test, and a miss that is measured again
+BALANCE_SCALES, RETEST_SCALES = 4, 4  # the limit of the test, and a miss that is measured again
 BALANCE_SHARES = (Fraction(1, 1000), Fraction(25, 1000), Fraction(80, 1000))  # least, most, and not worth it
 BALANCE_DISTRICT = 400  # trips; enough for chance to give a difference of only 3%
 DIFFERENCE_SHARE = Fraction(1, 25)  # of the ε of the places, for the difference between the sides at busy ones
-DIFFERENCE_FROM, DIFFERENCE_SCALES = 4, 4  # scales from which a place is busy, and from which a difference is believed
-DIFFERENCE_PARTS = 3  # a rider moves the differences by the cap ÷ this
+DIFFERENCE_FROM, DIFFERENCE_SCALES = (
+    4,
+    3.5,
+)  # scales from which a place is busy, and from which a difference is possible
 
 # Categories with no exits
 EXITS_SHARE = Fraction(3, 100)
@@ -72,8 +86,10 @@ MOST_NODES = 1500
 DISTRICTS_PER_ROOT = 0.7  # districts for each √(kept trips ÷ scale)
 NEARLY_ALL = 1.8  # up to this many places for a district, each is measured alone
 DISTANCE_STEP = 1.6  # the ratio of the ends of a class of distances
-DISTANCE_SPREAD, FLOW_SPREAD, DIRECTION_SPREAD = 1.0, 0.35, 0.15
-LOOP_PARTS = 3  # a rider's round trips count up to the cap ÷ this
+USUAL_DECAY, DECAY_SD = (-0.1, -0.7), (0.15, 1.0)  # the curvature and the slope of the decay, by class of distance
+DISTANCE_SPREAD, FLOW_SPREAD, DIRECTION_SPREAD = 0.15, 0.35, 0.15
+LOOP_PARTS, DISTANCE_PARTS = 4, 10  # a rider's round trips, and other trips by distance, count up to the cap ÷ this
+SCATTERED = 0.01  # of the trips: from here, crowds that scatter make the two directions differ
 STANDING_OUT, ENOUGH_PLACES = 6, 10  # large pairs are measured if so many places have this many of their thresholds
 COARSENING = 0.75  # each level of corridors has this many districts for one of the level before
 CORRIDOR_SHARE = 0.5  # of the trips between districts that the best level publishes
@@ -82,7 +98,8 @@ PLAUSIBLE = 3  # times what the gravity model expects; a larger surprise may be 
 FEWEST_SPLIT, SPARE = 5, 1.2  # corridors worth a table by time; how far above the threshold a part is planned
 
 # Margins
-SELECTION = 1.4  # times the variance: counts that only just pass a threshold have had more than their share of noise
+SELECTION = 1.25  # times the variance: counts that only just pass a threshold have had more than their share of noise
+PAIR_SELECTION = 1.8  # the same for large pairs, of which very few pass
 DIRECTION = 0.12  # how far one direction is taken to differ from the mean of both, where only that was measured
 UNSEEN_PARTS = 4  # the other trips of a crowd's pair have a standard deviation of the threshold ÷ this
 TYPICAL_ALLOWANCE = 0.5  # of the correction's variance, by which areas are sized; their margins take all of it

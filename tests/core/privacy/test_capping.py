@@ -50,5 +50,5 @@ def test_the_cap_fits_commuters_and_ignores_a_few_outliers():
 @pytest.mark.parametrize("epsilon", [Fraction(1, 10), Fraction(1), Fraction(50)])
 def test_choosing_takes_a_small_part_of_epsilon_unless_riders_are_few(riders, epsilon):
     bounds = choose_bounds(histogram(np.full(riders, 3)), None, 400, Meter(epsilon, seed=3))
-    assert Fraction(4, 100) <= bounds.epsilon / epsilon <= Fraction(21 if riders * epsilon > 1000 else 63, 100)
-    assert np.isfinite(bounds.uncounted) == (riders * epsilon >= 50)
+    assert Fraction(4, 100) <= bounds.epsilon / epsilon <= Fraction(21 if riders * epsilon > 1000 else 38, 100)
+    assert np.isfinite(bounds.uncounted) == (riders * epsilon >= 200)

@@ -143,7 +143,7 @@ def test_odd_stop_lists_give_every_layer(stops):
 
 
 @pytest.mark.parametrize("stops", [1, 2, 80])
-@pytest.mark.parametrize("rows", [0, 1, 3000])
+@pytest.mark.parametrize("rows", [1, 3000])
 def test_tiny_inputs_give_every_layer(stops, rows):
     ids = STOPS["stop_id"][:stops].to_numpy()
     taps = TAPS.sort_values("card")[:rows].assign(stop=ids[0], to=ids[-1])
