@@ -81,10 +81,10 @@ class EdgeGrid:
         self._edges = (np.sort(slot << 32 | edge[pair]) & 0xFFFFFFFF).astype(np.int32)
         self._starts = np.cumsum(np.bincount(slot + 1, minlength=self._mask + 2), dtype=np.int32)
 
-    def nearest(self, x: np.ndarray, y: np.ndarray, reach: float) -> tuple[np.ndarray, np.ndarray]:
-        """Each position's first nearest shape within `reach`, or −1; and whether its square was too full to tell.
+    def nearest(self, x: np.ndarray, y: np.ndarray, distance: float) -> tuple[np.ndarray, np.ndarray]:
+        """Each position's first nearest shape within `distance`, or −1; and whether its square was too full to tell.
 
-        `reach` is at most the radius.
+        `distance` is at most the radius.
         """
         slot = self._slots(self._square(x), self._square(y))
         starts = self._starts.take(slot)
@@ -95,10 +95,10 @@ class EdgeGrid:
             for first in range(begin, end, size := _PAIRS_AT_ONCE // count):
                 rows = order[first : min(first + size, end)]
                 edges = self._edges.take(starts.take(rows) + np.arange(count)[:, None]).astype(np.intp)
-                found[rows] = self._best(edges, x.take(rows), y.take(rows), reach)
+                found[rows] = self._best(edges, x.take(rows), y.take(rows), distance)
         return found, counts > _MOST_CANDIDATES
 
-    def _best(self, edges: np.ndarray, x: np.ndarray, y: np.ndarray, reach: float) -> np.ndarray:
+    def _best(self, edges: np.ndarray, x: np.ndarray, y: np.ndarray, distance: float) -> np.ndarray:
         """Of `edges` [candidate, position]."""
         x0, y0, dx, dy, inverse = (values.take(edges) for values in self._table)
         x, y = x - x0, y - y0
@@ -106,7 +106,7 @@ class EdgeGrid:
         squares = (x - share * dx) ** 2 + (y - share * dy) ** 2
         best = squares.min(axis=0)
         first = (edges + (squares > best + _TIE) * self._table.shape[1]).min(axis=0)
-        return np.where(best <= reach**2, self._owner.take(first), -1)
+        return np.where(best <= distance**2, self._owner.take(first), -1)
 
     def _square(self, coordinates: np.ndarray) -> np.ndarray:
         return np.floor(np.clip(coordinates / self._side, -(2**31), 2**31)).astype(np.int64)

@@ -26,7 +26,7 @@ class Snapper:
         self._polygons = np.flatnonzero(shapely.get_dimensions(self.shapes) == 2)
         self._polygon_tree = shapely.STRtree(self.shapes[self._polygons])
         shapely.prepare(self.shapes[self._polygons])
-        self._reach = float(max_distance)
+        self._max_distance = float(max_distance)
         self._grids: dict[float, EdgeGrid] = {}
 
     def cells(self, xy: np.ndarray, crs: str) -> np.ndarray:
@@ -37,7 +37,7 @@ class Snapper:
         if self._polygons.size:
             found[rows] = self._holding(x[rows], y[rows])
             rows = rows[found[rows] < 0]
-        if self._reach > 0 and rows.size:
+        if self._max_distance > 0 and rows.size:
             found[rows] = self._nearest(x[rows], y[rows], max(_FIRST_RADIUS, self._edges.length / _MOST_RADII))
         return found
 
@@ -51,12 +51,12 @@ class Snapper:
         """Looks within `radius` first, and then ever further for the positions that are left."""
         if radius not in self._grids:
             self._grids[radius] = EdgeGrid(self._edges, radius)
-        found, crowded = self._grids[radius].nearest(x, y, min(radius, self._reach))
-        if radius < self._reach and (left := np.flatnonzero((found < 0) & ~crowded)).size:
-            found[left] = self._nearest(x[left], y[left], min(_GROWTH * radius, self._reach))
+        found, crowded = self._grids[radius].nearest(x, y, min(radius, self._max_distance))
+        if radius < self._max_distance and (left := np.flatnonzero((found < 0) & ~crowded)).size:
+            found[left] = self._nearest(x[left], y[left], min(_GROWTH * radius, self._max_distance))
         if crowded.any():
             points = shapely.points(x[crowded], y[crowded])
-            found[crowded] = self._first(len(points), *self._tree.query_nearest(points, self._reach))
+            found[crowded] = self._first(len(points), *self._tree.query_nearest(points, self._max_distance))
         return found
 
     def _first(self, size: int, point: np.ndarray, shape: np.ndarray) -> np.ndarray:

@@ -7,14 +7,11 @@ with that count without using it twice.
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
+from . import tuning
 from .graph import Network
 
-_LOWEST, _HIGHEST = -1.0, 20.0  # noise scales; clipping keeps one depot from speaking for its neighbourhood
-_CLIPPED_NOISE_MEAN = np.exp(_LOWEST) / 2
+_CLIPPED_NOISE_MEAN = 0.5  # of Laplace noise of scale 1, once it is clipped at 0
 _UNIT = 100.0  # metres
-_ALONG = (80.0, 300.0, 1200.0)  # metres over which the weight of the road straight on falls to 1/e
-_NEAR = (25.0, 80.0)  # the same for the nearest segments in any direction
-_AROUND = (150.0, 400.0, 1200.0)  # standard deviations of a Gaussian blur, in metres
 _WIDEST_GRID = 2000  # squares
 _DOUBLINGS = 7  # the road is followed for 2⁷ segments
 _MOST_CLASSES = 12
@@ -23,7 +20,7 @@ _MOST_CLASSES = 12
 def features(network: Network, runs: np.ndarray, noisy: np.ndarray, earlier: np.ndarray | None = None) -> np.ndarray:
     """[feature, segment]. `noisy` is by run and `earlier` by segment, both in noise scales."""
     exposure = network.exposure
-    counts = (np.clip(noisy, _LOWEST, _HIGHEST) - _CLIPPED_NOISE_MEAN)[runs]
+    counts = (np.clip(noisy, 0, tuning.HIGHEST_COUNT) - _CLIPPED_NOISE_MEAN)[runs]
     # Every weighted sum below is taken of both columns, so that their ratio is a count per unit of length.
     values = np.column_stack([counts * exposure / np.bincount(runs, exposure)[runs], exposure / _UNIT])
     columns = [
@@ -47,14 +44,14 @@ def _along_roads(network: Network, runs: np.ndarray, values: np.ndarray) -> list
     onward, segments = network.straight_on, np.arange(2 * len(network)) >> 1
     within_run = np.where((onward >= 0) & (runs[onward >> 1] == runs[segments]), onward, -1)
     columns = []
-    for reach in _ALONG:
-        beyond = _beyond_ends(network, values, onward, reach) - _beyond_ends(network, values, within_run, reach)
+    for extent in tuning.ALONG:
+        beyond = _beyond_ends(network, values, onward, extent) - _beyond_ends(network, values, within_run, extent)
         sides = beyond.reshape(-1, 2, 2)
         both = sides[:, 0] + sides[:, 1]
         columns += [_density(both), np.minimum(*_density(sides).T), np.log(np.maximum(both[:, 1], 0) + 0.3)]
 
     # The traffic of the other strokes that meet each end.
-    inward = _beyond_ends(network, values, onward, _ALONG[1])[np.arange(len(onward)) ^ 1] + values[segments]
+    inward = _beyond_ends(network, values, onward, tuning.ALONG[1])[np.arange(len(onward)) ^ 1] + values[segments]
     road = inward[:, 0] / (inward[:, 1] + 0.5)
     own_stroke = np.unique(network.junctions * len(network) + network.strokes[segments], return_inverse=True)[1]
     crossing = np.bincount(network.junctions, road)[network.junctions] - np.bincount(own_stroke, road)[own_stroke]
@@ -64,10 +61,10 @@ def _along_roads(network: Network, runs: np.ndarray, values: np.ndarray) -> list
     return columns + [np.arcsinh(3 * column) for column in (least, most, at_run_ends[runs], along_run[runs])]
 
 
-def _beyond_ends(network: Network, values: np.ndarray, onward: np.ndarray, reach: float) -> np.ndarray:
+def _beyond_ends(network: Network, values: np.ndarray, onward: np.ndarray, extent: float) -> np.ndarray:
     """[end, 2]: the sums over the road beyond each end, with weights that fall with distance. By pointer doubling."""
-    decay = np.exp(-network.lengths / reach)
-    weighted = values * ((1 - decay) * reach / network.lengths)[:, None]
+    decay = np.exp(-network.lengths / extent)
+    weighted = values * ((1 - decay) * extent / network.lengths)[:, None]
     goes_on, segment = onward >= 0, onward >> 1
     sums, weight = weighted[segment] * goes_on[:, None], decay[segment] * goes_on
     far_end = np.where(goes_on, onward ^ 1, 0)
@@ -85,8 +82,8 @@ def _nearest(network: Network, runs: np.ndarray, values: np.ndarray) -> list[np.
         [v[nearest] for v in values.T.copy()],
     )
     columns = []
-    for reach in _NEAR:
-        weights = np.exp(-distances / reach)
+    for extent in tuning.NEAR:
+        weights = np.exp(-distances / extent)
         columns.append(np.log(np.einsum("ij,ij->i", weights, lengths)))
         weights *= others
         columns.append(_density(np.column_stack([np.einsum("ij,ij->i", weights, v) for v in around]), 0.2))
@@ -99,8 +96,8 @@ def _around(network: Network, runs: np.ndarray, values: np.ndarray) -> list[np.n
     by_run = [np.bincount(runs, column) for column in values.T]
     own_weight = gaussian_filter(np.ones((1, 1)), 2, mode="constant").item()
     columns = []
-    for reach in _AROUND:
-        column, row = (middles / max(reach / 2, middles.max() / _WIDEST_GRID)).astype(np.int64).T
+    for extent in tuning.AROUND:
+        column, row = (middles / max(extent / 2, middles.max() / _WIDEST_GRID)).astype(np.int64).T
         sums = []
         for own in by_run:
             grid = np.zeros((column.max() + 1, row.max() + 1))

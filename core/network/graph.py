@@ -9,14 +9,12 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import cKDTree
 
+from ..estimate.districts import weighted_middles
 from ..geo.edges import Edges
 from ..reading.ids import texts
+from . import tuning
 
 _SAME_JUNCTION = 0.5  # metres between two ends
-_SHARPEST_TURN = np.radians(40)  # that still counts as straight on at a junction
-_HEADING_OVER = 25.0  # metres from an end
-_EXTRA_EXPOSURE = 15.0  # metres
-_NEAREST = 24  # segments
 _SHORTEST = 1.0  # metres; so that every segment has a length to divide by
 
 
@@ -45,15 +43,15 @@ class Network:
     @cached_property
     def straight_on(self) -> np.ndarray:
         """For each end, the end that continues it, or −1. Two ends are paired if each is the other's best match."""
-        inward = self._at_both_ends(np.minimum(self.lengths, _HEADING_OVER)) - self._ends
+        inward = self._at_both_ends(np.minimum(self.lengths, tuning.HEADING_OVER)) - self._ends
         inward /= np.maximum(np.hypot(*inward.T), 1e-9)[:, None]
         at = sparse.csr_matrix((np.ones(len(inward)), self.junctions, np.arange(len(inward) + 1)))
         one, other = (ends.astype(np.int64) for ends in (at @ at.T).nonzero())
         a, b = one >> 1, other >> 1
-        turn = np.arccos(np.clip(-(inward[one] * inward[other]).sum(axis=1), -1, 1))
+        turn = np.degrees(np.arccos(np.clip(-(inward[one] * inward[other]).sum(axis=1), -1, 1)))
         same_name = (self.names[a] == self.names[b]) & (self.names[a] >= 0)
-        allowed = (a != b) & (turn <= _SHARPEST_TURN * np.where(same_name | (self.degrees[one] == 2), 2.5, 1))
-        cost = turn - np.pi * same_name + _SHARPEST_TURN * (self.classes[a] != self.classes[b])
+        allowed = (a != b) & (turn <= tuning.SHARPEST_TURN * np.where(same_name | (self.degrees[one] == 2), 2.5, 1))
+        cost = turn - 180 * same_name + tuning.SHARPEST_TURN * (self.classes[a] != self.classes[b])
         order = np.flatnonzero(allowed)[np.lexsort((np.minimum(one, other)[allowed], cost[allowed]))]
         one, other = one[order], other[order]
         partners = np.full(len(inward), -1, np.int64)
@@ -83,13 +81,15 @@ class Network:
     @cached_property
     def nearest(self) -> tuple[np.ndarray, np.ndarray]:
         """[segment, rank]: the distances to the segments whose middles are nearest, itself included, and their rows."""
-        distances, rows = cKDTree(self.middles).query(self.middles, np.arange(1, min(_NEAREST, len(self)) + 1))
+        distances, rows = cKDTree(self.middles).query(
+            self.middles, np.arange(1, min(tuning.NEAREST_SEGMENTS, len(self)) + 1)
+        )
         return distances, rows.astype(np.int32)
 
     @property
     def exposure(self) -> np.ndarray:
         """The metres of road whose fixes a segment gets. Position errors add a little to its own length."""
-        return self.lengths + _EXTRA_EXPOSURE
+        return self.lengths + tuning.EXTRA_EXPOSURE
 
     @property
     def labels(self) -> tuple[np.ndarray, np.ndarray]:
@@ -110,13 +110,6 @@ def components(size: int, one: np.ndarray, other: np.ndarray) -> np.ndarray:
     """Labels from 0 for `size` items, equal wherever a chain of the pairs (one, other) links two of them."""
     links = sparse.coo_matrix((np.ones(len(one)), (one, other)), (size, size))
     return connected_components(links, directed=False)[1].astype(np.int64)
-
-
-def weighted_middles(xy: np.ndarray, weights: np.ndarray, groups: np.ndarray) -> np.ndarray:
-    """[group, 2]. The weights are positive, and the groups are numbered from 0 without a gap."""
-    return (
-        np.column_stack([np.bincount(groups, weights * axis) for axis in xy.T]) / np.bincount(groups, weights)[:, None]
-    )
 
 
 def _without_rings(partners: np.ndarray) -> np.ndarray:

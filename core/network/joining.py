@@ -7,13 +7,8 @@ import numpy as np
 
 from ..estimate.shrinkage import Posterior
 from ..geo.pairing import cheapest_of_both, scattered
+from . import tuning
 from .graph import Network, components
-
-LONGEST_RUN = 1500.0  # metres
-_RUN_COUNT = 1.5  # noise scales that a run is expected to hold
-_LONGEST_STREET = 4000.0  # metres
-_LARGEST_CONTRAST = 3.0  # between the traffic per metre of two parts of a street
-_ERROR_CORRELATION = 0.3  # between the estimates of two parts of a street, each of which informs the other's prior
 
 # Given the group of each segment and two groups for each link, the cost of joining them; infinite where they may not.
 JoiningCost = Callable[[np.ndarray, np.ndarray, np.ndarray], np.ndarray]
@@ -24,7 +19,7 @@ def runs_for(network: Network, per_metre: np.ndarray, scale: float) -> np.ndarra
 
     `per_metre` is a rough public estimate of the count around each segment. A busy segment is a run by itself.
     """
-    fill = network.lengths * np.maximum(per_metre / (_RUN_COUNT * scale), 1 / LONGEST_RUN)
+    fill = network.lengths * np.maximum(per_metre / (tuning.RUN_COUNT * scale), 1 / tuning.LONGEST_RUN)
     at_junction = np.where(network.degrees[_joinable(network)[:, 0]] > 2, 1.0, 0.5)
 
     def cost(runs: np.ndarray, one: np.ndarray, other: np.ndarray) -> np.ndarray:
@@ -49,11 +44,12 @@ def join_streets(
     counts: Posterior,
     least_sds: float,
     runs: np.ndarray | None = None,
-    correlation: float = _ERROR_CORRELATION,
+    correlation: float = 0,
 ) -> Streets:
     """Streets that are just long enough for their count to be `least_sds` standard deviations, if any length is.
 
     `counts` are by run, or by segment without `runs`. Parts with very different traffic stay apart.
+    The errors of any two parts have this `correlation`.
     """
     runs = np.arange(len(network)) if runs is None else runs
     first_segments = np.unique(runs, return_index=True)[1]
@@ -68,28 +64,14 @@ def join_streets(
         contrast = np.abs(np.log((a[0] + 1e-9) / a[3] * b[3] / (b[0] + 1e-9)))
         needed = np.minimum(sds_a, sds_b) < least_sds
         helps = sds_joined >= np.minimum(np.maximum(sds_a, sds_b), least_sds)
-        allowed = needed & helps & (contrast <= np.log(_LARGEST_CONTRAST)) & (a[3] + b[3] <= _LONGEST_STREET)
+        allowed = (
+            needed & helps & (contrast <= np.log(tuning.LARGEST_CONTRAST)) & (a[3] + b[3] <= tuning.LONGEST_STREET)
+        )
         return np.where(allowed, contrast + (np.maximum(sds_a, sds_b) >= least_sds), np.inf)
 
     streets = _join(network, runs, cost)
     joined = summed(counts, streets[first_segments], correlation)
     return Streets(streets, joined, (joined.mean > 0) & (joined.mean >= least_sds * joined.sd))
-
-
-def keep_streets(
-    streets: Streets, kept: np.ndarray, counts: Posterior, runs: np.ndarray, least_sds: float
-) -> tuple[Streets, np.ndarray]:
-    """Puts the `kept` streets, which need only `least_sds`, in the place of the new `streets` that lie on them.
-
-    Also gives the kept id of each street, or −1. `counts` are by run.
-    """
-    numbers = np.where(kept < 0, kept.max() + 1 + streets.of_segment, kept)
-    _, first, of_segment = np.unique(numbers, return_index=True, return_inverse=True)
-    joined = summed(counts, of_segment[np.unique(runs, return_index=True)[1]], _ERROR_CORRELATION)
-    published = np.where(
-        kept[first] < 0, streets.published[streets.of_segment[first]], joined.mean > least_sds * joined.sd
-    )
-    return Streets(of_segment, joined, published), kept[first]
 
 
 def summed(counts: Posterior, streets: np.ndarray, correlation: float) -> Posterior:

@@ -12,20 +12,14 @@ import numpy as np
 
 from ..estimate.products import inner, product
 from ..estimate.shrinkage import Posterior
+from . import tuning
 from .features import features
 from .graph import Network
 
 _LEVEL_STEP = 0.35
 _LEVELS = np.arange(-6, 8.01, _LEVEL_STEP, dtype=np.float32)  # logarithms of the counts that the prior weighs
 _EDGES = np.append(0, np.exp(_LEVELS.astype(float) + _LEVEL_STEP / 2))  # the prior is flat between two edges
-_DEGREES_OF_FREEDOM = 12
-_LOG_SPREADS = (-1.2, 1.0)
-_HIDDEN = 16
-_STEPS, _BATCH, _LEARNING_RATE = 600, 400, 0.02
-_WEIGHT_PRECISION = 6.0  # of the normal prior on each weight of the regression
-_FEW_RUNS = 2000  # with fewer, the regression could fit the noise, so its weights are held nearer to zero
-_FITTED_VALUES = 15.0  # about how many free values the regression has, given that prior
-_TRUST_IN_SHARES = 0.7  # the power of the regression's density by which a run's count is shared among its segments
+_HIDDEN = tuning.HIDDEN_UNITS
 _BLOCK = 20_000  # runs at a time
 
 
@@ -64,12 +58,14 @@ def estimate_counts(
     _, location, log_spread, shares = regression.predict(segments)
     # The regression is itself uncertain, the more so the fewer runs it could learn from.
     informative = float((1 / (1 + 2 * np.exp(-2 * location))).sum())
-    log_spread = np.log(np.exp(2 * np.clip(log_spread, *_LOG_SPREADS)) + _FITTED_VALUES / max(informative, 1)) / 2
+    log_spread = (
+        np.log(np.exp(2 * np.clip(log_spread, *tuning.LOG_SPREADS)) + tuning.FITTED_VALUES / max(informative, 1)) / 2
+    )
     mean, sd = np.empty((2, len(standard)))
     for start in range(0, len(standard), _BLOCK):
         block = slice(start, start + _BLOCK)
         mean[block], sd[block] = _posterior(_prior(location[block], log_spread[block])[0], standard[block])
-    shares = shares**_TRUST_IN_SHARES * network.exposure ** (1 - _TRUST_IN_SHARES)
+    shares = shares**tuning.TRUST_IN_SHARES * network.exposure ** (1 - tuning.TRUST_IN_SHARES)
     shares /= np.bincount(runs, shares)[runs]
     return NetworkEstimate(Posterior(mean * scale, sd * scale), np.exp(location) * scale, shares)
 
@@ -95,7 +91,7 @@ class _Regression:
         self._first, self._second = first.reshape(width, -1), second.reshape(_HIDDEN, 2)
         self._first[:, :_HIDDEN] = uneven * 0.7 / width**0.5
         self._biases[_HIDDEN] = np.log(max(typical, 0.1)) - 1
-        decay = _WEIGHT_PRECISION * max(1, _FEW_RUNS / len(noisy)) ** 0.5 / len(noisy)
+        decay = tuning.WEIGHT_PRECISION * max(1, tuning.FEW_RUNS / len(noisy)) ** 0.5 / len(noisy)
         self._decay = np.repeat(np.array([decay, 0], np.float32), [len(first) + len(second), len(self._biases)])
 
     def predict(self, segments: _Segments) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
@@ -112,15 +108,15 @@ class _Regression:
         """Adam (Kingma and Ba), on batches that each hold every k-th run."""
         batches = self._batches()
         mean, square = np.zeros((2, len(self._parameters)), np.float32)
-        for step in range(1, _STEPS + 1):
+        for step in range(1, tuning.STEPS + 1):
             gradient = self._gradient(*batches[step % len(batches)])
-            rate = _LEARNING_RATE * (1 - step / _STEPS)
+            rate = tuning.LEARNING_RATE * (1 - step / tuning.STEPS)
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
             self._parameters -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7)
 
     def _batches(self) -> list[tuple[_Segments, np.ndarray]]:
-        segments, count = self._segments, max(1, len(self._noisy) // _BATCH)
+        segments, count = self._segments, max(1, len(self._noisy) // tuning.BATCH)
         batch_of = segments.runs % count
         members = np.split(np.argsort(batch_of, kind="stable"), np.cumsum(np.bincount(batch_of))[:-1])
         return [
@@ -140,7 +136,7 @@ class _Regression:
         posterior = prior * likelihood + 1e-30
         change = prior - posterior / posterior.sum(axis=0)
         by_run = np.array([np.einsum("lr,lr->r", change, slope) for slope in (by_location, by_log_spread)])
-        by_run[1] += log_spread - log_spread.clip(*_LOG_SPREADS)  # beyond its limits, it is only drawn back
+        by_run[1] += log_spread - log_spread.clip(*tuning.LOG_SPREADS)  # beyond its limits, it is only drawn back
         at_output = by_run.take(segments.runs, axis=1) * (shares / len(location)).astype(np.float32)
         at_inputs = np.concatenate([product(self._second, at_output) * (1 - hidden**2), at_output])
         by_weight = [inner(segments.features, at_inputs), inner(hidden, at_output), at_inputs.sum(axis=1)]
@@ -149,11 +145,11 @@ class _Regression:
 
 def _prior(location: np.ndarray, log_spread: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """[level, run]: the probabilities, and the derivatives of their unnormalized logarithms by both arguments."""
-    precision = np.exp(-log_spread.clip(*_LOG_SPREADS)).astype(np.float32)
+    precision = np.exp(-log_spread.clip(*tuning.LOG_SPREADS)).astype(np.float32)
     distance = (_LEVELS[:, None] - location.astype(np.float32)) * precision
-    base = 1 + distance**2 / _DEGREES_OF_FREEDOM
-    weights = base ** (-(_DEGREES_OF_FREEDOM + 1) / 2)
-    slope = distance / base * ((_DEGREES_OF_FREEDOM + 1) / _DEGREES_OF_FREEDOM)
+    base = 1 + distance**2 / tuning.DEGREES_OF_FREEDOM
+    weights = base ** (-(tuning.DEGREES_OF_FREEDOM + 1) / 2)
+    slope = distance / base * ((tuning.DEGREES_OF_FREEDOM + 1) / tuning.DEGREES_OF_FREEDOM)
     return weights / weights.sum(axis=0), slope * precision, slope * distance
 
 

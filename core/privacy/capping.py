@@ -49,10 +49,6 @@ class Bounds:
     epsilon: Fraction
     uncounted: float = 0.0  # the standard deviation of the trips past the outer cap; infinite among too few riders
 
-    @property
-    def reach(self) -> int:
-        return self.outer_cap
-
 
 def histogram(sizes: np.ndarray) -> Counter[int]:
     """How many people have each of `sizes`. The histograms of batches add up."""

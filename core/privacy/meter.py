@@ -25,9 +25,6 @@ from .noise import Noise
 _BLOCK = 1 << 20  # draws between two looks at the cancel button
 
 
-Noisy = Measurement
-
-
 @dataclass(frozen=True)
 class Receipt:
     """Public: what a statement says of the guarantee. `spending` is the ε of each kind of measurement."""

@@ -1,14 +1,21 @@
 """Noisy tables of the ticks that people spend on a network. They hide a stretch of a path, or a whole person.
 
-A person counts once in each tick, in the cell of their last fix there. A path of w ticks' length that starts inside
-a tick touches w + 1 ticks, and each loses one count at most when the path is removed. In the first of them an
-earlier fix can take the place of the last, which adds a count elsewhere. So a table changes by w + 2 at most, which
-is the `ticks_touched` of a charge with `mid_tick`. A whole person is bounded as a rider is, with ticks for trips.
+A person counts in the cell of their last fix in each tick. That fix stands for the ticks until the next one, if that
+comes within a step of k ticks. The last fix of a journey stands for as long as the one before it, and a lone fix for a
+step. So no fix stands for more than k ticks, or for more than the time until the next.
+
+A path of w ticks' length touches w + 1 ticks at most. Removing it changes a table in three ways:
+- The removed fixes before the last one lose the ticks between them: w at most.
+- The last one stood for g ≤ k ticks. The fix after it changes only if it ends a journey, from g to k at most: k in all.
+- An earlier fix of the first tick may come to count, or else the fix before the path may change: by k at most.
+
+So a table changes by w + 2k at most. That is within the `ticks_touched` of a charge with `mid_tick`, which counts whole
+steps, for a path of any length. A whole person is bounded as a rider is, with ticks for trips.
 """
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import pairwise
 
@@ -16,8 +23,11 @@ import numpy as np
 
 from .batches import Batches
 from .capping import CHOOSING, Bounds
-from .meter import Meter, Noisy
-from .riders import Axis, Riders, along, tally
+from .dominance import Contributions
+from .lookups import Axis, Lookup, along, tally
+from .measurement import Measurement
+from .meter import Meter
+from .riders import Blocking, Riders
 from .ticks import ends_tick, fix_order
 
 _LONGEST_INTERVAL = 1.2  # times the longest step; a longer silence is a break, and no interval between reports
@@ -38,22 +48,31 @@ class FixBatch:
         last = ends_tick(tick, self.person)
         return tick[last], self.person[last], self.cell[last]
 
+    def timed(self, start: int, tick_length: int, step_ticks: int) -> "_TickBatch":
+        """The fixes that count on the network, each with the ticks that it stands for."""
+        tick, person, cell = self.by_tick(start, tick_length)
+        gaps = np.zeros(len(tick) + 1, np.int64)  # before each fix; 0 between journeys
+        gaps[1:-1] = np.diff(tick) * (person[1:] == person[:-1])
+        gaps[gaps > step_ticks] = 0
+        lengths = np.where(gaps[1:], gaps[1:], np.where(gaps[:-1], gaps[:-1], step_ticks))
+        counted = cell >= 0
+        keys, sizes = np.unique(person[counted], return_counts=True)
+        columns = {"cell": cell[counted], "tick": tick[counted].astype(np.int32)}
+        return _TickBatch(sizes.astype(np.int64), keys, columns, lengths[counted].astype(np.int32))
+
 
 @dataclass(frozen=True)
 class _TickBatch:
     sizes: np.ndarray
     keys: np.ndarray
     columns: Mapping[str, np.ndarray]
+    lengths: np.ndarray
 
-
-@dataclass(frozen=True)
-class NoisyTicks:
-    """Public. `values` has Laplace noise of `scale`. `overflow` is the noisy number of ticks that a cap left out."""
-
-    values: np.ndarray
-    scale: float
-    overflow: float = 0.0
-    overflow_variance: float = 0.0
+    def tick_by_tick(self) -> "_TickBatch":
+        """With each fix repeated for every tick that it stands for."""
+        sizes = np.diff(np.cumsum(self.lengths, dtype=np.int64)[np.cumsum(self.sizes) - 1], prepend=0)
+        columns = {name: np.repeat(column, self.lengths) for name, column in self.columns.items()}
+        return _TickBatch(sizes, self.keys, columns, np.ones(sizes.sum(), np.int8))
 
 
 def count_intervals(batches: Batches[FixBatch], start: int, steps: Sequence[int], by_person: bool) -> np.ndarray:
@@ -76,7 +95,7 @@ def count_intervals(batches: Batches[FixBatch], start: int, steps: Sequence[int]
     return batches.sum(count)[:-1]
 
 
-def noisy_intervals(batches: Batches[FixBatch], meter: Meter, steps: Sequence[int], epsilon: Fraction) -> Noisy:
+def noisy_intervals(batches: Batches[FixBatch], meter: Meter, steps: Sequence[int], epsilon: Fraction) -> Measurement:
     """`count_intervals` with noise, for a meter whose ticks are `steps[0]` long.
 
     Removing a path takes away the interval after each of its w + 1 ticks at most, and changes the one before them:
@@ -102,22 +121,26 @@ class Paths:
     cap would leave out nearly everything, so they keep every tick of the period, and the noise allows for that.
     """
 
-    def __init__(self, batches: Batches[FixBatch], meter: Meter, step: int, cap: int | None, places: int) -> None:
+    def __init__(
+        self, batches: Batches[FixBatch], meter: Meter, step: int, tick: int, cap: int | None, places: int
+    ) -> None:
         windows, start = meter.charge.windows, int(meter.charge.period.first)
         if windows is not None:
             if not windows.mid_tick:
                 raise ValueError("The charge does not allow for the fix that removing a path can expose.")
             meter.set_step(step)
         self._meter = meter
-        self._batches = batches.map(lambda batch: _on_network(*batch.by_tick(start, step)))
-        self._riders, self.bounds = None, None
-        if windows is None and cap is None and not self._enough_people():
-            ticks = meter.charge.period.ticks(step)
+        self._batches = batches.map(lambda batch: batch.timed(start, tick, step // tick))
+        self._riders: Riders | None = None
+        self.bounds: Bounds | None = None
+        if windows is None:
+            ticks = meter.charge.period.ticks(tick) + step // tick - 1
             self.bounds = Bounds(ticks, ticks, 0, Fraction(0))
-        elif windows is None:
-            self._riders = Riders(self._batches, meter, cap, places)
-            self.bounds = self._riders.bounds
-        self.sensitivity = self.bounds.cap if self.bounds else meter.charge.ticks_touched  # in ticks
+            if cap is not None or self._enough_people():
+                riders = Riders(self._batches.map(_TickBatch.tick_by_tick), meter, cap, places)
+                if math.isfinite(riders.bounds.uncounted):
+                    self._riders, self.bounds = riders, riders.bounds
+        self.sensitivity = self.bounds.cap if self.bounds else meter.charge.ticks_touched * (step // tick)  # in ticks
 
     def _enough_people(self) -> bool:
         people, epsilon = self._batches.sum(lambda batch: np.array([len(batch.sizes)], np.int64)), self._meter.epsilon
@@ -126,25 +149,24 @@ class Paths:
             for share, least in _PEOPLE_FOR_A_CAP
         )
 
-    def table(self, name: str, axes: Sequence[Axis], epsilon: Fraction) -> NoisyTicks:
-        scale = float(self.sensitivity / epsilon)
+    def table(self, name: str, axes: Sequence[Axis], epsilon: Fraction) -> Measurement:
         if self._riders is None:
-            noisy = self._meter.counts(name, self.true_table(axes), self.sensitivity, epsilon)
-            return NoisyTicks(noisy.values.astype(float), scale)
+            return self._meter.counts(name, self.true_table(axes), self.sensitivity, epsilon)
         lookup, cells = along(axes)
         table = self._riders.table(name, [lookup], cells.size, epsilon)
-        return NoisyTicks(
-            table.values[cells], scale, *([table.overflow.values[0], table.overflow.variance] if table.overflow else [])
-        )
+        return replace(table, values=table.values[cells])
+
+    def places(self, name: str, places: np.ndarray, epsilon: Fraction, blocking: Blocking | None = None) -> Measurement:
+        """A table for a map, with the `excess` of single people kept apart. Each cell lies in one of `places`."""
+        lookup, size = Lookup(places, ("cell",)), int(places.max()) + 1
+        if self._riders is not None:
+            return self._riders.table(name, [lookup], size, epsilon, blocking, dominance=1)
+        true = self._batches.sum(lambda batch: Contributions.of(lookup.of(batch), batch.lengths, batch.sizes, size))
+        both = self._meter.counts(name, true.split(float(self.sensitivity / epsilon)), self.sensitivity, epsilon)
+        return replace(both, values=both.values[0], excess=replace(both, values=both.values[1]))
 
     def true_table(self, axes: Sequence[Axis]) -> np.ndarray:
         """Private: with no cap and no noise."""
         lookup, cells = along(axes)
         size = cells.size
-        return self._batches.sum(lambda batch: tally(batch, lookup, size, None)[0])[cells]
-
-
-def _on_network(tick: np.ndarray, person: np.ndarray, cell: np.ndarray) -> _TickBatch:
-    counted = cell >= 0
-    keys, sizes = np.unique(person[counted], return_counts=True)
-    return _TickBatch(sizes.astype(np.int64), keys, {"cell": cell[counted], "tick": tick[counted].astype(np.int32)})
+        return self._batches.sum(lambda batch: tally(batch, lookup, size, batch.lengths)[0])[cells]

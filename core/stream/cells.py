@@ -42,10 +42,10 @@ class Pairs:
 
     def __init__(self, cells: Cells, seconds: float) -> None:
         self._cells = cells
-        shapes, reach = cells.snapper.shapes, _FASTEST * seconds
+        shapes, farthest = cells.snapper.shapes, _FASTEST * seconds
         tree, keys = shapely.STRtree(shapes), []
         for start in range(0, len(shapes), 100):
-            origin, destination = tree.query(shapes[start : start + 100], "dwithin", reach)
+            origin, destination = tree.query(shapes[start : start + 100], "dwithin", farthest)
             origin += start
             keys.append((origin * len(shapes) + destination)[origin != destination])
             limits.ZONE_PAIRS.check(sum(map(len, keys)))

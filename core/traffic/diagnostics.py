@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from ..privacy.lookups import Axis
 from ..privacy.paths import Paths
-from ..privacy.riders import Axis
 from ..report import phrases
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from .layers import Views
@@ -18,11 +18,12 @@ def true_minutes(settings: Settings, paths: Paths, shown: Views) -> dict[str, np
 
     def by_row(rows: np.ndarray, *more: Axis) -> np.ndarray:
         """The first row is for the segments that have none."""
-        return paths.true_table([Axis("cell", rows + 1, int(rows.max()) + 2), *more]) * settings.step_minutes
+        return paths.true_table([Axis("cell", rows + 1, int(rows.max()) + 2), *more]) * settings.tick_minutes
 
     by_band = by_row(shown.street_rows, Axis("tick", settings.band_of_tick, len(settings.bands)))
     running = np.pad(np.cumsum(by_band, axis=1), ((0, 0), (1, 0)))
-    street, (first, after) = shown.layers["bands"].table["street_id"].to_numpy(), shown.band_spans.T
+    ids = pd.Index(shown.layers["output"].table["street_id"])
+    street, (first, after) = ids.get_indexer(shown.layers["bands"].table["street_id"]) + 1, shown.band_spans.T
     return {
         "output": running[1:, -1],
         "bands": running[street, after] - running[street, first],
@@ -38,8 +39,9 @@ def diagnostics(settings: Settings, paths: Paths, shown: Views, log: list[str]) 
         table = shown.layers[key].table
         errors = (table["vehicle_minutes"] - true[key]).abs()
         relative = errors / np.maximum(np.maximum(table["vehicle_minutes"], true[key]), 1e-9)
-        rows.append((name, len(table), 100 * relative.mean(), 100 * (errors <= table["margin95"]).mean()))
-    accuracy = pd.DataFrame(rows, columns=["Layer", "Rows", "Mean error (%)", "Within the margin (%)"])
+        held = (errors <= table["margin95"])[table["margin95"].notna()]
+        rows.append((name, len(table), len(held), 100 * relative.mean(), 100 * held.mean()))
+    accuracy = pd.DataFrame(rows, columns=["Layer", "Rows", "With a margin", "Mean error (%)", "Within the margin (%)"])
     shares = {key: float(true[key].sum() / max(total, 1e-9)) for key in ("output", "areas")}
     sections = [Section("Accuracy", table=accuracy)]
     if len(true["output"]):

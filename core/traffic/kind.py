@@ -22,7 +22,7 @@ TRAFFIC = Kind(
         "bands": LayerKind(
             "streets_by_time",
             "Streets by time",
-            "The same streets at each time. Their pattern over time is that of their part of the city.",
+            "The same streets at each time. A measured figure has a margin, and a modelled one has none.",
         ),
         "areas": LayerKind("areas", "Areas", "The traffic that is on no published street, summed by area."),
         "totals": LayerKind("totals", "Totals", "All traffic, over the whole period and at each time."),
@@ -47,6 +47,8 @@ TRAFFIC = Kind(
         "length_km": "The length of the road that the row covers, in kilometres.",
         "name": "The name of the street.",
         "vehicles_per_km": "The mean number of vehicles on each kilometre at one moment.",
+        "basis": "Whether this street was measured at this time, or only modelled. A modelled figure rests mostly on "
+        "the street's part of the city, and has no margin.",
         "vehicles": "The mean number of vehicles on the roads at one moment.",
         "scope": "Whether the row covers the whole period, or one interval (band) of it. Do not add the two.",
     },

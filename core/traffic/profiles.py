@@ -4,7 +4,6 @@ A district's departure from the profile of the whole network is taken as a Gauss
 amplitude for each frequency in time. The amplitudes and the spatial range are fitted by marginal likelihood.
 """
 
-from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -13,48 +12,38 @@ from scipy.fft import dct, idct
 from scipy.linalg import eigh
 from scipy.spatial.distance import cdist
 
+from ..estimate.districts import equal_districts, weighted_middles
 from ..estimate.shrinkage import garrote
-from ..network.districts import equal_districts
-from ..network.graph import weighted_middles
+from . import tuning
 
-_RANGES = (700.0, 2000.0, 6000.0)  # metres over which the correlation of two places falls to 1/e
-_OWN_VARIANCES = (0.05, 0.5)  # of a district alone, beside 1 for what it shares with its neighbours
 _AMPLITUDES = np.geomspace(1e-6, 1, 40)  # variances of a frequency, times the number of bands
-_ZONES_PER_DISTRICT, _MOST_ZONES, _MOST_CELLS = 12, 3000, 5_000_000
-_LEAST_SHARE = 0.05  # of the network's profile, under which no zone's profile falls
+_MOST_ZONES, _MOST_CELLS = 3000, 5_000_000
 _FITTING_ROUNDS = 4
-
-
-@dataclass(frozen=True)
-class Profiles:
-    """`shares` is [zone, band], and each row adds up to 1. Zones are parts of districts."""
-
-    zones: np.ndarray  # of each group
-    shares: np.ndarray
 
 
 def fit_profiles(
     noisy: np.ndarray, variance: float, districts: np.ndarray, xy: np.ndarray, counts: np.ndarray, durations: np.ndarray
-) -> Profiles:
-    """`noisy` is [district, band], with noise of this `variance`, and the bands last `durations`.
+) -> tuple[np.ndarray, np.ndarray]:
+    """The zone of each group, and the shares [zone, band]. Zones are parts of districts.
 
+    `noisy` is [district, band], with noise of this `variance`, and the bands last `durations`.
     Each group lies at `xy` in one of `districts`, and has the estimate `counts` for the whole period.
     """
-    noisy, counts = noisy * (durations > 0), counts + 1e-9
+    noisy, counts, variance = noisy * (durations > 0), counts + 1e-9, variance + 1e-9
     overall = _overall_profile(noisy.sum(axis=0), variance * len(noisy), counts.sum(), durations)
     zones = _zones(districts, xy, counts, min(_MOST_ZONES, _MOST_CELLS // len(durations)))
     sizes = np.bincount(zones, counts)
     shares = np.tile(overall, (len(sizes), 1))
-    if len(noisy) > 1:
+    if min(noisy.shape) > 1:
         district_of_zone = districts[np.unique(zones, return_index=True)[1]]
         departures = dct(noisy - noisy.sum(axis=1, keepdims=True) * overall, norm="ortho")[:, 1:]
         smoothed = _smooth(departures, variance, district_of_zone, weighted_middles(xy, counts, zones), sizes)
         shares += idct(np.column_stack([np.zeros(len(sizes)), smoothed]), norm="ortho")
-        shares = np.maximum(shares, _LEAST_SHARE * overall)
+        shares = np.maximum(shares, tuning.LEAST_PROFILE * overall)
     for _ in range(_FITTING_ROUNDS):
         shares *= overall * sizes.sum() / np.maximum(sizes @ shares, 1e-300)
         shares /= shares.sum(axis=1, keepdims=True)
-    return Profiles(zones, shares)
+    return zones, shares
 
 
 def _overall_profile(noisy: np.ndarray, variance: float, total: float, durations: np.ndarray) -> np.ndarray:
@@ -79,7 +68,7 @@ def _overall_profile(noisy: np.ndarray, variance: float, total: float, durations
 
 def _zones(districts: np.ndarray, xy: np.ndarray, counts: np.ndarray, most: int) -> np.ndarray:
     size = int(districts.max()) + 1
-    zones, parts = np.zeros(len(districts), np.int64), int(np.clip(most // size, 1, _ZONES_PER_DISTRICT))
+    zones, parts = np.zeros(len(districts), np.int64), int(np.clip(most // size, 1, tuning.ZONES_PER_DISTRICT))
     for district in range(size):
         inside = np.flatnonzero(districts == district)
         zones[inside] = district * parts + equal_districts(xy[inside], np.sqrt(counts[inside]), parts)
@@ -94,8 +83,8 @@ def _smooth(
     inside = districts[:, None] == np.arange(len(totals))
     distances, amplitudes = cdist(xy, middles), _AMPLITUDES[:, None] / (departures.shape[1] + 1)
     summing, fits = sparse.coo_matrix((sizes, (districts, np.arange(len(sizes))))).tocsr(), []
-    for reach, own in product(_RANGES, _OWN_VARIANCES):
-        with_zones = (np.exp(-distances / reach) + own * inside) * totals
+    for extent, own in product(tuning.PROFILE_RANGES, tuning.OWN_VARIANCES):
+        with_zones = (np.exp(-distances / extent) + own * inside) * totals
         covariance = summing @ with_zones
         eigenvalues, basis = eigh(covariance + covariance.T)  # NumPy's waits far more often for its threads
         rotated = basis.T @ departures
@@ -104,6 +93,6 @@ def _smooth(
         weights = np.exp(log_likelihood - log_likelihood.max(axis=0))  # [amplitude, frequency]
         evidence = float((np.log(weights.sum(axis=0)) + log_likelihood.max(axis=0)).sum())
         gains = (amplitudes / variances).T @ (weights / weights.sum(axis=0))
-        fits.append((evidence, reach, own, basis @ (gains * rotated)))
-    _, reach, own, solved = max(fits, key=lambda fit: fit[0])
-    return (np.exp(-distances / reach) + own * inside) * totals @ solved
+        fits.append((evidence, extent, own, basis @ (gains * rotated)))
+    _, extent, own, solved = max(fits, key=lambda fit: fit[0])
+    return (np.exp(-distances / extent) + own * inside) * totals @ solved

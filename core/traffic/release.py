@@ -1,6 +1,7 @@
 """Privatize road traffic."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import shapely
@@ -13,12 +14,10 @@ from ..period import Period
 from ..privacy import units
 from ..privacy.capping import LARGEST_CAP
 from ..privacy.digest import Digest, Fingerprints
-from ..privacy.ledger import Charge, Ledger, Windows
-from ..privacy.meter import Meter
+from ..privacy.ledger import Ledger, Windows
 from ..privacy.paths import FixBatch, Paths
 from ..progress import SILENT, Progress
 from ..publishing.published import TRAFFIC, AnyRelease
-from ..publishing.recorder import recorder_for
 from ..publishing.series import repeatable
 from ..reading.by_person import read_by_person
 from ..reading.cells import Cells
@@ -28,15 +27,15 @@ from ..reading.person_column import People
 from ..reading.stand_in import refuse_stand_in
 from ..reading.table import Source, Table, as_table
 from ..report.model import words
-from ..result import Private, Public, Release
+from ..result import Private, Release
+from ..runner import Run
 from ..views.bands import DAY_MINUTES, Bands, time_bands
-from ..views.kept_groups import kept_groups
 from .diagnostics import diagnostics
 from .layers import views
 from .measuring import measure
 from .model import fit_model
 from .settings import MINUTE, UNITS, Settings
-from .statement import advice, figures, statement
+from .statement import advice, figures, statement, whole_period_loss
 from .step import choose_step, undercount
 
 _LOOSEST_TARGET = 0.33  # any looser, and a margin could be larger than its value
@@ -76,14 +75,15 @@ def privatize_traffic(
 
     It hides any `path_minutes` of one person's path or, with `unit="person"`, all of one person. The layers are:
     - "output": a row a street, with `street_id`, `segment_ids`, `vehicle_minutes`, `margin95` and `per_km`;
-    - "bands": those streets by time band;
+    - "bands": those streets by time band, with a margin where `basis` is "measured";
     - "areas": the traffic that is on no published street;
     - "totals": the whole network, for the period and for each band;
     - "segments" and "model": estimates for summing, of each segment over the period and in each band.
 
     `same_as` is an earlier release. Its streets are kept, and so are the settings that this call does not give.
     """
-    clock, period = (clock or Clock()).period(start, end)
+    run = Run(TRAFFIC, start, end, clock, same_as, ledger, seed)
+    clock, period = run.clock, run.period
     settings = Settings(
         epsilon=positive("EPSILON", epsilon),
         unit=one_of("UNIT", unit, UNITS),
@@ -100,10 +100,10 @@ def privatize_traffic(
     refuse_stand_in(table, road_table, "CELLS", person_field=person_field, private_fields=[time_field])
     class_field, name_field = (field and road_table.field(field) for field in (class_field, name_field))
     roads, network = _roads(road_table, cell_id_field, class_field, name_field, settings, progress.part(0, 0.05))
-    kept = kept_groups(same_as, roads.places, period, ledger)
-    if kept:
-        network.kept_streets = kept.ids
-    meter = Meter.for_release(_charge(settings, roads.identity), recorder_for(ledger, roads.layer), seed)
+    protected, windows = _protected(settings, roads.identity)
+    meter = run.open(roads.places, protected, settings.epsilon, roads.identity, windows)
+    if run.kept:
+        network.kept_streets = run.kept.ids
 
     people = People(table, person_field, _NOT_A_PERSON, others=[time_field])
     fixes = FixReader(table, people, time_field, roads.snapper, clock, period)
@@ -114,8 +114,8 @@ def privatize_traffic(
     if lengthen_step:
         settings = replace(settings, step=choose_step(batches, meter, settings))
     too_slow = undercount(batches, settings, asked_step, strict=lengthen_step)
-    cap = None if max_minutes is None else max(1, int(float(max_minutes) / settings.step_minutes))
-    paths = Paths(batches, meter, settings.step, cap, len(network))
+    cap = None if max_minutes is None else max(1, int(float(max_minutes) / settings.tick_minutes))
+    paths = Paths(batches, meter, settings.step, settings.tick, cap, len(network))
     del batches
     measured = measure(paths, meter, network, settings, progress.part(0.75, 0.88))
     model = fit_model(measured, network, settings)
@@ -123,17 +123,16 @@ def privatize_traffic(
     shown = views(model, network, roads.layer, name_field, settings)
     progress(1)
 
-    receipt = meter.record(Fingerprints((f"traffic {roads.identity}".encode() + bytes(digest),)))
-    public = Public(
-        shown.layers,
-        statement(settings, model, shown.layers, receipt, paths.sensitivity, paths.bounds),
-        figures(settings, model, shown.layers, receipt),
-    )
     if settings.step != asked_step:
         log.append(f"The feed reports slowly, so STEP was lengthened to {settings.step // 1000} s.")
-    log += kept.log if kept else []
-    warnings = [*meter.warnings, *fixes.warnings, *filter(None, [too_slow, advice(settings, model, shown.layers)])]
-    return Release(public, Private(lambda: diagnostics(settings, paths, shown, log), log, warnings))
+    warnings = [*fixes.warnings, *filter(None, [too_slow, advice(settings, model, shown.layers)])]
+    return run.finish(
+        Fingerprints((f"traffic {roads.identity}".encode() + bytes(digest),)),
+        shown.layers,
+        partial(statement, settings, model, shown.layers, paths.sensitivity, paths.bounds),
+        figures(settings, model, shown.layers, whole_period_loss(meter.charge)),
+        Private(lambda: diagnostics(settings, paths, shown, log), log, warnings),
+    )
 
 
 def _bands(minutes: Number, by_date: bool, clock: Clock, period: Period) -> Bands:
@@ -148,7 +147,7 @@ def _bands(minutes: Number, by_date: bool, clock: Clock, period: Period) -> Band
 
 
 def _check(settings: Settings, max_minutes: Number | None) -> None:
-    limits.TICKS.check(settings.ticks)
+    limits.TICKS.check(settings.period.ticks(settings.step))
     if settings.bands.minutes * MINUTE % settings.step:
         raise InputError(
             f"TIME_BAND ({settings.bands.minutes} minutes) must be a multiple of STEP ({settings.step // 1000} s)."
@@ -156,7 +155,7 @@ def _check(settings: Settings, max_minutes: Number | None) -> None:
     if max_minutes is not None:
         if settings.unit != "person":
             raise InputError("MAX_MINUTES limits a whole person, so it needs UNIT=person.")
-        positive("MAX_MINUTES", max_minutes, at_most=LARGEST_CAP * settings.step // MINUTE)
+        positive("MAX_MINUTES", max_minutes, at_most=LARGEST_CAP * min(settings.step, MINUTE) // MINUTE)
 
 
 def _roads(
@@ -180,9 +179,8 @@ def _roads(
     return roads, Network(roads.snapper.shapes, *(roads.layer.table[field] if field else None for field in labels))
 
 
-def _charge(settings: Settings, places: str) -> Charge:
-    unit, windows = units.person("one person's whole presence in the period"), None
-    if settings.unit == "path":
-        unit = units.path(settings.path, f"one person's path during any {words(settings.path / MINUTE)} minutes")
-        windows = Windows(f"traffic {places}", settings.step, mid_tick=True)
-    return Charge(TRAFFIC, unit, settings.epsilon, settings.period, windows, subject=places)
+def _protected(settings: Settings, places: str) -> tuple[units.Unit, Windows | None]:
+    if settings.unit == "person":
+        return units.person("one person's whole presence in the period"), None
+    unit = units.path(settings.path, f"one person's path during any {words(settings.path / MINUTE)} minutes")
+    return unit, Windows(f"traffic {places}", settings.step, mid_tick=True)

@@ -5,10 +5,9 @@ from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
 
 from ..period import Period
-from ..views.bands import DAY_MINUTES, Bands
+from ..views.bands import Bands
 
 UNITS = ("path", "person")
 MINUTE = 60_000
@@ -19,23 +18,20 @@ class Settings:
     epsilon: Fraction
     unit: str
     path: int  # milliseconds
-    step: int  # milliseconds that one counted fix stands for
+    step: int  # milliseconds: the most that one fix stands for
     target_error: float
     max_distance: float
     period: Period
     bands: Bands
 
     @property
-    def start(self) -> int:
-        return int(self.period.first)
+    def tick(self) -> int:
+        """The milliseconds in which time is counted: a minute, or the nearest longer length that divides the step."""
+        return self.step // max(k for k in range(1, max(self.step // MINUTE, 1) + 1) if self.step % k == 0)
 
     @property
-    def ticks(self) -> int:
-        return self.period.ticks(self.step)
-
-    @property
-    def step_minutes(self) -> float:
-        return self.step / MINUTE
+    def tick_minutes(self) -> float:
+        return self.tick / MINUTE
 
     @cached_property
     def band_of_tick(self) -> np.ndarray:
@@ -44,29 +40,10 @@ class Settings:
 
     @cached_property
     def band_minutes(self) -> np.ndarray:
-        """How much of the period lies in each band."""
-        return np.asarray(self._overlaps.sum(axis=0)).ravel()
-
-    @cached_property
-    def counted_minutes(self) -> np.ndarray:
         """How much of the period is counted in each band."""
-        return np.asarray(self._overlaps.sum(axis=1)).ravel()
-
-    def in_true_bands(self, counted: np.ndarray) -> np.ndarray:
-        """Shares out values [row, band as counted]. A tick crosses into the next band if START is between steps."""
-        return np.asarray(counted / np.maximum(self.counted_minutes, 1e-9) @ self._overlaps)
+        lengths = np.diff(self._tick_starts, append=int(self.period.last))
+        return np.bincount(self.band_of_tick, lengths / MINUTE, len(self.bands))
 
     @property
     def _tick_starts(self) -> np.ndarray:
-        return self.start + np.arange(self.ticks, dtype=np.int64) * self.step
-
-    @cached_property
-    def _overlaps(self) -> sparse.csr_matrix:
-        """The minutes that are counted in one band (the row) and lie in another or the same (the column)."""
-        bands, starts, first = self.bands, self._tick_starts, self.band_of_tick
-        ends = np.minimum(starts + self.step, int(self.period.last))
-        last = bands.of(ends - 1)
-        on_scale = ends if bands.dated else bands.clock.to_local(ends - 1) % (DAY_MINUTES * MINUTE) + 1
-        in_last = np.minimum(on_scale - bands.edges[last], ends - starts)
-        minutes = np.append(ends - starts - in_last, in_last) / MINUTE
-        return sparse.coo_matrix((minutes, (np.tile(first, 2), np.append(first, last))), (len(bands),) * 2).tocsr()
+        return np.arange(int(self.period.first), int(self.period.last), self.tick, dtype=np.int64)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..estimate.shrinkage import MARGIN_PER_SD
 from ..privacy.capping import Bounds
+from ..privacy.ledger import Charge
 from ..privacy.meter import Receipt
 from ..report import phrases
 from ..report.guarantee import guarantee, ledger_facts, privacy_facts, spending_section, who_is_protected
@@ -20,14 +21,14 @@ _TRUSTED_ERROR = 0.2
 _THIN_STREETS = 0.5  # of the traffic
 
 
-def figures(settings: Settings, model: Model, layers: dict[str, Layer], receipt: Receipt) -> dict[str, Any]:
+def figures(settings: Settings, model: Model, layers: dict[str, Layer], period_loss: Fraction) -> dict[str, Any]:
     return {
         "epsilon_spent": float(settings.epsilon),
-        "epsilon_period": float(_whole_period(receipt)),
+        "epsilon_period": float(period_loss),
         "step_used": settings.step // 1000,
         "streets": len(layers["output"].table),
         "street_share": _share(layers["output"], model),
-        "vehicle_minutes": round(model.total, 1),
+        "vehicle_minutes": round(model.counts.total.value, 1),
     }
 
 
@@ -43,18 +44,19 @@ def statement(
     settings: Settings,
     model: Model,
     layers: dict[str, Layer],
-    receipt: Receipt,
     sensitivity: int,
     bounds: Bounds | None,
+    receipt: Receipt,
 ) -> Statement:
-    counted, clock = figures(settings, model, layers, receipt), settings.bands.clock
+    period_loss = whole_period_loss(receipt.charge)
+    counted, clock = figures(settings, model, layers, period_loss), settings.bands.clock
     whole, in_band = model.sum_errors()
-    per_segment = model.total / len(model.measured.groups)
-    trusted = whole.trusted_size(_TRUSTED_ERROR, per_segment, model.total)
-    trusted_in_band = in_band.trusted_size(_TRUSTED_ERROR, per_segment / len(settings.bands), model.total)
+    per_segment = model.counts.total.value / len(model.measured.groups)
+    trusted = whole.trusted_size(_TRUSTED_ERROR, per_segment, model.counts.total.value)
+    trusted_in_band = in_band.trusted_size(_TRUSTED_ERROR, per_segment / len(settings.bands), model.counts.total.value)
     totals = layers["totals"].table
     groups = "runs" if model.measured.has_streets else "blocks"
-    method = f"Discrete Laplace noise on {groups} of road segments and on districts by time, then estimation"
+    method = f"Discrete Laplace noise on {groups} of roads, and on segments and districts by time, then estimation"
     summary = (
         f"{guarantee(receipt)} Traffic is in vehicle-minutes: one vehicle on a road for one minute. "
         f"{_coverage(model, layers)} A road with no street drawn is too quiet to show, and need not be empty."
@@ -67,22 +69,26 @@ def statement(
         trust="Each figure for a street or an area is an estimate with a margin of error, and a road that is not "
         "drawn as a street was too quiet to show but need not have been empty.",
         facts=[
-            *privacy_facts(method, receipt, Fraction(sensitivity * settings.step, MINUTE)),
+            *privacy_facts(method, receipt, Fraction(sensitivity * settings.tick, MINUTE)),
             Fact(
                 "epsilon_period",
                 "Loss for a person present for the whole period",
                 counted["epsilon_period"],
-                f"at most ε = {at_most(_whole_period(receipt))}",
+                f"at most ε = {at_most(period_loss)}",
             ),
             Fact("period", "Period", settings.period),
             Fact("time_zone", "Time zone", clock.zone, clock.zone or "times as written in the feed"),
             Fact("time_band", "Time intervals", settings.bands.minutes, str(settings.bands)),
             Fact("by_date", "Intervals by date", settings.bands.dated),
-            Fact("step_seconds", "Time that one counted position stands for (s)", counted["step_used"]),
+            Fact("step_seconds", "Most time that one position stands for (s)", counted["step_used"]),
             *_unit_facts(settings, model, bounds),
             Fact("max_distance", "Snapping distance (m)", settings.max_distance),
             Fact("cells", "Road segments", len(model.measured.groups)),
-            Fact("segment_noise", f"Scale of the noise on {groups} of segments", model.group_variance**0.5 / 2**0.5),
+            Fact(
+                "segment_noise",
+                f"Scale of the noise on {groups} of segments",
+                float(model.counts.noise.mean() / 2) ** 0.5,
+            ),
             Fact("target_error", "Target error", settings.target_error, f"{settings.target_error:.0%}"),
             Fact("vehicle_minutes", "Vehicle-minutes in all", counted["vehicle_minutes"], _total(model)),
             Fact("streets", "Streets published", counted["streets"]),
@@ -105,22 +111,18 @@ def statement(
     )
 
 
-def _whole_period(receipt: Receipt) -> Fraction:
-    """What a person who reports in every tick loses."""
-    charge = receipt.charge
-    return (
-        sum((debit.epsilon for debit in charge.windows.debits), Fraction(0))
-        if charge.windows
-        else charge.epsilon or Fraction(0)
-    )
+def whole_period_loss(charge: Charge) -> Fraction:
+    """What a person who reports in every step loses."""
+    steps = Fraction(charge.period.ticks(charge.windows.step), charge.ticks_touched) if charge.windows else 1
+    return (charge.epsilon or Fraction(0)) * steps
 
 
 def _share(layer: Layer, model: Model) -> float:
-    return round(min(float(layer.table["vehicle_minutes"].sum()) / max(model.total, 1e-9), 1), 3)
+    return round(min(float(layer.table["vehicle_minutes"].sum()) / max(model.counts.total.value, 1e-9), 1), 3)
 
 
 def _total(model: Model) -> str:
-    return f"{model.total:,.0f} ± {MARGIN_PER_SD * model.total_variance**0.5:,.0f}"
+    return f"{model.counts.total.value:,.0f} ± {MARGIN_PER_SD * model.counts.total.variance**0.5:,.0f}"
 
 
 def _coverage(model: Model, layers: dict[str, Layer]) -> str:
@@ -143,25 +145,33 @@ def _trust(size: int | None) -> str:
 def _unit_facts(settings: Settings, model: Model, bounds: Bounds | None) -> list[Fact]:
     if bounds is None:
         return [Fact("path_minutes", "Length of path protected (minutes)", settings.path / MINUTE)]
+    correction = model.measured.correction.factor
     return [
-        Fact("max_minutes", "Minutes of one person that count in full", bounds.cap * settings.step_minutes),
-        Fact("reach_minutes", "Minutes of one person beyond which none count", bounds.reach * settings.step_minutes),
-        Fact("correction", "Correction for the minutes in between", model.correction, f"× {model.correction:.2f}"),
+        Fact("max_minutes", "Minutes of one person that count in full", bounds.cap * settings.tick_minutes),
+        Fact(
+            "reach_minutes", "Minutes of one person beyond which none count", bounds.outer_cap * settings.tick_minutes
+        ),
+        Fact(
+            "correction",
+            "Correction for the minutes in between",
+            correction,
+            f"× {correction:.2f}",
+        ),
     ]
 
 
 def _reading(settings: Settings) -> list[str]:
     days = "" if settings.bands.dated else " Each time interval is summed over all the days of the period."
     return [
-        f"A vehicle counts for {words(settings.step / 1000)} s, at its last position, in each such stretch of time in "
-        "which it reports. A vehicle that stands still counts too. Time without a report is not counted.",
+        f"A vehicle counts at its last position until it reports again, for {words(settings.step / 1000)} s at most. A "
+        "vehicle that stands still counts too.",
         "A street is a stretch of road that is just long enough for its figure to meet the target error. "
         "About 95% of the true figures lie within their margins.",
-        "An area holds only the traffic that is on no published street, so streets and areas can be added up.",
-        "The streets by time interval take their pattern over time from their part of the city, so they cannot show an "
-        f"event on one street. Their margins allow for usual differences. Quiet streets have longer intervals.{days}",
-        "The rows of the model are estimates for adding up, and a single row says little. A row that is absent is 0. "
-        "Roads with next to no traffic get a little too much, so sums over them are too high.",
+        "An area holds only the traffic that is on no published street, so streets and areas can be added up. A road "
+        "on which one person has most of the traffic is counted in its area.",
+        "A street's figure in a time interval is either measured, and has a margin, or modelled, and has none. The "
+        f"busiest and the least expected streets are measured. Quiet streets have longer intervals.{days}",
+        "The rows of the model are estimates for adding up, and a single row says little. A row that is absent is 0.",
     ]
 
 
@@ -178,5 +188,5 @@ def _unprotected(settings: Settings, receipt: Receipt) -> list[str]:
     return [
         f"Journeys longer than {words(settings.path / MINUTE)} minutes, journeys that repeat, and long stays in one "
         "place, such as at home with the device on. Each further stretch of that length adds up to ε again. "
-        f"Someone present for the whole period loses up to ε = {at_most(_whole_period(receipt))}."
+        f"Someone present for the whole period loses up to ε = {at_most(whole_period_loss(receipt.charge))}."
     ]

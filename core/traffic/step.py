@@ -1,6 +1,6 @@
 """Chooses a step that suits how often the feed reports, from noisy counts of the intervals between reports.
 
-A fix stands for one step. With a step shorter than the interval, most of a vehicle's time would not be counted.
+A fix stands for one step at most. With a step shorter than the interval, most of a vehicle's time would not be counted.
 """
 
 from collections.abc import Sequence
@@ -29,7 +29,7 @@ _ENOUGH_TO_KEEP_GIVEN, _LEAST_COUNTED_GIVEN = 0.6, 0.55
 def choose_step(batches: Batches[FixBatch], meter: Meter, settings: Settings) -> int:
     """The step of `settings`, unless the feed is clearly slower. An unclear first answer costs more of ε."""
     steps = [step for step in _steps(settings, _LONGER_STEPS) if settings.bands.minutes * MINUTE % step == 0]
-    steps = [steps[0], *(step for step in steps[1:] if settings.start + step < settings.period.last)]
+    steps = [steps[0], *(step for step in steps[1:] if settings.period.first + step < settings.period.last)]
     if len(steps) == 1:
         return steps[0]
     enough = _ENOUGH_TO_KEEP_GIVEN if settings.step > MINUTE else _ENOUGH_COUNTED
@@ -50,7 +50,7 @@ def undercount(batches: Batches[FixBatch], settings: Settings, asked: int, *, st
     `asked` is the step before it was lengthened.
     """
     steps = _steps(settings, _LONGER_STEPS + _LONGEST_STEPS)
-    counts = count_intervals(batches, settings.start, steps, by_person=False)
+    counts = count_intervals(batches, int(settings.period.first), steps, by_person=False)
     long = np.array(steps) > max(_LONGER_STEPS[-1], settings.step)
     if counts[long].sum() < counts.sum() / 2:  # then they are breaks between journeys
         counts[long] = 0

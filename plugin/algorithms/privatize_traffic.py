@@ -68,7 +68,7 @@ class Algorithm(RepeatableAlgorithm):
         return {
             "EPSILON_SPENT": tr("ε spent"),
             "EPSILON_PERIOD": tr("ε for a person present for the whole period"),
-            "STEP_USED": tr("Seconds that one position stands for"),
+            "STEP_USED": tr("Most seconds that one position stands for"),
             "STREETS": tr("Streets published"),
             "STREET_SHARE": tr("Share of the traffic on published streets"),
             "VEHICLE_MINUTES": tr("Vehicle-minutes in all (with noise)"),
@@ -122,7 +122,7 @@ def _time() -> list[p.Parameter]:
         p.number(
             "STEP",
             tr("Time between reports (seconds)"),
-            tr("A vehicle counts once in each stretch of this length. Faster reports do no harm."),
+            tr("A position stands for the time until the next one, up to this length. Faster reports do no harm."),
             60,
             decimals=0,
         ),

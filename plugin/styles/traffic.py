@@ -34,6 +34,7 @@ def style_traffic(canvas: Canvas) -> None:
             "end_time": tr("Until"),
             "vehicle_minutes": tr("Vehicle-minutes (with noise)"),
             "margin95": tr("95% margin (±)"),
+            "basis": tr("Measured or modelled"),
             "per_km": tr("Vehicle-minutes per km"),
             "length_km": tr("Length of road (km)"),
             "vehicles_per_km": tr("Mean vehicles per km"),

@@ -1,5 +1,7 @@
 """Small road networks, and fleets on them."""
 
+import json
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -43,3 +45,17 @@ def fleet(roads, people, hours, interval, seed=0):
     person, report = np.divmod(np.arange(people * (hours * 3600 // interval)), hours * 3600 // interval)
     segment = rng.choice(len(roads), len(person), p=weights / weights.sum())
     return fixes_at(roads, person, report * interval + rng.integers(0, interval, people)[person], segment), segment
+
+
+def visitors(roads, segments, people, minutes, hours, seed=0):
+    """People who each stand on one of `segments` for some `minutes`, within one of the `hours` after START."""
+    rng, (person, minute) = np.random.default_rng(seed), np.divmod(np.arange(people * minutes), minutes)
+    first = 60 * rng.choice(hours, people) + rng.integers(0, 61 - minutes, people)
+    return fixes_at(roads, 10**6 + person, 60 * (first[person] + minute), rng.choice(segments, people)[person])
+
+
+def rows_of(release, key, segment):
+    """The rows of the street or the area that has this segment."""
+    groups = release.layers["areas" if key == "areas" else "output"].table
+    ids = groups.iloc[:, 0][np.array([str(segment) in json.loads(ids) for ids in groups.segment_ids], bool)]
+    return release.layers[key].table.merge(ids)

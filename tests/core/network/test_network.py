@@ -6,8 +6,8 @@ import pytest
 import shapely
 
 from support.roads import grid, main_road_counts
+from transit_privacy.core.estimate.districts import compact_districts, equal_districts
 from transit_privacy.core.estimate.shrinkage import Posterior, shrink
-from transit_privacy.core.network.districts import compact_districts, equal_districts
 from transit_privacy.core.network.features import features
 from transit_privacy.core.network.graph import Network
 from transit_privacy.core.network.joining import join_streets, runs_for
@@ -58,7 +58,7 @@ def test_the_network_prior_beats_one_prior_for_all_and_its_streets_keep_their_ma
     noisy = true + rng.laplace(0, 30, len(true))
     counts = estimate_counts(network, noisy, 30).counts
     assert np.abs(counts.mean - true).mean() < 0.5 * np.abs(shrink(noisy, 30).mean - true).mean()
-    streets = join_streets(network, counts, 3)
+    streets = join_streets(network, counts, 3, correlation=0.3)
     sums = np.bincount(streets.of_segment, true)
     assert sums[streets.published].sum() > 0.7 * true.sum()
     assert (np.abs(sums - streets.counts.mean) <= streets.counts.margin)[streets.published].mean() > 0.9
@@ -72,7 +72,7 @@ def test_large_counts_are_left_as_they_are():
 
 def test_a_quiet_stretch_is_not_joined_to_a_busy_street():
     counts = Posterior(np.array([20.0, 20, 20, 20, 1, 1]), np.full(6, 8.0))
-    streets = join_streets(Network(grid(7)[:6]), counts, 3)
+    streets = join_streets(Network(grid(7)[:6]), counts, 3, correlation=0.3)
     assert streets.published[streets.of_segment].tolist() == [True] * 4 + [False] * 2
 
 

@@ -10,9 +10,9 @@ from transit_privacy.core.period import Period
 from transit_privacy.core.privacy import units
 from transit_privacy.core.privacy.batches import LocalBatches
 from transit_privacy.core.privacy.ledger import Charge, Windows
+from transit_privacy.core.privacy.lookups import Axis
 from transit_privacy.core.privacy.meter import Meter
 from transit_privacy.core.privacy.paths import FixBatch, Paths, count_intervals, noisy_intervals
-from transit_privacy.core.privacy.riders import Axis
 
 MINUTE, CELLS = 60_000, 400
 PERIOD = Period(0, 90 * MINUTE)
@@ -45,16 +45,52 @@ def random_journeys(count):
         yield batch(rng.integers(0, PERIOD.end, size), rng.integers(-1, CELLS, size)), rng.integers(0, 50 * MINUTE)
 
 
-@pytest.mark.parametrize(("length", "step"), [(30 * MINUTE, MINUTE), (30 * MINUTE, 5 * MINUTE), (450_000, 2 * MINUTE)])
-def test_the_sensitivity_is_reached_and_never_passed(length, step):
-    changes = []
-    for fixes, start in random_journeys(300):
-        both = [
-            Paths(LocalBatches([each]), meter(length), step, None, CELLS)
-            for each in (fixes, without(fixes, start, length))
-        ]
-        changes.append(np.abs(both[0].true_table(BY_CELL) - both[1].true_table(BY_CELL)).sum())
-    assert max(changes) == both[0].sensitivity == -(-length // step) + 2
+def change(fixes, start, length, step, measure=lambda paths: paths.true_table(BY_CELL)):
+    """How far removing a path moves a table, and the sensitivity."""
+    both = [
+        Paths(LocalBatches([each]), meter(length), step, MINUTE, None, CELLS)
+        for each in (fixes, without(fixes, start, length))
+    ]
+    return np.abs(measure(both[0]) - measure(both[1])).sum(), both[0].sensitivity
+
+
+@pytest.mark.parametrize(
+    ("length", "step"), [(30 * MINUTE, MINUTE), (30 * MINUTE, 5 * MINUTE), (450_000, 2 * MINUTE), (1000, 15 * MINUTE)]
+)
+def test_the_sensitivity_is_never_passed(length, step):
+    changes = [change(fixes, start, length, step) for fixes, start in random_journeys(300)]
+    assert 0 < max(changes)[0] <= changes[0][1] == (-(-length // step) + 2) * step // MINUTE
+
+
+@pytest.mark.parametrize("step", [1, 5, 15])
+def test_the_sensitivity_is_reached(step):
+    """The path hides an earlier fix, which then stands for a whole step, as the path's own last fix did."""
+    times = [10_000, *range(40_000, 30 * MINUTE, MINUTE), 30 * MINUTE + 20_000, (30 + step) * MINUTE + 40_000]
+    assert change(batch(times, np.arange(len(times))), 30_000, 30 * MINUTE, step * MINUTE) == (30 + 2 * step,) * 2
+
+
+def test_keeping_the_excess_apart_keeps_the_sensitivity():
+    """One seed gives both neighbours the same noise. Two people share three places, so either may have the most."""
+
+    def both_parts(paths):
+        table = paths.places("places", np.arange(CELLS) % 3, Fraction(1))
+        return np.array([table.values, table.excess.values])
+
+    rng, changes = np.random.default_rng(2), []
+    for _ in range(100):
+        fixes = batch(rng.integers(0, PERIOD.end, 900), rng.integers(0, CELLS, 900), rng.integers(0, 2, 900))
+        changes.append(change(fixes, rng.integers(0, 50 * MINUTE), 30 * MINUTE, MINUTE, both_parts))
+    assert 30 <= max(changes)[0] <= changes[0][1] == 32
+
+
+@pytest.mark.parametrize(
+    ("minutes", "expected"),
+    [([0, 1, 2], [1, 1, 1]), ([0, 5, 10], [5, 5, 5]), ([7], [5]), ([0, 1, 4, 20, 22], [1, 3, 3, 2, 2])],
+)
+def test_a_fix_stands_for_the_time_until_the_next_one(minutes, expected):
+    fixes = batch(np.array(minutes) * MINUTE, np.arange(len(minutes)))
+    paths = Paths(LocalBatches([fixes]), meter(MINUTE), 5 * MINUTE, MINUTE, None, CELLS)
+    assert paths.true_table(BY_CELL)[: len(minutes)].tolist() == expected
 
 
 @pytest.mark.parametrize("length", [1000, 5 * MINUTE, 30 * MINUTE, 80 * MINUTE])
@@ -84,13 +120,15 @@ def test_neither_the_order_of_rows_nor_the_batches_change_a_table():
     time, cell, person = rng.integers(0, 50, 900) * 20_000, rng.integers(-1, CELLS, 900), rng.integers(0, 6, 900)
     parts = [rng.permutation(np.flatnonzero(person % 3 == part)) for part in range(3)]
     ways = [[batch(time, cell, person)], [batch(time[rows], cell[rows], person[rows]) for rows in parts]]
-    one, other = (Paths(LocalBatches(way), meter(MINUTE), MINUTE, None, CELLS).true_table(BY_CELL) for way in ways)
+    one, other = (
+        Paths(LocalBatches(way), meter(MINUTE), MINUTE, MINUTE, None, CELLS).true_table(BY_CELL) for way in ways
+    )
     assert (one == other).all() and one.sum() > 80
 
 
 def test_a_charge_that_forgets_the_exposed_fix_is_refused():
     with pytest.raises(ValueError, match="expose"):
-        Paths(LocalBatches([batch([], [])]), meter(MINUTE, mid_tick=False), MINUTE, None, CELLS)
+        Paths(LocalBatches([batch([], [])]), meter(MINUTE, mid_tick=False), MINUTE, MINUTE, None, CELLS)
 
 
 def test_audit_of_a_path_that_starts_between_ticks():
@@ -100,7 +138,7 @@ def test_audit_of_a_path_that_starts_between_ticks():
     for seed, each in enumerate((fixes, without(fixes, 30_000, MINUTE))):
         unit, windows = units.path(MINUTE, "a path"), Windows("roads", MINUTE, mid_tick=True)
         release = Meter.for_release(Charge("test", unit, Fraction(2 * runs), PERIOD, windows), seed=seed)
-        paths = Paths(LocalBatches([each]), release, MINUTE, None, 3)
+        paths = Paths(LocalBatches([each]), release, MINUTE, MINUTE, None, 3)
         noisy = np.array([paths.table("cells", axes, Fraction(2)).values for _ in range(runs)])
         events.append((noisy[:, 0] <= 0) & (noisy[:, 1] >= 1) & (noisy[:, 2] >= 1))
     assert 1.5 < proven_loss(*events) <= 2
@@ -109,7 +147,7 @@ def test_audit_of_a_path_that_starts_between_ticks():
 def test_a_whole_person_adds_no_more_than_the_cap():
     fixes, noise_free = batch(np.arange(90) * MINUTE, np.arange(90)), Fraction(10**7)
     release = Meter.for_release(Charge("test", units.PERSON, 2 * noise_free, PERIOD), seed=0)
-    paths = Paths(LocalBatches([fixes]), release, MINUTE, 20, CELLS)
+    paths = Paths(LocalBatches([fixes]), release, MINUTE, MINUTE, 20, CELLS)
     table = paths.table("cells", BY_CELL, noise_free)
-    assert table.values.sum() / 20 + table.overflow / paths.bounds.reach <= 1
-    assert table.values.sum() + table.overflow == pytest.approx(90)
+    assert table.values.sum() / 20 + table.overflow.values.sum() / paths.bounds.outer_cap <= 1
+    assert table.values.sum() + table.overflow.values.sum() == pytest.approx(90)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import shapely
 
-from support.roads import START, fixes_at, fleet, road_layer
+from support.roads import START, fixes_at, fleet, road_layer, rows_of, visitors
 from support.statistics import Z
 from transit_privacy.core import BudgetError, Clock, InputError, Ledger, manage_ledger, privatize_traffic
 from transit_privacy.core.privacy import meter
@@ -40,7 +40,7 @@ def test_streets_hold_most_of_the_traffic_and_keep_their_margins(city):
     assert ((streets.vehicle_minutes - sums(streets, true)).abs() <= streets.margin95).mean() > 0.88
     assert streets.per_km.to_numpy() == pytest.approx(streets.vehicle_minutes / streets.length_km, rel=0.002)
     assert shapely.length(result.layers["output"].geometry) == pytest.approx(1000 * streets.length_km, rel=0.01)
-    for key in ("output", "bands", "areas"):
+    for key in ("output", "areas"):
         assert (table(result, key).margin95 < table(result, key).vehicle_minutes).all()
 
 
@@ -210,11 +210,16 @@ def test_bad_parameters_are_refused(city, options, message):
 
 
 @pytest.mark.parametrize(("interval", "least"), [(60, 0.75), (300, 0.6)])
-def test_audit_a_neighbour_that_gets_the_same_noisy_tables_gives_the_same_release(monkeypatch, interval, least):
-    """The loss is then the change of each true table over its noise scale. The path starts and ends between ticks."""
+@pytest.mark.parametrize("crowd", [0, 300])
+def test_audit_a_neighbour_that_gets_the_same_noisy_tables_gives_the_same_release(monkeypatch, interval, least, crowd):
+    """The loss is then the change of each true table over its noise scale. The path starts and ends between ticks.
+
+    It has the most minutes on its road, so it moves the excess. With a crowd there, that road gets a second look.
+    """
     seconds = np.arange(10, 7000, 20)
     journey = fixes_at(ROADS, np.full(len(seconds), -1), seconds, np.where(seconds < 1230, 0, len(ROADS) - 1))
-    others, drawn, losses = fleet(ROADS, 10 * interval, 2, interval)[0], [], []
+    others = pd.concat([fleet(ROADS, 10 * interval, 2, interval)[0], visitors(ROADS, [len(ROADS) - 1], crowd, 20, [0])])
+    drawn, losses = [], []
     add_noise = meter.add_noise
 
     def first(true, *arguments):
@@ -231,7 +236,8 @@ def test_audit_a_neighbour_that_gets_the_same_noisy_tables_gives_the_same_releas
     monkeypatch.setattr(meter, "add_noise", second)
     path = (seconds >= 1230) & (seconds < 3030)
     other = release(pd.concat([others, journey[~path]]), hours=2)
-    assert not drawn and least < sum(losses) <= 1
+    assert not drawn and least < sum(losses) <= 1 + 1e-12
+    assert not crowd or rows_of(one, "bands", len(ROADS) - 1).basis.iloc[0] == "measured"
     assert one.statement.to_html() == other.statement.to_html() and one.figures == other.figures
     for key, layer in one.layers.items():
         pd.testing.assert_frame_equal(layer.table, table(other, key))
@@ -262,8 +268,8 @@ def test_a_period_that_starts_between_steps_gives_each_interval_its_own_traffic(
     result = privatize_traffic(fixes, "person", "time", ROADS, start, end, step=300, epsilon=1e4, seed=1)
     totals = table(result, "totals").iloc[1:]
     shown = totals.vehicle_minutes if hours < 24 else totals.vehicle_minutes.iloc[5:10]
-    assert shown.to_numpy() == pytest.approx(200 * np.array(minutes), rel=0.03)
-    assert totals.vehicles.to_numpy() == pytest.approx(200, rel=0.03)
+    assert shown.to_numpy() == pytest.approx(200 * np.array(minutes), abs=50)  # who reports in 2 minutes is chance
+    assert totals.vehicles.to_numpy() == pytest.approx(200, abs=25)
 
 
 def test_margins_and_the_error_model_cover_a_large_district_without_traffic():
