@@ -11,7 +11,7 @@ from .columns import Positions, Times
 from .faults import Faults
 from .left_out import LeftOut
 from .person_column import People
-from .records import ENOUGH_TO_JUDGE, Column, RecordReader
+from .records import Column, RecordReader
 from .table import Table
 
 
@@ -75,6 +75,6 @@ class FixReader(RecordReader):
         cells = self._cells
         if cells.astray == cells.fixes and cells.would_fit_swapped:
             return "No fix lies on the CELLS, but some would with latitude and longitude swapped."
-        if cells.astray == cells.fixes >= ENOUGH_TO_JUDGE:
+        if cells.astray == cells.fixes > 0:
             return "No fix lies within MAX_DISTANCE of the CELLS. Check the CRS of both layers."
         return None

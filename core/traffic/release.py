@@ -19,6 +19,7 @@ from ..privacy.paths import FixBatch, Paths
 from ..progress import SILENT, Progress
 from ..publishing.published import TRAFFIC, AnyRelease
 from ..publishing.series import repeatable
+from ..publishing.tracking import refuse_made_from_records
 from ..reading.by_person import read_by_person
 from ..reading.cells import Cells
 from ..reading.clock import Clock, Moment
@@ -109,6 +110,9 @@ def privatize_traffic(
     fixes = FixReader(table, people, time_field, roads.snapper, clock, period)
     batches = read_by_person(fixes, lambda rows: FixBatch(**rows), progress.part(0.05, 0.72))
     digest = batches.sum(lambda batch: Digest(period).add(batch.time, batch.person))
+    size = len(roads)
+    by_cell = batches.sum(lambda batch: np.bincount(batch.cell + 1, minlength=size + 1)[1:])
+    refuse_made_from_records(roads.places, "CELLS", {"fixes": by_cell})
     log = fixes.log + roads.log
     asked_step = settings.step
     if lengthen_step:

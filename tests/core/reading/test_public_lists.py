@@ -14,6 +14,7 @@ from transit_privacy.core import (
     Ledger,
     as_table,
     privatize_stop_counts,
+    privatize_traffic,
     privatize_trips,
     replay_trajectory_stream,
 )
@@ -139,7 +140,7 @@ def test_giving_the_used_stops_as_the_list_of_stop_counts_is_refused():
         privatize_stop_counts(used[["stop_id", "n"]], "n", stops=used.drop(columns="n"))
 
 
-@pytest.mark.parametrize("run", [replay_trajectory_stream])
+@pytest.mark.parametrize("run", [privatize_traffic, replay_trajectory_stream])
 def test_roads_are_not_picked_or_numbered_by_their_traffic(run):
     roads, period = streams.street_grid(12), (streams.minute(0), streams.minute(20))
     fixes, counts = streams.fleet(roads, np.random.default_rng(0).lognormal(0, 1.5, len(roads)), 30, 0, 20)
@@ -149,3 +150,5 @@ def test_roads_are_not_picked_or_numbered_by_their_traffic(run):
         run(fixes, "person", "time", roads, *period, cell_id_field="rank")
     with pytest.raises(InputError, match="CELLS seems to list only"):
         run(fixes, "person", "time", roads[counts.sum(axis=0) > 0], *period)
+    with pytest.raises(InputError, match="No fix lies within"):
+        run(fixes[:5].set_geometry(fixes[:5].translate(9000)), "person", "time", roads, *period)
