@@ -3,7 +3,7 @@
     python -m benchmarks.trip_questions FOLDER [--peer]
 
 FOLDER holds yardstick/questions.py and the data that it reads. `--peer` also runs PipelineDP, with the cap and the
-threshold that suit each kind of question best, which no real release could know.
+threshold that suit each kind of question best, which no real release could know, and private-pgm.
 """
 
 import argparse
@@ -23,6 +23,7 @@ from .trip_sums import check_sums, coded
 
 _VIEWS = {"boardings by stop": "stops", "boardings by area": "areas", "corridors": "corridors"}
 _LARGEST_FOR_PEER = 500_000
+_MOST_STOPS_FOR_PGM = 200  # its table of all pairs is slow to fit beyond that
 
 
 def data_sets(yardstick: dict[str, Any]) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
@@ -65,6 +66,10 @@ def measure(taps: pd.DataFrame, stops: pd.DataFrame, questions: Any, runs: int, 
         from .peers.rider_counts import pipeline_dp_scores
 
         found["PipelineDP"] = np.exp(np.log(pipeline_dp_scores(questions)).mean())
+    if peer and len(stops) <= _MOST_STOPS_FOR_PGM:
+        from .peers.graphical_model import private_pgm_score
+
+        found["private-pgm"] = np.mean([private_pgm_score(questions) for _ in range(min(runs, 4))])
     return found
 
 

@@ -27,7 +27,8 @@ _RIVAL_SCALES = 2  # "no cell" competes with this many noise scales more than th
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """A table to look in. Each record is in it once for each (row, column) of `ends`, unless that is past its `shape`.
+    """A table to look in. Each record is in it once for each (row, column) of `ends`. Those are from 0 up to `shape`,
+    which stands for no cell.
 
     `usual` is 1 to 4 quarters. With `whole_row`, a person counts only if they have no other record in the row.
     """
@@ -37,32 +38,51 @@ class Search:
     usual: Fraction
     whole_row: bool = False
 
-    def _cells(self, batch: Batch) -> np.ndarray:
-        """[end, record]"""
-        (rows, columns), found = self.shape, [(row.of(batch), column.of(batch)) for row, column in self.ends]
-        return np.array(
-            [np.where((row < rows) & (column < columns), row * columns + column, -1) for row, column in found]
-        )
-
     def alone_in(self, batch: Batch, cell: int) -> np.ndarray:
         """Whether each record is its person's only one in this cell."""
-        cells, person, width = self._cells(batch), owners(batch), self.shape[1] if self.whole_row else 1
-        records = np.bincount(person, (cells // width == cell // width).sum(axis=0), len(batch.sizes))
-        return np.asarray((cells == cell).any(axis=0) & (records == 1)[person])
+        (row, column), person = divmod(cell, self.shape[1]), owners(batch)
+        inside, records = np.zeros(len(person), bool), np.zeros(len(batch.sizes), np.int64)
+        for rows, columns in self.ends:
+            in_row = rows.of(batch) == row
+            in_cell = in_row & (columns.of(batch) == column)
+            inside |= in_cell
+            records += np.bincount(person[in_row if self.whole_row else in_cell], minlength=len(records))
+        inside[inside] = records[person[inside]] == 1
+        return inside
 
     def people(self, batch: Batch) -> Any:
         """A sparse table of the people with one record in each cell. A further column has the people of each row."""
         from scipy.sparse import coo_matrix
 
-        (rows, columns), cells = self.shape, self._cells(batch)
-        keys = np.sort((owners(batch) * (rows * columns) + cells)[cells >= 0])
-        visits, column = np.divmod(keys, columns)
-        new_visit, row = np.diff(visits, prepend=-1, append=-1) != 0, visits % rows
-        new = new_visit if self.whole_row else np.diff(keys, prepend=-1, append=-1) != 0
-        single, in_rows = new[:-1] & new[1:], np.bincount(row[new_visit[:-1]], minlength=rows)
-        where = np.append(row[single], np.arange(rows)), np.append(column[single], np.full(rows, columns))
-        entries = np.append(np.ones(np.count_nonzero(single), np.int64), in_rows)
-        return coo_matrix((entries, where), (rows, columns + 1)).tocsr()
+        rows, columns = self.shape
+        row_bits, column_bits = rows.bit_length(), columns.bit_length()
+        keys = np.tile(owners(batch) << row_bits, (len(self.ends), 1))
+        for own, (row, column) in zip(keys, self.ends, strict=True):
+            own |= row.of(batch)
+            own <<= column_bits
+            own |= column.of(batch)
+        keys = np.sort(keys, axis=None)
+        visits = keys >> column_bits
+        new_visit = _changes(visits)
+        new = new_visit if self.whole_row else _changes(keys)
+        cells = keys[new[:-1] & new[1:]] & (1 << row_bits + column_bits) - 1
+        in_rows = np.bincount(visits[new_visit[:-1]] & (1 << row_bits) - 1, minlength=rows)[:rows]
+        if 1 << row_bits + column_bits > len(cells):
+            cells, counts = np.unique(cells, return_counts=True)
+        else:
+            counts = np.bincount(cells)
+            cells, counts = np.flatnonzero(counts), counts[counts > 0]
+        row, column = cells >> column_bits, cells & (1 << column_bits) - 1
+        inside = (row < rows) & (column < columns)
+        where = np.append(row[inside], np.arange(rows)), np.append(column[inside], np.full(rows, columns))
+        return coo_matrix((np.append(counts[inside], in_rows).astype(np.int64), where), (rows, columns + 1)).tocsr()
+
+
+def _changes(values: np.ndarray) -> np.ndarray:
+    """Whether each value differs from the one before it, and then True for the end."""
+    changes = np.ones(len(values) + 1, bool)
+    np.not_equal(values[1:], values[:-1], out=changes[1:-1])
+    return changes
 
 
 class Crowds:

@@ -24,6 +24,7 @@ from .sparse import passing_cells, quiet_threshold
 
 # Takes the noisy kept trips and the scale of the overflow's noise, and gives each cell the number of its block.
 Blocking = Callable[[np.ndarray, float], np.ndarray]
+_PARTS = 1024
 NEW_PERSON = "new person"  # a column that marks each person's first record, where a unit is only a part of a person
 
 
@@ -66,19 +67,26 @@ class Dealt:
         return coo_matrix((self.kept[counted].astype(np.int64), ends), (places, places)).tocsr()
 
     def clipped(self, adding: Lookup, removing: Lookup | None, cells: int, most: int) -> np.ndarray:
-        """The sum of the riders' own tables, each scaled down until its absolute values add up to `most` or less."""
-        from scipy.sparse import coo_matrix
+        """The sum of the riders' own tables, each scaled down until its absolute values add up to `most` shares.
 
-        rider, own = owners(self), []
-        for lookup in filter(None, (adding, removing)):
-            cell = lookup.of(self)
-            counted = np.flatnonzero(cell >= 0)
-            entries = self.kept[counted].astype(np.int64), (rider[counted], cell[counted])
-            own.append(coo_matrix(entries, (len(self.sizes), cells)).tocsr())
-        net = (own[0] - own[1] if removing else own[0]).tocoo()
-        norms = np.maximum(np.bincount(net.row, np.abs(net.data), len(self.sizes)).astype(np.int64), most)
-        scaled = np.sign(net.data) * (np.abs(net.data) * most // norms[net.row])
-        return np.bincount(net.col, scaled, cells).astype(np.int64)
+        It is in _PARTS of a share.
+        """
+        from scipy.sparse import csr_matrix
+
+        cell, shares, sizes = adding.of(self) + 1, self.kept.astype(np.int64), self.sizes
+        if removing:
+            both = np.column_stack([cell, removing.of(self) + 1]), np.column_stack([shares, -shares])
+            net = csr_matrix(
+                (both[1].ravel(), both[0].ravel(), np.append(0, 2 * np.cumsum(sizes))), (len(sizes), cells + 1)
+            )
+            net.has_canonical_format = net.has_sorted_indices = False  # SciPy 1.13.0 takes both for granted
+            net.sum_duplicates()
+            cell, shares, sizes = net.indices, net.data, np.diff(net.indptr)
+        shares = shares * (cell > 0)
+        running = np.append(0, np.cumsum(np.abs(shares)))
+        norms = np.diff(running[np.append(0, np.cumsum(sizes))])
+        parts = _PARTS * most // np.maximum(norms, most)
+        return np.bincount(cell, shares * np.repeat(parts, sizes), cells + 1)[1:].astype(np.int64)
 
 
 class Riders:
@@ -143,7 +151,7 @@ class Riders:
         This has less noise than `table` where few of a rider's trips count, or where most of them cancel out.
         """
         sums = self._dealt.sum(lambda dealt: dealt.clipped(adding, removing, cells, SHARES * most))
-        return self._meter.counts(name, sums, SHARES * most, epsilon).times(1 / SHARES)
+        return self._meter.counts(name, sums, _PARTS * SHARES * most, epsilon).times(1 / (_PARTS * SHARES))
 
     def difference(self, name: str, one: Lookup, other: Lookup, cells: int, epsilon: Fraction) -> float:
         """How many kept trips would have to move to turn one table into the other.

@@ -43,8 +43,8 @@ def total_of(*crowds: OwnCells) -> Total:
     return Total(float(values), float(variances))
 
 
-def set_crowds_aside(batches: Batches[Batch], riders: Riders, meter: Meter, request: Request) -> SetAside:
-    """Whole places are searched only where riders make many trips, so that few come to a place only once."""
+def set_crowds_aside(batches: Batches[Batch], riders: Riders, meter: Meter, request: Request, kept: float) -> SetAside:
+    """One-sided places are searched only where the correction is large, and few riders come to a place only once."""
     places, slots, ends = len(request.places), request.slots, [request.end(side) for side in request.sides]
     usual = tuning.USUAL_IN_SLOT[slots.per_group >= tuning.MANY_BANDS]
     by_slot = [Search([(end, slots.lookup())], (places, len(slots)), usual) for end in ends]
@@ -52,7 +52,8 @@ def set_crowds_aside(batches: Batches[Batch], riders: Riders, meter: Meter, requ
     sided = [(end, Lookup(np.array(side, np.int64))) for side, end in enumerate(ends)]
     by_side = Search(sided, (places, len(ends)), tuning.USUAL_ON_SIDE, whole_row=True)
     searches = [*(by_slot if slots.per_group > 1 else []), *([by_pair] if request.has_flows else [])]
-    if riders.bounds.cap >= tuning.MANY_TRIPS:
+    cap, capped = riders.bounds.cap, riders.bounds.capped
+    if request.destinations and cap >= tuning.MANY_TRIPS and cap * capped >= tuning.MANY_CAPPED * kept:
         searches.append(by_side)
 
     def ends_of(crowd: Crowd) -> list[tuple[int, int]]:

@@ -77,7 +77,7 @@ def measure(batches: Batches[Batch], riders: Riders, meter: Meter, request: Requ
     """Spends all that is left of the meter's ε."""
     cap, sizes = riders.bounds.cap, _measure_size(riders, request)
     kept = max(float(sizes[-1].values[0]), sizes[-1].scale) if sizes else 0.0
-    crowds = set_crowds_aside(batches, riders, meter, request)
+    crowds = set_crowds_aside(batches, riders, meter, request, kept)
     spender = Spender(split_budget(request, kept, cap, by_slot=request.may_favour_slots), meter, cap)
     if request.may_favour_slots and not slots_are_publishable(riders, request, kept, spender.scale("departures")):
         spender.budget = split_budget(request, kept, cap, by_slot=False)

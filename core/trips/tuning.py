@@ -40,7 +40,7 @@ FEWEST_ARRIVAL_DISTRICTS = 3
 # The second look. A crowd must exceed so many times the other riders of its place.
 USUAL_IN_SLOT, MANY_BANDS = (Fraction(1), Fraction(1, 2)), 12  # among few bands, and among many
 USUAL_IN_PAIR, USUAL_ON_SIDE = Fraction(1, 4), Fraction(3, 4)
-MANY_TRIPS = 4  # the cap from which whole places are searched
+MANY_TRIPS, MANY_CAPPED = 4, 0.25  # the cap, and capped riders' share of the kept trips, from which sides are searched
 ROOM_FOR_CROWD = 1.1  # the least boardings of a slot, for each 1 of a crowd that alights in it
 
 # Places

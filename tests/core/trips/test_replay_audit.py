@@ -1,69 +1,28 @@
-"""An exact audit of whole releases, on inputs that differ by one rider.
-
-The second release is given the noisy answers of the first. It must then ask the same questions and publish the same,
-and the true answers must differ by no more than the noise hides: the sum of |difference| ÷ scale is the privacy loss.
-"""
+"""Whole releases of trips on inputs that differ by one unit, with the exact loss between them."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from support.cities import EVERY_LAYER, MODES, city
+from support.replay import exact_loss
 from transit_privacy.core import privatize_trips
-from transit_privacy.core.privacy import capping, meter, riders
+from transit_privacy.core.privacy import crowds, riders
 
 CAP = 16  # no other rider has more trips, so only the added rider's shares are dealt at random
 TIMES = {"time_field": "time", "time_band": 360}
 GROUPS = {"group_field": "mode", "group_values": list(MODES), "day_types": True}
 
 
-class Replay:
-    def __init__(self, monkeypatch):
-        self.answers, self.asked, self.loss, self.replaying = [], 0, 0.0, False
-        add_noise, passing_cells = meter.add_noise, riders.passing_cells
-
-        def noisy(true, sensitivity, epsilon, *rest):
-            answer = add_noise(true, sensitivity, epsilon, *rest)
-            return self._answer(pd.Series(true.ravel()), sensitivity / epsilon, answer)
-
-        def passing(cells, counts, domain, scale, *rest):
-            return self._answer(pd.Series(counts, cells), scale, passing_cells(cells, counts, domain, scale, *rest))
-
-        def ceiling(sizes, candidates, epsilon, noise):
-            self.loss += float(epsilon) * self.replaying
-            return 40
-
-        for module in (meter, riders):
-            monkeypatch.setattr(module, "add_noise", noisy)
-        monkeypatch.setattr(riders, "passing_cells", passing)
-        monkeypatch.setattr(capping, "private_ceiling", ceiling)
-
-    def _answer(self, true, scale, answer):
-        if not self.replaying:
-            self.answers.append((true, scale, answer))
-            return answer
-        earlier, earlier_scale, answer = self.answers[self.asked]
-        assert scale == earlier_scale
-        self.asked += 1
-        self.loss += true.sub(earlier, fill_value=0).abs().sum() / float(scale)
-        return answer
-
-
 def loss(monkeypatch, taps, rider, stops, epsilon, **options):
     """As a share of ε, with the names of the tables."""
-    replay, results = Replay(monkeypatch), []
-    for records in (taps, pd.concat([taps, rider])):
+
+    def release(records):
         given = {"epsilon": epsilon, "max_trips": CAP, "seed": 0} | options
-        results.append(privatize_trips(records, "card", "stop", stops, "stop_id", **given))
-        replay.replaying = True
-    assert replay.asked == len(replay.answers)
-    assert results[0].statement.to_json() == results[1].statement.to_json()
-    assert results[0].figures == results[1].figures
-    assert str(results[0].statement.sections) == str(results[1].statement.sections)
-    for name, layer in results[0].layers.items():
-        assert np.array_equal(layer.geometry, results[1].layers[name].geometry)
-        pd.testing.assert_frame_equal(layer.table, results[1].layers[name].table)
-    return replay.loss / epsilon, " | ".join(results[0].statement.to_dict()["tables"])
+        return privatize_trips(records, "card", "stop", stops, "stop_id", **given)
+
+    found, result = exact_loss(monkeypatch, release, taps, pd.concat([taps, rider]))
+    return found / epsilon, " | ".join(result.statement.to_dict()["tables"])
 
 
 def one_more(taps, trips):
@@ -120,3 +79,49 @@ def test_the_audit_catches_a_table_that_counts_a_trip_twice(monkeypatch):
     taps, listed = city(1000, 30, 7)
     taps = light(taps)
     assert np.isclose(loss(monkeypatch, taps, one_more(taps, CAP), listed, 1)[0], 2, atol=0.2)
+
+
+def with_crowd(taps):
+    """600 people travel between two stops at night."""
+    first = taps.iloc[[0] * 600]
+    return pd.concat([taps, first.assign(card=-1 - np.arange(600), time=pd.Timestamp("2026-03-03 02:00"))])
+
+
+@pytest.mark.parametrize("others", [0, 1, 12], ids=["joins it", "goes there twice", "travels widely too"])
+def test_one_rider_in_a_crowd_changes_a_release_by_at_most_epsilon(monkeypatch, others):
+    taps, listed = city(2000, 40, 7)
+    taps = with_crowd(light(taps))
+    rider = pd.concat([taps[-1:], taps[-1:] if others == 1 else taps[::499][:others]]).assign(card=1)
+    options = EVERY_LAYER | TIMES | {"destination_field": "to", "time_band": 60}
+    found, tables = loss(monkeypatch, taps, rider, listed, 3, **options)
+    assert "crowds" in tables
+    assert 0.03 < found <= 1 + 1e-9
+
+
+def test_the_audit_catches_a_crowd_that_counts_every_trip(monkeypatch):
+    monkeypatch.setattr(crowds.Search, "alone_in", lambda self, batch, cell: batch.columns["band"] == 2)
+    taps, listed = city(2000, 40, 7)
+    taps = with_crowd(light(taps))
+    assert loss(monkeypatch, taps, taps.iloc[[-1] * 90].assign(card=1), listed, 3, **TIMES | {"time_band": 60})[0] > 1
+
+
+WEEKS = {"start": "2026-03-02", "end": "2026-03-16", "destination_field": "to", "max_trips": 3}
+
+
+@pytest.mark.parametrize("trips", [3, 300])
+@pytest.mark.parametrize(("unit", "days"), [("rider-day", 1), ("rider-week", 7)])
+def test_one_day_or_week_of_a_regular_changes_a_release_by_at_most_epsilon(monkeypatch, unit, days, trips):
+    taps, listed = city(1500, 30, 14)
+    regular = taps["card"].value_counts().index[0]
+    first, own = pd.Timestamp("2026-03-09"), taps["card"] == regular
+    inside = own & taps["time"].between(first, first + pd.Timedelta(days=days), inclusive="left")
+    times = first + pd.to_timedelta(np.linspace(0, 24 * days - 0.001, trips), "h").floor("s")
+    added = taps[own].iloc[[0] * trips].assign(time=times)
+    found = loss(monkeypatch, taps[~inside], added, listed, 4, **EVERY_LAYER | TIMES | WEEKS | {"unit": unit})[0]
+    assert 0.3 < found <= 1 + 1e-9
+
+
+def test_two_days_of_a_rider_cost_more_than_one(monkeypatch):
+    taps, listed = city(1500, 30, 14)
+    added = one_more(taps, 6).assign(time=pd.to_datetime(["2026-03-04 23:59:59", "2026-03-05 00:00:00"] * 3))
+    assert 1.2 < loss(monkeypatch, taps, added, listed, 1, **TIMES | WEEKS | {"unit": "rider-day"})[0] <= 2
