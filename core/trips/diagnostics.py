@@ -13,9 +13,9 @@ from ..publishing.accuracy import accuracy_facts, accuracy_sections
 from ..reading.place_list import Places
 from ..report import phrases
 from ..report.model import Chart, Diagnostics, Fact, Section, Series
+from ..taps.records import Batch, Trips
 from .advice import table_name
 from .publication import Publication
-from .records import Batch, Trips
 from .request import SIDES, Request
 
 Compared = dict[str, tuple[np.ndarray, Figures]]

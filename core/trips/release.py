@@ -21,17 +21,17 @@ from ..reading.clock import Clock, Moment
 from ..reading.table import Source
 from ..result import Private, Release
 from ..runner import Run
+from ..taps.options import TripOptions
+from ..taps.trip_source import TripSource
+from ..taps.uncounted import uncounted_trips
 from ..views.bands import days_in, time_bands
 from ..views.slots import Slots
 from . import advice, reports
 from .budget import cells_for_cap
 from .diagnostics import diagnostics, true_by_stop
 from .measuring import measure
-from .options import TripOptions
 from .publication import publish
 from .request import SIDES, Request
-from .source import TripSource
-from .uncounted import uncounted_trips
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack

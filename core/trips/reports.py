@@ -11,11 +11,11 @@ from ..privacy.meter import Receipt
 from ..report import phrases
 from ..report.guarantee import guarantee, ledger_facts, privacy_facts, spending_section, who_is_protected
 from ..report.model import Fact, Section, Statement
+from ..taps.trip_source import TripSource
 from ..views.bands import Bands
 from .measuring import PREPARATION, Measured
 from .publication import Publication
 from .request import Request
-from .source import TripSource
 from .sum_errors import CLAIMED_ERROR
 
 _NOISE = "Each table has noise of scale {} ÷ its ε. The split follows from the noisy size of the data."

@@ -7,7 +7,7 @@ import pandas as pd
 
 from transit_privacy.core import Clock, privatize_trips
 from transit_privacy.core.progress import SILENT
-from transit_privacy.core.trips.source import TripSource
+from transit_privacy.core.taps.trip_source import TripSource
 
 EXACT = 10**6  # an ε at which the noise is nothing
 

@@ -9,7 +9,7 @@ from transit_privacy.core.privacy import capping, riders
 from transit_privacy.core.privacy.batches import LocalBatches
 from transit_privacy.core.privacy.meter import Meter
 from transit_privacy.core.privacy.noise import Noise
-from transit_privacy.core.trips.records import Batch
+from transit_privacy.core.taps.records import Batch
 
 EPSILON = 1
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.taps import exact_trips, read, stop_list, tides_fares
 from transit_privacy.core import InputError
-from transit_privacy.core.trips.pairing import pair
+from transit_privacy.core.taps.pairing import pair
 
 STOPS = stop_list(4)
 A, B, C, D = STOPS["stop_id"]

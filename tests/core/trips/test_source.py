@@ -9,7 +9,7 @@ import shapely
 from support.taps import EXACT, counts, exact_trips, read, stop_list, taps_at, tides_fares
 from transit_privacy.core import Clock, Extent, InputError, privatize_trips
 from transit_privacy.core.progress import SILENT
-from transit_privacy.core.trips.source import TripSource
+from transit_privacy.core.taps.trip_source import TripSource
 
 STOPS = stop_list(3)
 A, B, C = STOPS["stop_id"]

@@ -45,7 +45,11 @@ class TripPlaces:
 
 
 def trip_places(
-    stops: Table | None, stop_id_field: str | None, zones: Table | None, options: TripOptions, origin_field: str | None
+    stops: Table | Places | None,
+    stop_id_field: str | None,
+    zones: Table | None,
+    options: TripOptions,
+    origin_field: str | None,
 ) -> TripPlaces:
     """With an `origin_field`, the trips name their stops or, if there is no stop list, their zones."""
     size, extent = cell_size_in_metres(options.get("cell_size")), options.get("extent")
@@ -54,8 +58,11 @@ def trip_places(
     if stops:
         if size and zones:
             raise InputError("Stops are grouped by ZONES or by CELL_SIZE. Set one of them.")
-        id_field = stop_id_field or _usual_id(stops, "stop", origin_field)
-        listed = read_places(stops, id_field, options.get("keep_fields", ()))
+        if isinstance(stops, Places):
+            listed = stops
+        else:
+            id_field = stop_id_field or _usual_id(stops, "stop", origin_field)
+            listed = read_places(stops, id_field, options.get("keep_fields", ()))
         places = read_zones(zones, options.get("zone_id_field"), listed) if zones else listed
         reach = float(positive("MAX_DISTANCE", options.get("max_distance") or _MAX_DISTANCE))
         locate = None if origin_field else _snapping(listed, reach)

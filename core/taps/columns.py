@@ -1,4 +1,4 @@
-"""What only trips have, as columns for the record reader: cards, categories and parties of several riders."""
+"""Columns of fare taps for the record reader: cards, categories and parties of several riders."""
 
 import zlib
 from collections import Counter

@@ -12,6 +12,7 @@ from ..progress import Progress
 from ..publishing.tracking import refuse_made_from_records, refuse_used_places_only
 from ..reading.clock import Clock
 from ..reading.columns import Times
+from ..reading.place_list import Places
 from ..reading.records import Column
 from ..reading.stand_in import refuse_stand_in
 from ..reading.standards import fare_actions, group_size_field, vehicle_trip_field
@@ -34,6 +35,8 @@ _EXIT_WORDS = ("exit", "out", "off", "tap off", "tap out", "check out", "alighti
 class TripSource:
     """`wants_destinations` has them found where a standard or the usual names say what they are.
 
+    `stops` may be a list that was read already, such as a feed's. It is then taken to be public.
+
     Public attributes: `stops` and `places` (see `TripPlaces`), `groups` (the categories; empty if there are none),
     `has_destinations`, `by_rider` (False if the unit is one trip, so the cap must be 1), and `time_field`.
     """
@@ -43,7 +46,7 @@ class TripSource:
         taps: Source,
         person_field: str | None,
         origin_field: str | None,
-        stops: Source | None,
+        stops: Source | Places | None,
         stop_id_field: str | None,
         options: TripOptions,
         *,
@@ -91,11 +94,12 @@ class TripSource:
             )
         self._groups = Groups(table, group_field, self.groups, required=not paired) if group_field else None
 
-        lists = {"STOPS": stops, "ZONES": options.get("zones")}
+        ready = self._ready = stops if isinstance(stops, Places) else None
+        lists = {"STOPS": None if isinstance(stops, Places) else stops, "ZONES": options.get("zones")}
         tables = {name: as_table(source) for name, source in lists.items() if source is not None}
         for name, listing in tables.items():
             refuse_stand_in(table, listing, name, person_field=person_field, private_fields=[self.time_field])
-        found = trip_places(tables.get("STOPS"), stop_id_field, tables.get("ZONES"), options, origin_field)
+        found = trip_places(tables.get("STOPS", ready), stop_id_field, tables.get("ZONES"), options, origin_field)
         self.stops, self.places = found.stops, found.places
         self._ends = end_columns(table, origin_field, found, options, paired=paired, wanted=wants_destinations)
         self.has_destinations = paired or self._ends[1] is not None
@@ -175,8 +179,12 @@ class TripSource:
         progress: Progress,
         *,
         dates_suffice: bool = False,
+        more: Mapping[str, Column] | None = None,
     ) -> Trips:
-        """The true trips. `from_times` makes more columns, such as "band", from the instants at which they start."""
+        """The true trips. `from_times` makes more columns, such as "band", from the instants at which they start.
+
+        Of `more` columns, a trip that is paired keeps the values of its entry.
+        """
         table, times, pairing, mode = self._table, None, None, None
         if self._paired:
             mode = self._options.get("pair_field") or table.find(*_MODE_FIELDS)
@@ -197,10 +205,11 @@ class TripSource:
             "mode": TextHashes(table, mode) if mode else None,
             "vehicle_trip": TextHashes(table, vehicle_trip) if vehicle_trip else None,
             "row": RowNumbers(table) if pairing else None,
+            **(more or {}),
         }
         reader = TripReader(self._cards, self.stops.noun, pairing, from_times, by_rider=self.by_rider)
         trips = reader.read(table, columns, progress)
-        if self.stops.noun != "cell":
+        if self.stops.noun != "cell" and self._ready is None:
             self._refuse_places_from_trips(trips)
         return trips
 

@@ -20,6 +20,7 @@ from ..reading.table import Table
 from .columns import UNLISTED_GROUP, Cards
 from .pairing import NO_EXIT, pair, pair_by_vehicle
 
+_SAMPLED = 32  # one trip in so many settles most places
 _SHARED_IDS = Reason("their id has several trips, and the unit is one trip")
 
 
@@ -47,14 +48,20 @@ class Batch:
         """How many riders have any of these `ends` of a trip at each place, counted up to three."""
         place = np.concatenate([self.columns[end] for end in ends]).astype(np.int64)
         rider = np.tile(np.repeat(np.arange(len(self.sizes), dtype=np.int64), self.sizes), len(ends))
-        riders = np.zeros(places + 1, np.int64)  # the last is for NO_PLACE
-        for _ in range(3):  # taking away one rider of each place is much quicker than sorting
-            one = np.full(places + 1, -1, np.int64)
-            one[place] = rider
-            riders += one >= 0
-            others = one[place] != rider
-            place, rider = place[others], rider[others]
-        return riders[:-1]
+        in_sample = _up_to_three(place[::_SAMPLED], rider[::_SAMPLED], places)
+        quiet = np.flatnonzero((in_sample < 3)[place])
+        return np.asarray(np.maximum(in_sample, _up_to_three(place[quiet], rider[quiet], places))[:-1])
+
+
+def _up_to_three(place: np.ndarray, rider: np.ndarray, places: int) -> np.ndarray:
+    riders = np.zeros(places + 1, np.int64)  # the last is for NO_PLACE
+    for _ in range(3):  # taking away one rider of each place is much quicker than sorting
+        one = np.full(places + 1, -1, np.int64)
+        one[place] = rider
+        riders += one >= 0
+        others = one[place] != rider
+        place, rider = place[others], rider[others]
+    return riders
 
 
 @dataclass(frozen=True)
