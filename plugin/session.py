@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from qgis.core import QgsProject, QgsVectorLayer
 
 from ..core.errors import InputError
+from .parameters import ANY_RELEASE, SUMMABLE
 from .styles.canvas import IS_RESULT
 
 _RUNS: dict[str, dict[str, str]] = {}  # by the run's id, oldest first; never saved, since it has paths
@@ -25,8 +26,11 @@ def note_run(run: str, parameters: Mapping[str, Any]) -> None:
 
 def latest_result(algorithms: Collection[str]) -> Latest | None:
     """Of the project's main layers that these algorithms made: the newest, or else that of the latest period."""
+    from ..core.publishing.kinds import ALGORITHMS, schema_of
     from .reading.releases import manifest_of
 
+    if ANY_RELEASE in algorithms or SUMMABLE in algorithms:
+        algorithms = [each for each in ALGORITHMS if ANY_RELEASE in algorithms or schema_of(each).measures]
     found, order = {}, {run: number for number, run in enumerate(_RUNS)}
     for node in reversed(QgsProject.instance().layerTreeRoot().findLayers()):
         layer = node.layer()

@@ -17,7 +17,7 @@ def own_field_text(algorithm: str, key: str, field: str, fields: Collection[str]
     texts = {**kind.fields, **kind.layer(key).fields}
     if field in texts:
         return texts[field]
-    for name in (other.removesuffix("_noisy_count") for other in fields if other.endswith("_noisy_count")):
+    for name in (other.removesuffix("_margin95") for other in fields if other.endswith("_margin95")):
         if field.startswith(f"{name}_") and (ending := field.removeprefix(f"{name}_")) in texts:
             return f"For {name}. {texts[ending]}"
     return None

@@ -11,7 +11,18 @@ NOT_ASSESSED = (
     "The risk was not measured. If the raw data has a row for each tap or trip, run Assess re-identification risk on "
     "it, and write this memo again. Even exact counts can show a single person at a quiet place or time."
 )
-_PROTECTION = ("method", "unit", "epsilon", "min_people", "windows_min", "epsilon_period", "ledger_total", "policy")
+_PROTECTION = (
+    "method",
+    "unit",
+    "epsilon",
+    "epsilon_regular",
+    "min_people",
+    "windows_min",
+    "epsilon_period",
+    "ledger_total",
+    "ledger_total_regular",
+    "policy",
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +57,7 @@ def protection(statement: Statement) -> dict[str, str]:
 def confirmations(risk: Risk | None) -> list[str]:
     """What the software cannot know, and the approver is asked to confirm."""
     return [
-        *["The risk was measured on the records behind this release."] * (risk is not None),
+        *(["The risk was measured on the records behind this release."] if risk else []),
         "The places, and the fields that were kept, are public already.",
         "Every other release about the same people is in the ledger, and no exact counts of them are published.",
     ]

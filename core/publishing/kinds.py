@@ -6,6 +6,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from ..errors import InputError
+from .schema import Schema
 
 # By the algorithm's id: the kind's folder, and its name in that folder's `kind.py`.
 _HOMES = {
@@ -68,6 +69,7 @@ class Kind:
     ground: tuple[str, ...] = ("output",)  # the first that has shapes lies under the layer of each map
     first_map: str = "output"
     public_texts: tuple[str, ...] = ()  # its own text parameters that the public manifest may hold
+    schema: Schema | None = None  # without one, it can be neither summarized nor repeated
 
     def layer(self, key: str) -> LayerKind:
         """A layer that is not listed is named after its key."""
@@ -80,3 +82,7 @@ def kind_of(algorithm: str) -> Kind:
     folder, name = _HOMES[algorithm]
     kind: Kind = getattr(import_module(f"...{folder}.kind", __name__), name)
     return kind
+
+
+def schema_of(algorithm: str) -> Schema:
+    return kind_of(algorithm).schema or Schema("another algorithm")

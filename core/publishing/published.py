@@ -15,9 +15,12 @@ from ..reading.clock import Clock
 from ..reading.ids import texts
 from ..reading.place_list import Places
 from ..result import Layer, Public, Release
+from .kinds import schema_of
+from .schema import Schema
 
-STOP_COUNTS, TRIPS, TRAFFIC = "privatizestopcounts", "privatizetrips", "privatizetraffic"
-MADE_BY = {STOP_COUNTS: "Privatize stop counts", TRIPS: "Privatize trip records", TRAFFIC: "Privatize road traffic"}
+STOP_COUNTS = "privatizestopcounts"
+TRIPS = "privatizetrips"
+TRAFFIC = "privatizetraffic"
 
 
 @dataclass(frozen=True)
@@ -42,31 +45,32 @@ class PublishedRelease:
     figures: Mapping[str, Any]
     settings: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def schema(self) -> Schema:
+        return schema_of(self.algorithm)
+
     @cached_property
     def places(self) -> Places:
         """Its stops, zones or road segments. Stops with no id are numbered by row, as in the layer of areas."""
-        if self.algorithm == TRAFFIC:
-            layer = self.layers["segments"]
-            return Places(layer, str(layer.table.columns[0]), "road segment")
-        layer = self.layers["output"]
-        if self.algorithm == TRIPS:
-            return Places(_first_rows(layer), str(layer.table.columns[0]), "zone" if layer.dimensions == 2 else "stop")
-        if self.figures.get("id_field"):
-            return Places(layer, self.figures["id_field"])
+        schema, layer = self.schema, self.layers[self.schema.places]
+        if not schema.id_figure:
+            noun = schema.polygon_noun if schema.polygon_noun and layer.dimensions == 2 else schema.noun
+            return Places(_first_rows(layer), str(layer.table.columns[0]), noun)
+        if self.figures.get(schema.id_figure):
+            return Places(layer, self.figures[schema.id_figure], schema.noun)
         numbers = pd.DataFrame({"stop_id": np.arange(1, len(layer.table) + 1, dtype=np.int64)})
         return Places(replace(layer, table=numbers), "stop_id", numbered=True)
 
     @cached_property
     def groups(self) -> Groups | None:
         """None where the layers that tell them were skipped or have been lost."""
-        return self.groups_in("output" if self.algorithm == TRAFFIC else "areas")
+        return self.groups_in(self.schema.groups[0]) if self.schema.groups else None
 
     def groups_in(self, key: str) -> Groups | None:
-        members = "segment_ids" if self.algorithm == TRAFFIC else "stop_ids"
-        if key not in self.layers or (self.algorithm == TRAFFIC and "segments" not in self.layers):
+        if key not in self.layers or self.schema.places not in self.layers:
             return None
         layer = _first_rows(self.layers[key])
-        listed = layer.table[members].map(json.loads).explode()
+        listed = layer.table[self.schema.members].map(json.loads).explode()
         of_place = np.full(len(self.places), -1, np.int64)
         of_place[self.rows_of(listed)] = listed.index.to_numpy(np.int64)
         return Groups(layer, of_place)

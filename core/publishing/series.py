@@ -9,7 +9,8 @@ from typing import Any, ParamSpec
 from ..errors import InputError
 from ..report.model import Statement
 from ..result import Release
-from .published import MADE_BY, TRAFFIC, PublishedRelease, as_published
+from .kinds import schema_of
+from .published import PublishedRelease, as_published
 
 P = ParamSpec("P")
 _OF_ONE_RUN = ("input", "start", "end", "days", "title", "earlier_unpublished", "same_as", "seed", "progress")
@@ -28,14 +29,14 @@ class TakenOver:
     @property
     def log(self) -> list[str]:
         listed = [f"{name.upper()} = {_shown(value)}" for name, value in self.kept.items() if _is_set(value)]
-        return [f"Taken over from the earlier release: {'; '.join(listed)}."] * bool(listed)
+        return [f"Taken over from the earlier release: {'; '.join(listed)}."] if listed else []
 
     @property
     def warnings(self) -> list[str]:
         listed = [
             f"{name.upper()} is {_shown(new)}, and was {_shown(old)}" for name, (old, new) in self.changed.items()
         ]
-        return [f"Set otherwise than in the earlier release: {'; '.join(listed)}."] * bool(listed)
+        return [f"Set otherwise than in the earlier release: {'; '.join(listed)}."] if listed else []
 
 
 def take_over(earlier: Mapping[str, Any], given: Mapping[str, Any], free: Collection[str] = ()) -> TakenOver:
@@ -51,8 +52,8 @@ def take_over(earlier: Mapping[str, Any], given: Mapping[str, Any], free: Collec
 
 def refuse_other_algorithm(earlier: str, own: str) -> None:
     if earlier != own:
-        made_by = MADE_BY.get(earlier, "another algorithm")
-        raise InputError(f"SAME_AS must be a release of {MADE_BY[own]}, and this one was made by {made_by}.")
+        wanted, found = schema_of(own).made_by, schema_of(earlier).made_by
+        raise InputError(f"SAME_AS must be a release of {wanted}, and this one was made by {found}.")
 
 
 def repeatable(algorithm: str) -> Callable[[Callable[P, Release]], Callable[P, Release]]:
@@ -79,7 +80,8 @@ def repeatable(algorithm: str) -> Callable[[Callable[P, Release]], Callable[P, R
             if earlier:
                 figures = figures | {"legends": earlier.figures.get("legends", {})}
                 statement = _following(statement, earlier)
-                private = replace(private, warnings=[_NO_GROUPS] * (earlier.groups is None) + private.warnings)
+                if earlier.schema.groups and earlier.groups is None:
+                    private = replace(private, warnings=[_NO_GROUPS, *private.warnings])
             return Release(
                 replace(release.public, statement=statement, figures=figures, algorithm=algorithm, settings=settings),
                 replace(private, log=taken.log + private.log, warnings=taken.warnings + private.warnings),
@@ -92,14 +94,14 @@ def repeatable(algorithm: str) -> Callable[[Callable[P, Release]], Callable[P, R
 
 def _following(statement: Statement, earlier: PublishedRelease) -> Statement:
     """The earlier groups follow the earlier noise, so they are only as safe to publish as that release is."""
-    facts, groups = earlier.facts, "streets" if earlier.algorithm == TRAFFIC else "areas"
+    facts, groups = earlier.facts, earlier.schema.groups_noun
     reused = (
         f"The {groups} of an earlier release (made on {facts['date']}, period {facts['period']}), used again. "
         "So that they stay on the map, their figures may have up to twice the target error."
     )
     return replace(
         statement.titled(publisher=facts["publisher"]),
-        assumed_public=[*statement.assumed_public, *[reused] * (earlier.groups is not None)],
+        assumed_public=[*statement.assumed_public, reused] if earlier.groups else statement.assumed_public,
         seeded=statement.seeded or facts["publishable"] is not True,
     )
 

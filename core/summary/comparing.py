@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..errors import InputError
-from ..publishing.published import MADE_BY, STOP_COUNTS, PublishedRelease
+from ..publishing.published import PublishedRelease
 from ..report.model import words
 from ..views.matching import Match, match_places
 from .estimates import Estimates
@@ -32,12 +32,12 @@ def compare(
     found = estimates_of(earlier, "EARLIER", timed)
     if earlier.algorithm != later.algorithm:
         raise InputError(
-            f"INPUT was made by {MADE_BY[later.algorithm]}, and EARLIER by {MADE_BY[earlier.algorithm]}. They count "
+            f"INPUT was made by {later.schema.made_by}, and EARLIER by {earlier.schema.made_by}. They count "
             "different things, so they cannot be compared."
         )
     by_name = {name.casefold(): estimates for name, estimates in found.items()}
     paired, notes = {name: by_name[name.casefold()] for name in measures if name.casefold() in by_name}, []
-    if not paired and later.algorithm == STOP_COUNTS and len(measures) == len(found) == 1:
+    if not paired and later.schema.named_by_user and len(measures) == len(found) == 1:
         paired = dict(zip(measures, found.values(), strict=True))
         notes.append(f"The counts {words(list(measures))} are compared with the earlier counts {words(list(found))}.")
     if not paired:
@@ -46,7 +46,10 @@ def compare(
         notes.append(f"The earlier release has no {words(alone)}, so no change is given for that.")
 
     match = match_places(earlier.places, later.places, "EARLIER was made for other places than INPUT")
-    scalings = {name: scaling(later, earlier, measures[name], each, adjust_length) for name, each in paired.items()}
+    scalings = {
+        name: scaling(later, earlier, measures[name].measure, each.measure, adjust_length)
+        for name, each in paired.items()
+    }
     warnings = _differences(later, earlier, match)
     for each in scalings.values():
         lines = warnings if each.doubtful else notes

@@ -1,21 +1,25 @@
 """What a release says of every place, the withheld ones too, and how far any sum of them may be from the truth."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from ..estimate.shrinkage import MARGIN_PER_SD
+from ..estimate.updating import TINY
+from ..publishing.schema import Measure, Ratio
 from ..views.sum_error import SumError
+from . import tuning
 from .withheld import Pools
-
-_CUT_UNEVENNESS = 0.5  # the variance of the share of a place's count that lies in a part p of it, over p × (1 − p)
-_LEAST_UNEVENNESS = 0.3  # between the patterns over time of two places
 
 
 @dataclass(frozen=True)
 class Sums:
-    """`changing` is the part of `variances` that is drawn anew in each release, and so stays in a difference."""
+    """`changing` is the part of `variances` that is drawn anew in each release, and so stays in a difference.
+
+    A value that the release does not have is NaN. One that only its model knows has NaN variances.
+    """
 
     values: np.ndarray
     variances: np.ndarray
@@ -23,6 +27,24 @@ class Sums:
 
     def times(self, factor: float) -> "Sums":
         return Sums(self.values * factor, self.variances * factor**2, self.changing * factor**2)
+
+    def widened(self, crowds: np.ndarray) -> "Sums":
+        """The margins also cover `crowds` that the release could not have seen."""
+        more = (crowds / MARGIN_PER_SD) ** 2
+        return Sums(self.values, self.variances + more, self.changing + more)
+
+    def over(self, other: "Sums", ratio: Ratio) -> "Sums":
+        """By the delta method. It is NaN where `other` is measured, and too near zero to divide by."""
+        below = np.where(
+            (other.values > 0) & ~(other.values < 2 * MARGIN_PER_SD * other.variances**0.5), other.values, np.nan
+        )
+        values = self.values / below
+
+        def variances(own: np.ndarray, others: np.ndarray) -> np.ndarray:
+            return (own + values**2 * others - 2 * ratio.correlation * values * np.sqrt(own * others)) / below**2
+
+        found = Sums(values, variances(self.variances, other.variances), variances(self.changing, other.changing))
+        return found.times(ratio.factor)
 
 
 @dataclass(frozen=True)
@@ -34,17 +56,14 @@ class ByBand:
     ends: pd.Series
     error: SumError
     total_variances: np.ndarray  # of the whole system in each band; NaN where they are not published
-    rounding: float = 0.0  # the variance for each trip that the model's rows add to that of the release's own counts
 
-    def sums(
-        self, shares: sparse.csr_matrix, places: np.ndarray, wider: sparse.csr_matrix, per_count: float
-    ) -> tuple[np.ndarray, np.ndarray]:
+    def sums(self, shares: sparse.csr_matrix, wider: sparse.csr_matrix) -> tuple[np.ndarray, np.ndarray]:
         """[zone, wider band]: the sums, and the variance that the split by time gives them.
 
-        A model leans on the system's pattern where a district's own is noisy. So it is off by no more than that
-        pattern is, plus the usual difference between places, plus chance (`per_count`).
+        A model takes the system's pattern where a district's own is noisy. So it is off by no more than that
+        pattern is, plus the usual difference between places, plus chance.
         """
-        parts = (shares @ self.counts @ wider.T).toarray()
+        parts, places = (shares @ self.counts @ wider.T).toarray(), shares @ np.ones(shares.shape[1])
         cells = np.outer(places, wider.getnnz(axis=1))
         # What the model gets wrong at one time of day, it gets wrong on every date. Over whole days that cancels.
         times, distinct = pd.factorize(self.starts.dt.time)
@@ -52,35 +71,36 @@ class ByBand:
         days = np.where(dates.all(axis=1), 1, dates.max(axis=1))
         measured = self.error.variance(parts + 1, cells, repeats=days)
         totals = wider @ np.asarray(self.counts.sum(axis=0)).ravel()
-        of_zone = parts.sum(axis=1, keepdims=True) / max(totals.sum(), 1e-9)
-        share = np.maximum(parts / np.maximum(totals, 1e-9), of_zone)
-        unevenness = max(self.error.unevenness, _LEAST_UNEVENNESS)
-        chance = per_count + self.rounding + 1
-        local = SumError(self.error.per_place, chance, unevenness, np.inf, together=self.error.together)
+        of_zone = parts.sum(axis=1, keepdims=True) / max(totals.sum(), TINY)
+        share = np.maximum(parts / np.maximum(totals, TINY), of_zone)
+        unevenness = max(self.error.unevenness, tuning.TIME_UNEVENNESS)
+        local = replace(self.error, unevenness=unevenness, resolution=np.inf, relative=0)
         of_place = local.variance(parts + 1, cells) * np.clip(1 - share, 0, 1)
-        return parts, np.fmin(measured, of_place + share**2 * (wider @ self.total_variances)) * (places > 0)[:, None]
+        variances = np.fmin(measured, of_place + share**2 * (wider @ self.total_variances))
+        return parts, variances * (places > 0)[:, None]
 
 
 @dataclass(frozen=True)
 class Estimates:
-    """One measure, such as boardings. `counts` has a row for each place, and a last one for unknown places.
+    """One measure. Each array by place has a last row for unknown places. Means per day are totals here.
 
-    `groups` labels the places of each published area or street, whose variance is in `group_variances`.
-    Where the release gives means per day, these are the totals over `days`.
-    `lasting` is a further error that a like release would repeat at the same places.
+    `groups` labels the places of each area or street. The variances are the release's own, or NaN where it has none.
     """
 
+    measure: Measure
     counts: np.ndarray
-    error: SumError
+    place_variances: np.ndarray
     total_variance: float
     groups: np.ndarray
     group_variances: np.ndarray
     pools: Pools | None = None
     by_band: ByBand | None = None
-    days: int = 1
-    lasting: SumError = field(default_factory=SumError)
-    leaning: np.ndarray | None = None  # a lasting error of each place that has the same sign as its neighbours'
-    long_tailed: bool = False  # a few frequent riders can make a true sum much larger than its estimate
+
+    @property
+    def incomplete(self) -> bool:
+        """Many records lack this measure. So a sum that cannot be told from zero is blank: it need not be small."""
+        whole = self.measure.total
+        return bool(self.measure.partial and whole and not self.counts.sum() >= tuning.COMPLETE * whole[0])
 
     def total(self) -> Sums:
         return self.sums(sparse.csr_matrix(np.ones((1, len(self.counts)))))
@@ -88,35 +108,68 @@ class Estimates:
     def sums(self, shares: sparse.csr_matrix, labels: np.ndarray | None = None, bands: int = 1) -> Sums:
         """By zone and band. `shares` [zone, row] says how much of each place is in each zone.
 
-        `labels` gives each of the release's bands its place among `bands` wider ones.
+        `labels` gives each of the release's bands its place among `bands` wider ones. A sum in a band is only
+        modelled if it is smaller than a crowd that the release could have missed there.
         """
-        values, places = shares @ self.counts, shares @ np.ones(len(self.counts))
-        own = self._variances(shares, np.maximum(values, 0), places)
-        published = self._as_published(shares, places)
-        lasting = self.lasting.variance(np.clip(self.counts.sum() - values, 0, np.maximum(values, 0)), places)
-        if self.leaning is not None:
-            lasting = lasting + (shares @ self.leaning * (1 - places / len(self.counts))) ** 2
-        changing, variances = (np.where(np.isnan(published), each, published) for each in (own, own + lasting))
-        if self.long_tailed:
-            # The variance grows with the true sum, which is larger than an estimate that came out too low.
-            upper = self._variances(shares, np.maximum(values, 0) + np.sqrt(own), places)
-            changing, variances = np.fmin(published, own), np.fmax(published, upper) + lasting
-        whole = Sums(values[:, None], variances[:, None], changing[:, None])
+        whole = self._whole_period(shares)
         if labels is None or self.by_band is None:
-            return whole.times(1 / self.days)
-        parts, within = self.by_band.sums(shares, places, indicator(labels, bands), self.error.per_count)
-        share = parts / np.maximum(whole.values, 1e-9)
+            return whole.times(1 / self.measure.days)
+        parts, within = self.by_band.sums(shares, indicator(labels, bands))
+        share = parts / np.maximum(whole.values, TINY)
         within = within * np.clip(1 - share, 0, 1)
-        return Sums(parts, share**2 * whole.variances + within, share**2 * whole.changing + within)
+        variances, changing = (share**2 * each + within for each in (whole.variances, whole.changing))
+        found = Sums(np.where(np.isnan(whole.values), np.nan, parts), variances, changing)
+        if bands == 1:
+            return found
+        # The system's own pattern was measured, so a crowd can be misplaced only between the zone and the rest.
+        outside = np.maximum(self.counts.sum() - shares @ self.counts, 0)
+        crowds = np.minimum(self.unseen(shares, self.by_band.error), outside)[:, None]
+        return found.widened(np.where(crowds > np.maximum(parts, 1), np.nan, crowds))
 
-    def _variances(self, shares: sparse.csr_matrix, values: np.ndarray, places: np.ndarray) -> np.ndarray:
-        cut = _CUT_UNEVENNESS * (shares - shares.multiply(shares)) @ self.counts**2
+    def unseen(self, shares: sparse.csr_matrix, error: SumError) -> np.ndarray:
+        """The largest crowd that could be in each zone and be missed by a table with this `error`.
+
+        Each area, street or other place was measured over the whole period, so it holds no larger crowd than its count.
+        """
+        alone = len(self.group_variances) + np.arange(len(self.counts))
+        members = indicator(np.where(self.groups < 0, alone, self.groups), alone[-1] + 1)
+        largest = (shares.multiply(self.counts[None]).tocsr() @ members.T).max(axis=1).toarray().ravel()
+        return np.minimum(largest, error.resolution if error.unseen is None else error.unseen)
+
+    def _whole_period(self, shares: sparse.csr_matrix) -> Sums:
+        error, total = SumError(**self.measure.error), max(self.counts.sum(), 1)
+        values, places = shares @ self.counts, shares @ np.ones(len(self.counts))
+        sizes = np.maximum(values, 0)
+        # The correction for a cap, and the shares of places in a measured cell, are much the same next time.
+        relative = min(error.relative, max(tuning.REGIONAL_ANEW * error.relative, self.total_variance**0.5 / total))
+        anew = replace(error, unevenness=0, relative=relative)
+        repeated = SumError(0, 0, error.unevenness, error.resolution, (error.relative**2 - relative**2) ** 0.5)
+        lasting = repeated.variance(np.clip(total - values, 0, sizes), places)
+        # Noise hides whether a place is empty or only quiet, so a whole district of either kind is off the same way.
+        bias = (
+            tuning.QUIET_BIAS * self.counts * np.exp(-np.abs(self.counts) / max(tuning.QUIET * error.resolution, TINY))
+        )
+        lasting = lasting + (shares @ bias * (1 - places / len(self.counts))) ** 2
+
+        changing = self._variances(anew, shares, sizes, places)
+        # The variance grows with the true sum, which is larger than an estimate that came out too low.
+        variances = self._variances(anew, shares, sizes + np.sqrt(changing), places) + lasting
+        published = self._as_published(shares, places)
+        variances, changing = np.where(np.isnan(published), variances, published), np.fmin(published, changing)
+        if self.incomplete:
+            values = np.where(sizes > MARGIN_PER_SD * np.sqrt(variances), values, np.nan)
+        return Sums(values[:, None], variances[:, None], changing[:, None])
+
+    def _variances(
+        self, error: SumError, shares: sparse.csr_matrix, sums: np.ndarray, places: np.ndarray
+    ) -> np.ndarray:
+        cut = tuning.CUT_UNEVENNESS * (shares - shares.multiply(shares)) @ self.counts**2
         cut = cut + (self.pools.variances(shares) if self.pools else 0)
         # A zone that holds nearly everything is the total, less the little that is outside it.
         others = len(self.counts) - places
-        rest = (self.error.variance(np.maximum(self.counts.sum() - values, 0), others) + cut) * (others > 0)
+        rest = (error.variance(np.maximum(self.counts.sum() - sums, 0), others) + cut) * (others > 0)
         nearly_all = (np.sqrt(self.total_variance) + np.sqrt(rest)) ** 2
-        return np.where(others > 0, np.minimum(self.error.variance(values, places) + cut, nearly_all), nearly_all)
+        return np.where(others > 0, np.minimum(error.variance(sums, places) + cut, nearly_all), nearly_all)
 
     def _as_published(self, shares: sparse.csr_matrix, places: np.ndarray) -> np.ndarray:
         """The release's own variance of each zone that is exactly one of its groups, and NaN for the others."""

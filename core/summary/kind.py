@@ -31,6 +31,8 @@ SUMMARY = Kind(
         "noisy_count": "The count, with random noise. It includes places that the release withholds.",
         "vehicle_minutes": MINUTES,
         "margin95": MARGIN,
+        "basis": "Whether the sum was measured, or only modelled. A modelled sum rests on the pattern of its part "
+        "of the city, can miss a crowd, and has no margin.",
         "earlier": "The same figure from the earlier release. The statement says whether it was brought to the length "
         "of the later period.",
         "earlier_margin95": f"The margin of the earlier figure. {MARGIN}",

@@ -11,14 +11,15 @@ from ..errors import InputError
 from ..privacy.ledger import Ledger
 from ..progress import SILENT, Progress
 from ..publishing.listing import joined
-from ..publishing.published import TRAFFIC, AnyRelease, PublishedRelease, as_published
+from ..publishing.published import AnyRelease, PublishedRelease, as_published
+from ..publishing.schema import Measure
 from ..reading.table import Source, as_table
 from ..report.model import Diagnostics
 from ..result import Layer, Private, Public, Release
 from . import reports
-from .columns import Measure
+from .columns import columns
 from .comparing import Comparison, compare
-from .estimates import Estimates
+from .estimates import Estimates, Sums
 from .flows import flow_layer
 from .sources import estimates_of
 from .times import Timing, timing_of
@@ -40,12 +41,13 @@ def summarize_release(
     ledger: Ledger | None = None,
     progress: Progress = SILENT,
 ) -> Release:
-    """Sums a release of stop counts, trips or road traffic, with what it withholds. It costs no ε.
+    """Sums a release, such as one of stop counts, trips or road traffic, with what it withholds. It costs no ε.
 
     The layer "output" has a row for each of `zones`, or else for each of the release's areas or streets, and for each
     band of `time_band` minutes. Its fields are `noisy_count` or `vehicle_minutes`, and `margin95`; with several
-    measures there is a set for each, as in the release. "totals" has the same fields for the whole system, and for
-    what lies in no zone. For trips with destinations, `flows` adds "od", the trips between `zones`.
+    measures there is a set for each, as in the release. By time, `basis` marks the sums that are only modelled, and
+    have no margin. "totals" has the same fields for the whole system, and for what lies in no zone.
+    For trips with destinations, `flows` adds "od", the trips between `zones`.
 
     An `earlier` release adds `earlier`, `change`, their margins, `change_percent` and `verdict`. With `adjust_length`,
     its figures are first brought to the length of this release's period. A release that `ledger` marks as never
@@ -69,25 +71,37 @@ def summarize_release(
     limits.TRIP_CELLS.check(count * bands)
     progress(0.7)
 
-    columns: dict[str, np.ndarray] = {}
-    overall: dict[str, str] = {}
     untimed = [name for name, estimates in measures.items() if timing and estimates.by_band is None]
     measures = {name: estimates for name, estimates in measures.items() if name not in untimed}
-    for name, estimates in measures.items():
-        sums, before = estimates.sums(rows.with_totals(0), timing.labels if timing else None, bands), None
-        if comparison and name in comparison.estimates and (not timing or comparison.estimates[name].by_band):
-            labels = earlier_timing.labels if earlier_timing else None
-            before = comparison.estimates[name].sums(rows.with_totals(1), labels, bands).times(comparison.factors[name])
-        if comparison and name in comparison.estimates:
-            before_in_all = comparison.estimates[name].total().times(comparison.factors[name])
-            overall[name] = reports.change_in_words(estimates.total(), before_in_all)
-        columns |= _measure(later, measures, name).columns(sums, before)
-    layers = _layers(rows, timing, pd.DataFrame(columns), comparison)
+    now = {name: _sums(estimates, rows, 0, timing) for name, estimates in measures.items()}
+    before: dict[str, Sums] = {}
+    overall: dict[str, tuple[Sums, Sums]] = {}
+    for name, estimates in comparison.estimates.items() if comparison else ():
+        if comparison and name in measures and (not timing or estimates.by_band):
+            before[name] = _sums(estimates, rows, 1, earlier_timing).times(comparison.factors[name])
+            overall[name] = measures[name].total(), estimates.total().times(comparison.factors[name])
+    summed = {name: estimates.measure for name, estimates in measures.items()}
+    for ratio in later.schema.ratios:
+        name, above, below = ratio.name, ratio.numerator, ratio.denominator
+        if above in now and below in now:
+            summed[name] = Measure(name, {}, ratio.field, ratio.field, decimals=1)
+            now[name] = now[above].over(now[below], ratio)
+        if above in before and below in before:
+            before[name] = before[above].over(before[below], ratio)
+            overall[name] = (
+                overall[above][0].over(overall[below][0], ratio),
+                overall[above][1].over(overall[below][1], ratio),
+            )
+    if len(summed) == 1:
+        summed = {name: replace(measure, prefix=None) for name, measure in summed.items()}
+    fields = [columns(summed[name], now[name], before.get(name), basis=bool(timing)) for name in summed]
+    layers = _layers(rows, timing, joined(*fields), comparison)
     if flows:
-        layers["od"] = flow_layer(later, comparison, rows)
+        layers["od"] = flow_layer(later, measures, comparison, rows)
     progress(1)
 
-    figures = reports.figures(later, measures, rows, layers, timing) | {"overall_change": overall}
+    figures = reports.figures(summed, rows, layers, timing, overall)
+    figures["incomplete"] = [name for name, estimates in measures.items() if estimates.incomplete]
     statement = reports.statement(later, comparison, rows, timing, layers, figures)
     private = Private(
         lambda: Diagnostics(title="Summary of a release", summary="A summary reads no true data."),
@@ -118,11 +132,9 @@ def _timings(
     return timing, other
 
 
-def _measure(release: PublishedRelease, measures: dict[str, Estimates], name: str) -> Measure:
-    if release.algorithm == TRAFFIC:
-        return Measure(None, "vehicle_minutes", 1)
-    days = measures[name].days
-    return Measure(name if len(measures) > 1 else None, "noisy_count", len(str(days)) + 1 if days > 1 else 0)
+def _sums(estimates: Estimates, zones: Zones, release: int, timing: Timing | None) -> Sums:
+    shares = zones.with_totals(release)
+    return estimates.sums(shares, timing.labels, len(timing.bands)) if timing else estimates.sums(shares)
 
 
 def _layers(zones: Zones, timing: Timing | None, sums: pd.DataFrame, comparison: Comparison | None) -> dict[str, Layer]:

@@ -5,50 +5,55 @@ from typing import Any
 
 import numpy as np
 
+from ..publishing.kinds import kind_of
 from ..publishing.listing import result_field
-from ..publishing.published import TRAFFIC, PublishedRelease
+from ..publishing.published import PublishedRelease
+from ..publishing.schema import Measure
 from ..report.dates import period_in_words, stated_period
 from ..report.model import Fact, Section, Statement, words
 from ..report.phrases import surest_guess
 from ..result import Layer
 from ..wording import at_most
-from .columns import BY_CHANCE, FALL, RISE, Measure
+from .columns import BY_CHANCE, FALL, RISE, columns
 from .comparing import Comparison
-from .estimates import Estimates, Sums
+from .estimates import Sums
 from .times import Timing
 from .zones import Zones
 
 
 def figures(
-    release: PublishedRelease,
-    measures: dict[str, Estimates],
+    measures: dict[str, Measure],
     zones: Zones,
     layers: dict[str, Layer],
     timing: Timing | None,
+    overall: dict[str, tuple[Sums, Sums]],
 ) -> dict[str, Any]:
-    """`measures` becomes the prefix of each one's fields, by its name. The other figures are of the first."""
-    prefixes = {name: name if len(measures) > 1 else None for name in measures}
-    field = "vehicle_minutes" if release.algorithm == TRAFFIC else "noisy_count"
+    """`measures` becomes the prefix of each one's fields, by its name. The other figures are of the first.
+
+    `overall` has the later and the earlier total of those that are compared.
+    """
+    prefixes, first = {name: measure.prefix for name, measure in measures.items()}, next(iter(measures.values()))
     table, totals = layers["output"].table, layers["totals"].table
-    sums = totals[result_field(next(iter(prefixes.values())), field)].to_numpy(float).reshape(2, -1)
+    sums = totals[first.column].to_numpy(float).reshape(2, -1)
     verdicts = [table[name] for prefix in prefixes.values() if (name := result_field(prefix, "verdict")) in table]
     return {
         "measures": prefixes,
-        "field": field,
+        "field": first.field,
         "rows_are": zones.noun,
-        "per_day": [name for name, estimates in measures.items() if estimates.days > 1],
-        "days": [estimates.days for estimates in measures.values()],
+        "per_day": [name for name, measure in measures.items() if measure.days > 1],
+        "days": [measure.days for measure in measures.values()],
         "total": round(float(sums[0].sum()), 3),
         "share_outside": round(float(sums[1].sum() / max(sums[0].sum(), 1e-9)), 3),
         "busiest_band": totals["band"].iloc[int(sums[0].argmax())] if timing else None,
         "rises": int((verdicts[0] == RISE).sum()) if verdicts else None,
         "falls": int((verdicts[0] == FALL).sum()) if verdicts else None,
+        "overall_change": {name: _change_in_words(*both) for name, both in overall.items()},
     }
 
 
-def change_in_words(later: Sums, earlier: Sums) -> str:
+def _change_in_words(later: Sums, earlier: Sums) -> str:
     """Of one total."""
-    row = {name: values[0] for name, values in Measure(None, "total", 3).columns(later, earlier).items()}
+    row = {name: values[0] for name, values in columns(Measure("", {}, decimals=3), later, earlier).items()}
     if np.isnan(row["change_percent"]):
         return str(row["verdict"])
     verdict = {RISE: "a rise", FALL: "a fall"}.get(row["verdict"], row["verdict"])
@@ -59,7 +64,8 @@ def log(zones: Zones, comparison: Comparison | None, layers: dict[str, Layer], k
     lines = [f"Summed by {zones}. No ε was spent.", *_coverage(zones, key)]
     if comparison:
         lines += [*comparison.notes, _marked(layers, key)]
-        lines += ["Give larger zones in ZONES to see smaller changes."] * (zones.noun != "zone")
+        if zones.noun != "zone":
+            lines.append("Give larger zones in ZONES to see smaller changes.")
     if "od" in layers and not len(layers["od"].table):
         lines.append("No flow is larger than its margin, so the layer of flows is empty. Use fewer and larger ZONES.")
     return lines
@@ -92,7 +98,7 @@ def statement(
         + ", with no record of any single journey.",
         protected=_protected(facts, earlier, both),
         trust="Each sum is an estimate that includes the places too quiet to show, and about 95 in 100 lie within "
-        "their margin of the truth" + "; only a change that is larger than its margin is marked" * bool(earlier) + ".",
+        "their margin of the truth" + ("; only a change that is larger than its margin is marked." if earlier else "."),
         summary="It was computed from published values alone. It draws no noise and spends no ε, so it reveals no "
         f"more than {'the two releases do together' if earlier else 'the release does'}.",
         facts=[
@@ -101,6 +107,7 @@ def statement(
             Fact("unit", "Protected unit of the release", facts["unit"]),
             *([Fact("epsilon", "Privacy loss ε of the two releases together", both, at_most(both))] if both else []),
             Fact("later_epsilon" if both else "epsilon", "Privacy loss ε of the release", facts["epsilon"]),
+            *_regular_facts(sources),
             Fact("count_fields", "What is summed", list(key["measures"])),
             *([Fact("days", "Days that each is a mean over", key["days"])] if key["per_day"] else []),
             Fact("period", "Period", stated_period(facts)),
@@ -117,7 +124,7 @@ def statement(
         not_protected=list(dict.fromkeys(line for each in sources for line in each["not_protected"])),
         assumed_public=[
             *dict.fromkeys(line for each in sources for line in each["assumed_public"]),
-            *["The zones of this summary, with their ids and shapes."] * (zones.noun == "zone"),
+            *(["The zones of this summary, with their ids and shapes."] if zones.noun == "zone" else []),
         ],
         seeded=not all(each["publishable"] is True for each in sources),
     )
@@ -133,7 +140,21 @@ def _protected(facts: Mapping[str, Any], earlier: Mapping[str, Any] | None, both
         if both
         else f"and the earlier one protects {earlier['unit']}, so neither guarantee holds for the two together"
     )
+    if both and "epsilon_regular" in facts:
+        regular = facts["epsilon_regular"] + earlier["epsilon_regular"]
+        together += f", and a rider who travels all through both periods loses ε = {at_most(regular)}"
     return f"These figures come from two releases, {together}. The later release alone says: “{own}”"
+
+
+def _regular_facts(sources: list[Mapping[str, Any]]) -> list[Fact]:
+    """Where a release protects a rider's day or week: what someone who travels in all of them loses."""
+    losses = [each["epsilon_regular"] for each in sources if "epsilon_regular" in each]
+    if not losses:
+        return []
+    which = "the two releases together" if len(losses) > 1 else "the release that protects a rider's day or week"
+    return [
+        Fact("epsilon_regular", "Privacy loss ε of a regular rider", sum(losses), f"{at_most(sum(losses))} in {which}")
+    ]
 
 
 def _time_facts(timing: Timing, zone: str | None) -> list[Fact]:
@@ -157,10 +178,15 @@ def _earlier_facts(comparison: Comparison, key: dict[str, Any]) -> list[Fact]:
 
 
 def _coverage(zones: Zones, key: dict[str, Any]) -> list[str]:
-    outside = f"About {key['share_outside']:.0%} of the total lies in no {zones.noun}. The layer of totals has it."
-    rest = "The row with no id and no shape holds the traffic on all the other roads."
-    overlap = "Some zones overlap. Each counts all that lies in it, so they must not be added up."
-    return [outside] * (key["share_outside"] >= 0.01) + [overlap] * zones.overlap + [rest] * zones.has_rest
+    outside, incomplete = key["share_outside"], key["incomplete"]
+    lines = {
+        f"About {outside:.0%} of the total lies in no {zones.noun}. The layer of totals has it.": outside >= 0.01,
+        "Some zones overlap. Each counts all that lies in it, so they must not be added up.": zones.overlap,
+        "The row with no id and no shape holds the traffic on all the other roads.": zones.has_rest,
+        f"Many records have no known {words(incomplete)}, and are not in those sums. A sum of them that cannot be "
+        "told from zero is blank.": incomplete,
+    }
+    return [line for line, applies in lines.items() if applies]
 
 
 def _marked(layers: dict[str, Layer], key: dict[str, Any]) -> str:
@@ -169,13 +195,13 @@ def _marked(layers: dict[str, Layer], key: dict[str, Any]) -> str:
     return (
         f"In the whole system: {overall}. Of {rows:,} rows, {key['rises']:,} are marked as a rise and {key['falls']:,} "
         "as a fall. Where nothing has changed, noise alone marks about 1 row in 20, or fewer."
-    ) + " So it may have caused many of these marks." * (0 < marked <= BY_CHANCE * rows)
+    ) + (" So it may have caused many of these marks." if 0 < marked <= BY_CHANCE * rows else "")
 
 
 def _reading(
     release: PublishedRelease, zones: Zones, timing: Timing | None, layers: dict[str, Layer], key: dict[str, Any]
 ) -> list[str]:
-    modelled = release.algorithm == TRAFFIC or "model" in release.layers
+    modelled = "model" in release.layers or kind_of(release.algorithm).layer(release.schema.places).modelled
     lines = {
         "The sums come from the release's model, which has every place, withheld or not.": modelled,
         "Withheld stops share what their area, or else the total, has left over. A margin allows for that where a "
@@ -189,8 +215,8 @@ def _reading(
         "An interval of the day sums all the days. The date in start_time and end_time is nominal.": bool(
             timing and not timing.bands.dated
         ),
-        "A place takes its pattern over time partly from its part of the city, so an event at one place may not "
-        "show in its time intervals.": bool(timing),
+        "A margin by time allows for a crowd that the release could have missed. A sum that is smaller than such a "
+        "crowd is marked as modelled, and has no margin.": bool(timing),
         "The flows are for the whole period. A pair of zones with no row is too uncertain to show, not zero.": "od"
         in layers,
     }

@@ -1,8 +1,4 @@
-"""Turns the layers and the statement of each kind of release into estimates, by the name of what they measure."""
-
-from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+"""Reads a published release of any kind as estimates, by the schema that the kind declares."""
 
 import numpy as np
 import pandas as pd
@@ -10,163 +6,130 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..estimate.shrinkage import MARGIN_PER_SD
+from ..publishing.kinds import kind_of
 from ..publishing.listing import result_field
-from ..publishing.published import MADE_BY, STOP_COUNTS, TRAFFIC, PublishedRelease
+from ..publishing.published import PublishedRelease
+from ..publishing.schema import Measure
 from ..views.sum_error import SumError
 from .estimates import ByBand, Estimates
-from .withheld import share_out
+from .withheld import Pools, share_out
 
-_REGIONAL_ANEW = 0.5  # of the error that neighbouring stops share
-_CORRECTION_UNEVENNESS, _CORRECTION_BLOCKS = 0.3, 100
-_QUIET, _QUIET_LEANING = 0.1, 0.4  # of a measured run's traffic, and of a quiet segment's estimate
-_OTHER_KINDS = (
-    "{} must be a release of stop counts, trips or road traffic. A stream has no error model for sums: for an archive "
-    "of positions, use Privatize road traffic. A cloaked feed has no noise and no margins, so sum it with QGIS's own "
-    "tools. To sum a summary again, start from its release."
+_NO_SUMS = (
+    "{} is not a release that can be added up. A stream has no error model for sums: for an archive of positions, "
+    "use Privatize road traffic. A cloaked feed has no noise and no margins, so sum it with QGIS's own tools. To sum "
+    "a summary again, start from its release."
 )
 
 
 def estimates_of(release: PublishedRelease, name: str, timed: bool) -> dict[str, Estimates]:
-    """`name` is the parameter, for messages. Unless they are `timed`, a large model of traffic is not read."""
-    if release.algorithm not in MADE_BY:
-        raise InputError(_OTHER_KINDS.format(name))
-    if release.algorithm == TRAFFIC:
-        return _traffic(release, name, timed)
-    return _stop_counts(release, name) if release.algorithm == STOP_COUNTS else _trips(release)
+    """By the names of the measures. `name` is the parameter, for messages. Only `timed` estimates have time bands."""
+    schema = release.schema
+    if schema.measures is None:
+        raise InputError(_NO_SUMS.format(name))
+    if schema.places not in release.layers:
+        raise _missing(name, schema.places, f"count every {schema.noun}")
+    measures = schema.measures(release.facts, release.figures, list(release.layers["output"].table))
+    return {measure.name: _estimates(release, measure, name, timed) for measure in measures}
 
 
-def _stop_counts(release: PublishedRelease, name: str) -> dict[str, Estimates]:
-    fields, facts = release.facts["count_fields"], release.facts
-    all_days, found = facts.get("days", [1] * len(fields)), {}
-    # The stated error is that of the field whose totals move in the largest steps.
-    steps = np.multiply(all_days, facts["count_steps"]) if "count_steps" in facts else np.ones(len(fields))
-    for field, days, step in zip(fields, all_days, (steps / steps.max()).tolist(), strict=True):
-        error = SumError(per_place=facts["sum_error"]["per_place"] * step**2)
-        prefix = field if len(fields) > 1 else None
-        column = result_field(prefix, "noisy_count")
-        stops = _numbers(release.layers["output"].table[column]) * days
-        areas, sums, variances = _group_figures(release, column, result_field(prefix, "margin95"))
-        if "totals" in release.layers:
-            total = _numbers(release.layers["totals"].table[column])[0] * days
-        elif np.isnan(stops).any():
-            raise _missing(name, "OUTPUT_TOTALS", "count the withheld stops")
-        else:
-            total = stops.sum()
-        most = np.inf if facts["suppress_on"] == "expected" else release.figures["thresholds"][field] * days
-        counts, pools = share_out(stops, areas[:-1], sums * days, total, error.per_place, most)
-        total_variance = error.per_place * len(stops)
-        found[field] = Estimates(counts, error, total_variance, areas, variances * days**2, pools, days=days)
-    return found
+def _estimates(release: PublishedRelease, measure: Measure, name: str, timed: bool) -> Estimates:
+    error, size = SumError(**measure.error), len(release.places)
+    groups, group_sums, group_variances = _groups(release, measure)
+    counts, variances = _places(release, measure)
+    total, total_variance = _total(release, measure)
+    pools, by_band = None, None
 
-
-def _trips(release: PublishedRelease) -> dict[str, Estimates]:
-    facts, output = release.facts, release.layers["output"].table
-    ends = {"boardings": "origin", "alightings": "destination"}
-    if "noisy_count" in output:
-        del ends["alightings"]
-    model = release.layers["model"].table if "model" in release.layers else None
-    total_variance, found = (facts["total_margin95"] / MARGIN_PER_SD) ** 2, {}
-    error, lasting = _split_trip_error(facts, total_variance)
-    for side, end in ends.items():
-        column, margin = (result_field(side if len(ends) > 1 else None, each) for each in ("noisy_count", "margin95"))
-        areas, sums, variances = _group_figures(release, column, margin)
-        pools = by_band = None
-        if model is not None and end in model:
-            rows = release.rows_of(model[end])
-            counts = np.bincount(rows, _numbers(model["trips"]), len(areas))
-            by_band = _by_band(release, rows, model, "trips", margin, arrivals=end == "destination")
-        else:
-            stops = np.bincount(release.rows_of(output.iloc[:, 0]), _numbers(output[column]))
-            most = facts["threshold"] if facts["rows"] == len(stops) else np.inf
-            total = (
-                _numbers(release.layers["totals"].table[column])[0] if "totals" in release.layers else facts["total"]
-            )
-            counts, pools = share_out(stops, areas[:-1], sums, total, error.per_place + error.per_count + 1, most)
-        found[side] = Estimates(
-            counts, error, total_variance, areas, variances, pools, by_band, lasting=lasting, long_tailed=True
-        )
-    return found
-
-
-def _split_trip_error(facts: Mapping[str, Any], total_variance: float) -> tuple[SumError, SumError]:
-    """The error that each release draws anew, and the one that comes from where the frequent riders are.
-
-    The correction for the cap is spread evenly over blocks of stops. Those riders are not, and they stay.
-    """
-    error, total = SumError(**facts["sum_error"]), max(facts["total"], 1)
-    anew = min(error.relative, max(_REGIONAL_ANEW * error.relative, total_variance**0.5 / total))
-    lasting = SumError(
-        unevenness=_CORRECTION_UNEVENNESS * (1 - 1 / facts.get("correction", 1)),
-        resolution=total / _CORRECTION_BLOCKS,
-        relative=(error.relative**2 - anew**2) ** 0.5,
+    # A model can be large. Where the layer of places comes from it too, it is read only for its times.
+    needed = timed or not kind_of(release.algorithm).layer(release.schema.places).modelled
+    model = release.layers["model"].table if needed and "model" in release.layers else None
+    if model is not None and measure.model and measure.model[0] in ("", *model):
+        rows = release.rows_of(model[measure.model[0] or model.columns[0]])
+        amounts = _numbers(model[measure.model[1]]) * ((rows < size) | (not measure.partial))
+        counts = np.bincount(rows, amounts, size + 1)
+        by_band = _by_band(release, measure, rows, amounts) if timed else None
+    elif total is None and np.isnan(counts).any():
+        raise _missing(name, "totals", f"count the withheld {release.places.noun}s")
+    else:
+        counts, pools = _shared_out(release, measure, counts, groups, group_sums, total)
+    if np.isnan(counts).any() or np.isnan(total_variance or 0):
+        counts = np.zeros(size + 1)  # the release has left this measure blank
+    if total_variance is None:
+        total_variance = float(error.variance(counts.sum(), size))
+    return Estimates(
+        measure, counts, np.append(variances, np.nan), total_variance, groups, group_variances, pools, by_band
     )
-    return replace(error, relative=anew), lasting
 
 
-def _traffic(release: PublishedRelease, name: str, timed: bool) -> dict[str, Estimates]:
-    if "segments" not in release.layers:
-        raise _missing(name, "OUTPUT_SEGMENTS", "count the quiet roads")
-    counts = np.append(_numbers(release.layers["segments"].table["vehicle_minutes"]), 0)
-    error, by_band = SumError(**release.facts["sum_error"]), None
-    total_variance = float(error.variance(counts.sum(), len(counts)))
-    if "totals" in release.layers:
-        total_variance = (_numbers(release.layers["totals"].table["margin95"])[0] / MARGIN_PER_SD) ** 2
-    if timed and "model" in release.layers:
-        model = release.layers["model"].table
-        by_band = _by_band(release, release.rows_of(model.iloc[:, 0]), model, "vehicle_minutes", "margin95")
-    streets, _, variances = _group_figures(release, "vehicle_minutes", "margin95")
-    # Traffic is shared among the segments of a run by the network's shape, which is the same next time.
-    anew, lasting = replace(error, unevenness=0), SumError(unevenness=error.unevenness, resolution=error.resolution)
-    # Noise hides whether a road is empty or only quiet, so a whole district of either kind is off the same way.
-    leaning = _QUIET_LEANING * counts * np.exp(-counts / max(_QUIET * error.resolution, 1e-9))
-    estimates = Estimates(
-        counts, anew, total_variance, streets, variances, by_band=by_band, lasting=lasting, leaning=leaning
-    )
-    return {"vehicle-minutes": estimates}
+def _places(release: PublishedRelease, measure: Measure) -> tuple[np.ndarray, np.ndarray]:
+    """The published count of each place and its variance, or NaN."""
+    table = release.layers[release.schema.places].table
+    rows = np.arange(len(table)) if release.schema.id_figure else release.rows_of(table.iloc[:, 0])
+    return np.bincount(rows, _numbers(table[measure.column])) * measure.days, _variances(table, measure, rows)
 
 
-def _group_figures(release: PublishedRelease, column: str, margin: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The area or street of each place and of unknown places, and the sum and the variance of each group.
-
-    They are NaN where they are withheld. An area that is split by time has no variance of its whole.
-    """
+def _groups(release: PublishedRelease, measure: Measure) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The area or street of each place and of unknown places, and the published sum and variance of each, or NaN."""
     groups = release.groups
     if groups is None:
         return np.full(len(release.places) + 1, -1, np.int64), np.zeros(0), np.zeros(0)
-    table = release.layers["output" if release.algorithm == TRAFFIC else "areas"].table
-    rows, size = pd.factorize(table.iloc[:, 0])[0], len(groups.ids)
-    variances = np.bincount(rows, (_numbers(table[margin]) / MARGIN_PER_SD) ** 2, size)
-    whole = np.bincount(rows, minlength=size) == 1
-    total = column.replace("noisy_count", "area_total")
-    sums = _numbers(groups.layer.table[total if total in table else column])
-    return np.append(groups.of_place, -1), sums, np.where(whole, variances, np.nan)
+    table, whole = release.layers[release.schema.groups[0]].table, result_field(measure.prefix, "area_total")
+    sums = _numbers(groups.layer.table[whole if whole in table else measure.column]) * measure.days
+    return np.append(groups.of_place, -1), sums, _variances(table, measure, pd.factorize(table.iloc[:, 0])[0])
 
 
-def _by_band(
-    release: PublishedRelease, rows: np.ndarray, model: pd.DataFrame, column: str, margin: str, arrivals: bool = False
-) -> ByBand | None:
-    if "start_time" not in model or "band_sum_error" not in release.facts:
+def _variances(table: pd.DataFrame, measure: Measure, labels: np.ndarray) -> np.ndarray:
+    """For each label of the rows. One that is split into several rows has no variance of its whole."""
+    margins = _numbers(table[measure.margin]) if measure.margin in table else np.full(len(table), np.nan)
+    return np.where(np.bincount(labels) == 1, np.bincount(labels, _variance(margins * measure.days)), np.nan)
+
+
+def _total(release: PublishedRelease, measure: Measure) -> tuple[float | None, float | None]:
+    """The whole system's figure and its variance. They are NaN where the release has left them blank."""
+    total = measure.total
+    if "totals" in release.layers:
+        total = tuple(_numbers(release.layers["totals"].table[key])[0] for key in (measure.column, measure.margin))
+    return (total[0] * measure.days, (total[1] * measure.days / MARGIN_PER_SD) ** 2) if total else (None, None)
+
+
+def _shared_out(
+    release: PublishedRelease,
+    measure: Measure,
+    counts: np.ndarray,
+    groups: np.ndarray,
+    sums: np.ndarray,
+    total: float | None,
+) -> tuple[np.ndarray, Pools]:
+    whole_period = len(release.layers[release.schema.places].table) == len(counts)
+    most = measure.threshold * measure.days if whole_period else np.inf
+    noise = float(SumError(**measure.error).variance(np.ones(1), 1)[0])
+    return share_out(counts, groups[:-1], sums, counts.sum() if total is None else total, noise, most)
+
+
+def _by_band(release: PublishedRelease, measure: Measure, rows: np.ndarray, amounts: np.ndarray) -> ByBand | None:
+    model = release.layers["model"].table
+    if "start_time" not in model or measure.band_error is None:
         return None
     bands = pd.factorize(model["start_time"])[0]
     first = model.iloc[np.unique(bands, return_index=True)[1]]
-    counts = sparse.coo_matrix((_numbers(model[column]), (rows, bands)), (len(release.places) + 1, len(first))).tocsr()
+    counts = sparse.coo_matrix((amounts, (rows, bands)), (len(release.places) + 1, len(first))).tocsr()
     variances = np.full(len(first), np.nan)
     if "totals" in release.layers:
         totals = release.layers["totals"].table
         totals = totals[totals.iloc[:, 0] == "band"].set_index("start_time")
-        variances = (_numbers(totals[margin].reindex(first["start_time"])) / MARGIN_PER_SD) ** 2
-    error = usual = SumError(**release.facts["band_sum_error"])
-    if arrivals and "arrival_sum_error" in release.facts:
-        error = SumError(**release.facts["arrival_sum_error"])
-    return ByBand(counts, first["start_time"], first["end_time"], error, variances, error.per_count - usual.per_count)
+        variances = _variance(_numbers(totals[measure.margin].reindex(first["start_time"])))
+    return ByBand(counts, first["start_time"], first["end_time"], SumError(**measure.band_error), variances)
+
+
+def _variance(margins: np.ndarray) -> np.ndarray:
+    return (margins / MARGIN_PER_SD) ** 2
 
 
 def _numbers(column: pd.Series) -> np.ndarray:
     return column.to_numpy(float, na_value=np.nan)
 
 
-def _missing(name: str, layer: str, purpose: str) -> InputError:
+def _missing(name: str, key: str, purpose: str) -> InputError:
     return InputError(
-        f"{name} needs its layer {layer} to {purpose}, and that layer was skipped, moved or changed. Put it back "
-        "where the release wrote it."
+        f"{name} needs its layer OUTPUT_{key.upper()} to {purpose}, and that layer was skipped, moved or changed. Put "
+        "it back where the release wrote it."
     )

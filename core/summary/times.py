@@ -8,11 +8,12 @@ import pandas as pd
 from ..checks import Number, whole
 from ..errors import InputError
 from ..period import Period
-from ..publishing.published import TRIPS, PublishedRelease
+from ..publishing.published import PublishedRelease
+from ..publishing.schema import Measure
 from ..reading.clock import Clock
 from ..report.model import words
 from ..views.bands import DAY_MINUTES, Bands, days_in, time_bands
-from .estimates import ByBand, Estimates
+from .estimates import ByBand
 
 _MINUTE = 60_000
 _DAY = DAY_MINUTES * _MINUTE
@@ -41,10 +42,9 @@ def timing_of(
     if time_band is None and not by_date:
         return None
     if by_band is None:
-        remedy = "and keep its OUTPUT_MODEL" if release.algorithm == TRIPS else "or keep the OUTPUT_MODEL of traffic"
         raise InputError(
             f"{name} has no model by time, so it cannot be summed by TIME_BAND or by date. Leave them empty. "
-            f"For the next release of trips, set TIME_BAND, {remedy}."
+            "A release has one if it was made with a TIME_BAND and its OUTPUT_MODEL was kept."
         )
     minutes, dated = DAY_MINUTES if time_band is None else whole("TIME_BAND", time_band), release.facts["by_date"]
     if not dated and (by_date or minutes > DAY_MINUTES):
@@ -70,7 +70,7 @@ class Scaling:
 
 
 def scaling(
-    later: PublishedRelease, earlier: PublishedRelease, measure: Estimates, earlier_measure: Estimates, adjust: bool
+    later: PublishedRelease, earlier: PublishedRelease, measure: Measure, earlier_measure: Measure, adjust: bool
 ) -> Scaling:
     """Brings an earlier figure to the length of the later period. A mean per day has the length of one day."""
     own, other = later.period()[1], earlier.period()[1]
@@ -87,7 +87,8 @@ def scaling(
     if not adjust:
         if any(means):
             raise InputError("One release has means per day and the other has totals, so they need ADJUST_LENGTH.")
-        return Scaling(1, ["The periods differ in length, and that is not allowed for."] * (lengths[0] != lengths[1]))
+        unequal = "The periods differ in length, and that is not allowed for."
+        return Scaling(1, [unequal] if lengths[0] != lengths[1] else [])
     same_hours = lengths[0] == lengths[1] and (own.first - other.first) % _DAY == 0
     if not same_hours and any(length % _DAY and length < _LONG for length in lengths):
         raise InputError(
@@ -96,7 +97,7 @@ def scaling(
         )
     factor, days = lengths[0] / lengths[1], [words(length / _DAY) for length in lengths]
     scaled = f"The earlier figures are multiplied by {factor:.3g}, to stand for {days[0]} days in place of {days[1]}."
-    return Scaling(factor, [scaled] * (factor != 1) + ([] if any(means) else _weekdays(own, other)))
+    return Scaling(factor, ([scaled] if factor != 1 else []) + ([] if any(means) else _weekdays(own, other)))
 
 
 def _weekdays(own: Period, other: Period) -> list[str]:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-_SPREAD = 1.5  # the variance among quiet stops, over the square of their mean
-_CLUSTERING = 0.6  # how far the mean of one side of an area is taken to differ from that of the other, as a share
+from . import tuning
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Pools:
         size = self.members.getnnz(axis=0)[inside.col]
         cut = inside.data * np.maximum(size - inside.data, 0) / size
         by_chance = self.spreads[inside.col] * cut * size / np.maximum(size - 1, 1)
-        by_side = (_CLUSTERING * self.means[inside.col] * cut) ** 2 * (size > 2)
+        by_side = (tuning.POOL_CLUSTERING * self.means[inside.col] * cut) ** 2 * (size > 2)
         return np.bincount(inside.row, by_chance + by_side, shares.shape[0])
 
 
@@ -43,7 +42,7 @@ def share_out(
     left = np.append(np.nan_to_num(area_sums), total - np.nansum(area_sums)) - np.bincount(pool, shown, outside + 1)
     sizes = np.maximum(np.bincount(pool, hidden, outside + 1), 1)
     means = np.maximum(left / sizes, 0) + np.sqrt(noise / sizes)
-    spreads = np.minimum(_SPREAD * means**2, means * np.maximum(most - means, means / 4))
+    spreads = np.minimum(tuning.POOL_SPREAD * means**2, means * np.maximum(most - means, means / 4))
     rows = np.flatnonzero(hidden)
     members = sparse.coo_matrix((np.ones(len(rows)), (rows, pool[rows])), (len(stops) + 1, outside + 1)).tocsr()
     return np.append(np.where(hidden, (left / sizes)[pool], shown), 0), Pools(members, means, spreads)

@@ -8,7 +8,7 @@ from scipy import sparse
 
 from ..errors import InputError
 from ..geo.projection import metric_crs, reproject
-from ..publishing.published import TRAFFIC, PublishedRelease
+from ..publishing.published import PublishedRelease
 from ..reading.place_list import Places, geometry_of, read_zones
 from ..reading.table import Table
 from ..result import Layer
@@ -54,9 +54,9 @@ def users_zones(table: Table, id_field: str | None, releases: list[PublishedRele
 
 def own_zones(release: PublishedRelease, earlier: Match | None) -> Zones:
     """The release's areas or streets, or its places if it has none. `earlier` finds another release's places in it."""
-    places, groups, roads = release.places, release.groups, release.algorithm == TRAFFIC
-    if roads and groups and not len(groups.ids):
-        groups = release.groups_in("areas") or groups
+    places, has_rest = release.places, not release.schema.all_grouped
+    found = (release.groups_in(key) for key in release.schema.groups)
+    groups = next((each for each in found if each and len(each.ids)), release.groups)
     if groups is None:
         layer = replace(places.layer, table=places.ids.to_frame())
         noun, labels = places.noun, np.arange(len(places))
@@ -64,10 +64,10 @@ def own_zones(release: PublishedRelease, earlier: Match | None) -> Zones:
         kept = [name for name in ("area_id", "street_id", "name", "km2", "length_km") if name in groups.layer.table]
         layer = replace(groups.layer, table=groups.layer.table[kept])
         noun, labels = "street" if "street_id" in kept else "area", groups.of_place
-    labelled = [labels, *([earlier.labels(labels, nearest=groups is not None and not roads)] if earlier else [])]
-    if roads:
+    labelled = [labels, *([earlier.labels(labels, nearest=groups is not None and not has_rest)] if earlier else [])]
+    if has_rest:
         labelled, layer = [each % (len(layer.table) + 1) for each in labelled], _with_row_for_the_rest(layer)
-    return Zones(layer, noun, [indicator(each, len(layer.table)) for each in labelled], has_rest=roads)
+    return Zones(layer, noun, [indicator(each, len(layer.table)) for each in labelled], has_rest)
 
 
 def _with_row_for_the_rest(layer: Layer) -> Layer:

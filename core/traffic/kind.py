@@ -1,6 +1,9 @@
 """The layers and fields of a release of road traffic."""
 
+from collections.abc import Collection
+
 from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.schema import Facts, Measure, Schema
 from ..publishing.shared_texts import (
     AREA_FIELDS,
     BAND_FIELDS,
@@ -10,6 +13,12 @@ from ..publishing.shared_texts import (
     ROAD_MODEL,
     STREET_FIELDS,
 )
+
+
+def _measures(facts: Facts, _figures: Facts, _fields: Collection[str]) -> list[Measure]:
+    field, by_band = "vehicle_minutes", facts.get("band_sum_error")
+    return [Measure("vehicle-minutes", facts["sum_error"], field, decimals=1, model=("", field), band_error=by_band)]
+
 
 TRAFFIC = Kind(
     layers={
@@ -55,4 +64,14 @@ TRAFFIC = Kind(
     other_counts={"vehicle_minutes": "vehicle-minutes"},
     profiles=(Profile("totals", "Vehicles", "vehicles", levels=True, rows=("scope", "band")),),
     ground=("segments", "output"),
+    schema=Schema(
+        "Privatize road traffic",
+        _measures,
+        places="segments",
+        noun="road segment",
+        groups=("output", "areas"),
+        members="segment_ids",
+        groups_noun="streets",
+        all_grouped=False,
+    ),
 )

@@ -1,7 +1,45 @@
 """The layers and fields of a release of trips."""
 
+from collections.abc import Collection
+from dataclasses import replace
+
+from ..errors import InputError
 from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.schema import Facts, Measure, Schema
 from ..publishing.shared_texts import AREAS, BAND_FIELDS, COUNT_FIELDS, END_FIELDS, MARGIN, SQUARE_FIELDS, TOTALS
+
+_EXITS = "trips with a known destination"  # the table that is measured where many trips have none
+
+
+def _measures(facts: Facts, _: Facts, fields: Collection[str]) -> list[Measure]:
+    if facts["total"] is None:
+        raise InputError(
+            "A release of trips that has no counts cannot be summarized. This one had too few riders, and says only "
+            f"that there were at least {facts['total_at_least']:,} trips. Release a longer period or a larger region."
+        )
+    both = "noisy_count" not in fields
+    boardings = Measure(
+        "boardings",
+        facts["sum_error"],
+        prefix="boardings" if both else None,
+        model=("origin", "trips"),
+        band_error=facts.get("band_sum_error"),
+        flow_error=facts.get("flow_sum_error"),
+        total=(facts["total"], facts["total_margin95"]),
+        threshold=facts["threshold"],
+    )
+    alightings = replace(
+        boardings,
+        name="alightings",
+        prefix="alightings",
+        model=("destination", "trips"),
+        band_error=facts.get("arrival_sum_error", boardings.band_error),
+        flow_error=None,
+        total=(float("nan"), facts["total_margin95"]) if _EXITS in facts["tables"] else boardings.total,
+        partial=True,
+    )
+    return [boardings, alightings] if both else [boardings]
+
 
 TRIPS = Kind(
     layers={
@@ -50,4 +88,5 @@ TRIPS = Kind(
     ground=("stops", "output"),
     first_map="stops",
     public_texts=("GROUP_VALUES",),
+    schema=Schema("Privatize trip records", _measures, polygon_noun="zone"),
 )

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ..estimate import tuning as engine
 from ..estimate.districts import is_alone
 from ..estimate.updating import TINY, summed
 from ..views.sum_error import SumError
@@ -45,6 +46,7 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
     # A sum is taken to lie among places that are a quarter as busy as that of an average trip.
     density = max(float(trips @ trips / (trips.sum() + TINY)), total / len(trips)) / 4
     errors = [("sum_error", f"neighbouring {request.places.noun}s", by_place)]
+    crowd = max(engine.SMALLEST_CROWD[0] / float(request.epsilon), engine.SMALLEST_CROWD[1])
 
     def finer(cells: np.ndarray, noise: np.ndarray, spread: float, own: float) -> SumError:
         """From the measured cells of a table. `own` is the share of trips in cells of a single place or pair."""
@@ -54,7 +56,8 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
         relative = 1 / (size**2 / (of_cell + TINY) + 1 / spread**2) + (tuning.WITHIN_CELL * spread) ** 2
         of_places = by_place.per_count + by_place.per_place / density + measured.per_trip + 1
         per_count = of_places * (1 - own) + correction.per_count * (1 - 1 / correction.factor)
-        return SumError(of_cell * own, per_count, (relative * (1 - own)) ** 0.5, size, by_place.relative)
+        unevenness, unseen = (relative * (1 - own)) ** 0.5, crowd * (1 - own) ** 0.5
+        return SumError(of_cell * own, per_count, unevenness, size, by_place.relative, unseen=unseen)
 
     if side.resolutions:
         finest = side.resolutions[-1]

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError
 from ..period import Period
 from ..privacy.ledger import Ledger
-from ..publishing.published import TRAFFIC, AnyRelease, as_published
+from ..publishing.published import AnyRelease, as_published
 from ..reading.place_list import Places
 from ..result import Layer
 from .areas import Areas, meets_target
@@ -49,14 +49,14 @@ def kept_groups(same_as: AnyRelease | None, places: Places, period: Period, ledg
     earlier = None if same_as is None else as_published(same_as, "SAME_AS")
     if earlier is None or earlier.groups is None:
         return None
-    noun, before = "streets" if earlier.algorithm == TRAFFIC else "areas", earlier.period()[1]
+    noun, before = earlier.schema.groups_noun, earlier.period()[1]
     if ledger and ledger.earlier_unpublished and (str(period) == str(before) or None in (period.start, before.start)):
         raise InputError(
             f"SAME_AS publishes the {noun} of that release again, so it cannot be a trial that was never published. "
             "Leave out SAME_AS or EARLIER_UNPUBLISHED, or give the releases their own START and END."
         )
     match = match_places(places, earlier.places, "SAME_AS was made for other places")
-    rows = match.labels(earlier.groups.of_place, nearest=noun == "areas")
+    rows = match.labels(earlier.groups.of_place, nearest=earlier.schema.all_grouped)
     log = [f"The {len(earlier.groups.ids):,} {noun} of the earlier release are kept, with their ids."]
     new, gone = match.only_in_each(len(earlier.places))
     if new or gone:

@@ -16,6 +16,7 @@ class SumError:
 
     The third term is for sums that cut through what was measured: `resolution` is the size of a measured cell.
     Where the errors of `together` places go one way, the first term is multiplied by k ÷ together up to that size.
+    `unseen` is the size of a crowd that the release could miss in such a sum. The variance does not cover it.
     """
 
     per_place: float = 0.0
@@ -24,6 +25,7 @@ class SumError:
     resolution: float = 0.0
     relative: float = 0.0
     together: float = 1.0
+    unseen: float | None = None
 
     def variance(self, sums: np.ndarray, places: float | np.ndarray, repeats: float | np.ndarray = 1) -> np.ndarray:
         """`repeats` is how many measured cells err in the same way within themselves."""
@@ -41,5 +43,5 @@ class SumError:
 
     def to_dict(self) -> dict[str, float]:
         """For a statement's facts. `SumError(**fact)` reads it back."""
-        terms = {name: float(f"{value:.3g}") for name, value in asdict(self).items()}
+        terms = {name: float(f"{value:.3g}") for name, value in asdict(self).items() if value is not None}
         return {name: value for name, value in terms.items() if name != "together" or value > 1}

@@ -21,10 +21,9 @@ class Algorithm(TransitAlgorithm):
         return tr("Summarize a release")
 
     def declare(self) -> list[p.Parameter]:
-        tooltip = tr("The main output of a release of stop counts, trips or road traffic.")
-        makers = ("privatizestopcounts", "privatizetrips", "privatizetraffic")
+        tooltip = tr("The main output of a release, such as one of stop counts, trips or road traffic.")
         return [
-            p.made_by(p.release("INPUT", tr("Release"), tooltip), *makers, brings={"EARLIER": "SAME_AS"}),
+            p.made_by(p.release("INPUT", tr("Release"), tooltip), p.SUMMABLE, brings={"EARLIER": "SAME_AS"}),
             p.release(
                 "EARLIER",
                 tr("Earlier release to compare with"),

@@ -24,8 +24,11 @@ def is_advanced(parameter: Parameter) -> bool:
     return bool(parameter.flags() & Qgis.ProcessingParameterFlag.Advanced)
 
 
+ANY_RELEASE, SUMMABLE = "any release", "a release that can be summarized"
+
+
 def made_by(parameter: Parameter, *algorithms: str, brings: dict[str, str] | None = None) -> Parameter:
-    """The dialog offers the latest result of one of these algorithms.
+    """The dialog offers the latest result of one of these algorithms. ANY_RELEASE and SUMMABLE stand for several.
 
     `brings` maps other parameters of the dialog to those of that result's run, whose values they get.
     """

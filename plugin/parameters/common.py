@@ -14,8 +14,7 @@ LIKELY_STOP_ID = r"(bus_?)?(stop|station)_?(id|code|no)|id"
 
 
 def release(tooltip: str) -> Parameter:
-    publishing = ("privatizestopcounts", "privatizetrips", "privatizetraffic", "replaytrajectorystream")
-    return p.made_by(p.release("INPUT", tr("Release"), tooltip), *publishing, "cloaktimestamps", "summarizerelease")
+    return p.made_by(p.release("INPUT", tr("Release"), tooltip), p.ANY_RELEASE)
 
 
 def same_as() -> Parameter:

@@ -50,9 +50,13 @@ def _style(canvas: Canvas, name: str, prefix: str | None) -> None:
 
 def _sums(canvas: Canvas, name: str, prefix: str | None) -> None:
     """A release's areas and streets are made to have like counts, so they are coloured by their density."""
-    field, margin = result_field(prefix, canvas.figures["field"]), result_field(prefix, "margin95")
+    field = prefix if prefix and prefix in canvas.names else result_field(prefix, canvas.figures["field"])
+    margin = result_field(prefix, "margin95")
     values, value = canvas.table[field].astype(float), canvas.ref(field)
-    clear, is_clear = values > canvas.table[margin], f"{value} > {canvas.ref(margin)}"
+    clear, is_clear = (
+        values > canvas.table[margin].fillna(0),
+        f"coalesce({value}, 0) > coalesce({canvas.ref(margin)}, 0)",
+    )
     unit = tr("{} a day").format(name) if name in canvas.figures["per_day"] else name
     size, per = {"area": ("km2", "km²"), "street": ("length_km", "km")}.get(canvas.figures["rows_are"], ("", ""))
     if size in canvas.names:
@@ -72,6 +76,8 @@ def _sums(canvas: Canvas, name: str, prefix: str | None) -> None:
             Class(tr("Too few to tell from zero"), f"NOT ({is_clear})", symbol(canvas, GREY, 0, hollow=True))
         )
     draw(canvas, classes)
+    if (canvas.table[margin].isna() & values.notna()).any():
+        add_heading(canvas, tr("Sums with no margin are only modelled"))
 
 
 def _change(canvas: Canvas, prefix: str | None) -> None:
@@ -119,6 +125,7 @@ def _alias(canvas: Canvas, prefixes: list[str | None]) -> None:
         "noisy_count": tr("Count (with noise)"),
         "vehicle_minutes": tr("Vehicle-minutes (with noise)"),
         "margin95": tr("95% margin (±)"),
+        "basis": tr("Measured or modelled"),
         "earlier": tr("Earlier figure, as compared"),
         "earlier_margin95": tr("95% margin of the earlier figure (±)"),
         "change": tr("Change"),

@@ -1,5 +1,7 @@
 """Sums of one release, by zones and by time."""
 
+from dataclasses import replace
+
 import geopandas
 import numpy as np
 import pandas as pd
@@ -11,13 +13,17 @@ from support.statistics import assert_mean, share_bounds
 from support.summaries import GAP, by_square, city, counted, quiet_counts, squares
 from support.taps import EXACT
 from transit_privacy.core import Clock, InputError, privatize_traffic, summarize_release
+from transit_privacy.core.publishing.schema import Ratio
+from transit_privacy.core.stops import kind
 
 DAYS = {"start": "2026-03-02", "end": "2026-03-05"}
 HALVES = geopandas.GeoDataFrame(geometry=shapely.box([9, 10.095], 49, [10.095, 11], 51), crs=4326)
 
 
 def assert_covers(published, margins, true):
-    assert share_bounds(np.sum(np.abs(published - true) <= margins), len(true))[1] >= 0.95
+    """Of the sums that have a margin."""
+    assert margins.notna().any()
+    assert share_bounds(np.sum(np.abs(published - true) <= margins), margins.count())[1] >= 0.95
 
 
 @pytest.mark.parametrize("areas", [True, False])
@@ -151,3 +157,18 @@ def test_margins_hold_where_the_dates_of_a_release_are_added_up():
     releases = [trips((records, stops), **options, seed=seed) for seed in range(4)]
     sums = pd.concat(summarize_release(each, zones, zone_id_field="zone_id", time_band=180).output for each in releases)
     assert_covers(sums["alightings_noisy_count"], sums["alightings_margin95"], np.tile(true, 4))
+    assert true[sums["alightings_basis"][:200] == "measured"].sum() > 0.8 * true.sum()
+
+
+def test_a_ratio_is_that_of_the_sums_and_its_margin_holds(monkeypatch):
+    schema = replace(kind.STOP_COUNTS.schema, ratios=[Ratio("speed", "speed_kmh", "n", "m", factor=60)])
+    monkeypatch.setattr(kind, "STOP_COUNTS", replace(kind.STOP_COUNTS, schema=schema))
+    minutes = np.repeat([0, 90], [160, 1440])
+    earlier, later = (counted(city(minutes // part, m=minutes), ["n", "m"], seed=part) for part in (2, 3))
+    summary = summarize_release(later, squares(4), earlier=earlier)
+    empty, table = summary.output[:10], summary.output[10:]
+    assert empty[["speed_kmh", "speed_kmh_margin95"]].isna().all(axis=None)
+    assert_covers(table["speed_kmh"], table["speed_kmh_margin95"], np.full(90, 20))
+    assert table["speed_kmh_margin95"].max() < 2
+    assert set(table["speed_kmh_verdict"]) == {"fall"}
+    assert summary.figures["overall_change"]["speed"].startswith("a fall (-33")
