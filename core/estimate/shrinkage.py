@@ -52,7 +52,7 @@ def shrink(
     alike. For an average of several draws, give the b whose 2b² is its variance, and as `laplace_share` the part
     of that variance that has Laplace tails; the rest is taken as normal.
 
-    `groups` are small non-negative integers. Each group gets a prior of its own, which leans on the common one
+    `groups` are small non-negative integers. Each group gets a prior of its own, which borrows from the common one
     while the group is small. A label must not depend on the noise of the value that it labels.
 
     Pass every value, zeros and negatives included: a prior fitted to a selection is biased.
