@@ -73,10 +73,10 @@ def choose_bounds(sizes: Counter[int], cap: int | None, cells: int, meter: Meter
         riders = count(0, steps * step)
         if riders * steps * step >= _CLEAR_SCALES:
             break
-    fewest, balanced, rank = max(riders - _DOUBT_SCALES / (steps * step), 1), 2 * cells / float(epsilon), None
+    fewest, balanced, rank = max(riders - _DOUBT_SCALES / float(steps * step), 1), 2 * cells / float(epsilon), None
     if cap is None and riders * epsilon >= 3 * _LEAST_RANK:
         most = riders * float(np.interp(balanced / riders, _NOISE_PER_RIDER, _MOST_CAPPED))
-        rank = math.ceil(max(min(balanced, most), _LEAST_RANK / epsilon))
+        rank = math.ceil(max(min(balanced, most), _LEAST_RANK / float(epsilon)))
         cap_cost = step * math.ceil(_SHARPNESS / (rank * step))
         cap = private_quantile(sizes, CANDIDATES, rank, cap_cost, meter.pay(CHOOSING, cap_cost))
 

@@ -79,8 +79,8 @@ def set_crowds_aside(batches: Batches[Batch], riders: Riders, meter: Meter, requ
             taken.add((side, row))
 
     marks = {IN_CROWDED_PAIR: pairs}
-    for side, in_slots, in_rows in zip(request.sides, timed, spread, strict=True):
-        marks |= {IN_CROWDED_SLOT[side]: in_slots, IN_CROWD[side]: in_slots + [crowd for _, crowd in in_rows]}
+    for name, in_slots, in_rows in zip(request.sides, timed, spread, strict=True):
+        marks |= {IN_CROWDED_SLOT[name]: in_slots, IN_CROWD[name]: in_slots + [crowd for _, crowd in in_rows]}
     if found:
         riders.mark(partial(_marks, {name: some for name, some in marks.items() if some}))
     in_rows_alone = [_cells([(row, 0, crowd) for row, crowd in some]) for some in spread]

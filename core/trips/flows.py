@@ -125,7 +125,8 @@ def other_flows(flows: Flows, ends: list[np.ndarray], large: OwnCells) -> np.nda
         rest[pairs[0][own], pairs[1][own]] = TINY
         left = summed(rest, flows.district, flows.district)
         rest *= (np.maximum(measured - taken, 0.05 * left) / left)[np.ix_(flows.district, flows.district)]
-    return fit_margins(rest, *(np.bincount(flows.node, side) + TINY for side in ends), rounds=60)
+    leaving, arriving = (np.bincount(flows.node, side) + TINY for side in ends)
+    return fit_margins(rest, leaving, arriving, rounds=60)
 
 
 def _nodes(request: Request, busy: np.ndarray, large: OwnCells) -> np.ndarray:

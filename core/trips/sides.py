@@ -74,8 +74,8 @@ def measure_sides(
     sides = []
     for sign, lost, of_lost in zip((1, -1), unknown, pooled.variance[-2:], strict=True):
         known = np.maximum(mean * (pooled.mean.sum() - lost) / mean.sum() + sign * half, TINY)
-        rows = np.append(known, lost), np.append(pooled.variance[:-2], 4 * of_lost)
-        sides.append(PlaceCounts(pooled.table, *rows, pooled.most[:-1], np.append(allowance, 0)))
+        kept, variance = np.append(known, lost), np.append(pooled.variance[:-2], 4 * of_lost)
+        sides.append(PlaceCounts(pooled.table, kept, variance, pooled.most[:-1], np.append(allowance, 0)))
     return sides
 
 
