@@ -20,7 +20,7 @@ class Bounds:
     sensitivity: int
 
 
-def reach(hold: int, moves: bool) -> int:
+def carry_over(hold: int, moves: bool) -> int:
     """How many later ticks a fix can affect."""
     return hold + moves
 
@@ -33,7 +33,7 @@ def bounds(granularity: str, window: int, period: int, hold: int, moves: bool) -
     if granularity == "user":
         return Bounds(period, 1)
     touched = 1 if granularity == "event" else window + 1
-    return Bounds(touched + reach(hold, moves), 2 if hold else 1)
+    return Bounds(touched + carry_over(hold, moves), 2 if hold else 1)
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def journeys(settings: Settings, fixes: Fixes, debits: np.ndarray) -> pd.DataFra
     first, last = np.append(0, breaks + 1)[: len(time)], np.append(breaks, -1)[: len(time)]
     start, end = (time[first] - settings.start) // settings.step, (time[last] - settings.start) // settings.step + 1
     spent = np.append(0, np.cumsum(debits))
-    epsilon = spent[np.minimum(end + settings.reach, settings.ticks)] - spent[start]
+    epsilon = spent[np.minimum(end + settings.carry_over, settings.ticks)] - spent[start]
     return pd.DataFrame({"person": person[first], "ticks": end - start, "epsilon": epsilon})
 
 

@@ -56,6 +56,9 @@ STREET_SDS = 2.8  # that joining aims for
 STREET_CORRELATION = 0.03  # between the errors of two segments' means
 CHANGE_TO_REJOIN = 0.4  # the sum of the changes in the segments, against their total
 
+# One person alone (alone.py)
+SPOT_SIZES = (0.3, 1.5)  # people, between which a segment of the model may be one parked vehicle
+
 # The baseline (estimation/baseline.py and mechanism/schedule.py).
 BASELINE_ERROR = 0.7  # the variance of a shrunk share, against the square of its noise or of itself
 BASELINE_CHANGE = 0.35  # the relative standard deviation of a cell's share today, around the earlier one
@@ -74,7 +77,7 @@ WEIGHT_TO_RECUT = 2  # of a pool, against all before it
 NETWORK_SIGNAL = 100  # noise scales in all runs together, under which the network prior has nothing to learn from
 BUSY_CELL = 2  # the cells are measured one by one once the median person's sums to so many noise scales in a window
 SMALL_SCALE = 2  # or if the noise scale is no larger
-ABOVE_EXPECTED = 4  # a run's share is at most so many times its prior's median, unless it is far above the noise
+ABOVE_EXPECTED = 4  # a run's share is at most so many times its prior's median, unless several people are surely there
 
 # The first tick of `auto` (mechanism/auto.py).
 FIRST_TOTAL, FIRST_ZONES = Fraction(1, 40), Fraction(1, 10)  # of ε, once; together less than ZONE_SHARE

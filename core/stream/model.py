@@ -2,19 +2,22 @@
 
 import numpy as np
 
+from ..geo.pairing import scattered
+from ..network.graph import Network
 from ..publishing.listing import joined
 from ..result import Layer
+from .alone import without_spots
 from .settings import Settings
 
 
 class ModelRows:
     """Whole minutes. What rounding leaves over is carried to the cell's next band, so that its sum stays right."""
 
-    def __init__(self, cells: Layer, settings: Settings) -> None:
-        self._cells, self._settings = cells, settings
+    def __init__(self, cells: Layer, network: Network | None, person: float, settings: Settings) -> None:
+        self._cells, self._network, self._person, self._settings = cells, network, person, settings
         size = len(cells.table)
         # Cells start with remainders that are evenly spread, so that the sums over many cells are right too.
-        self._minutes = np.arange(size) * (5**0.5 - 1) / 2 % 1
+        self._remainders, self._minutes = scattered(size), np.zeros(size)
         self._values: np.ndarray | None = None
         self.written = self._since = self._band_start = 0
         self._bands: list[tuple[int, int, np.ndarray, np.ndarray]] = []  # start, end, cells, minutes
@@ -48,9 +51,12 @@ class ModelRows:
 
     def _close(self, tick: int) -> None:
         self._add(tick)
-        cells = np.flatnonzero(self._minutes >= 1)
-        whole = self._minutes[cells].astype(np.int64)
-        self._minutes[cells] -= whole
+        if self._network:
+            start, end = self._settings.instants(np.array([self._band_start, tick]))
+            self._minutes = without_spots(self._minutes, self._network, self._person * (end - start) / 60_000)
+        minutes, self._remainders = np.divmod(self._minutes + self._remainders, 1)
+        cells = np.flatnonzero(minutes)
+        whole, self._minutes[:] = minutes[cells].astype(np.int64), 0
         self._bands.append((self._band_start, tick, cells, whole))
         self._band_start = tick
         self.written += len(cells)

@@ -188,7 +188,7 @@ def _charge(settings: Settings, feed_id: str, *, live: bool) -> Charge:
     unit, windows = units.person(settings.unit), None
     if settings.granularity != "user":
         unit = units.path(0 if settings.granularity == "event" else settings.window * settings.step, settings.unit)
-        windows = Windows(feed_id, settings.step, settings.reach, live)
+        windows = Windows(feed_id, settings.step, settings.carry_over, live)
     if settings.by_fix:
         unit = units.records(1, settings.unit)
     return Charge(resuming.ALGORITHM, unit, settings.epsilon, settings.period, windows, subject=feed_id)

@@ -12,6 +12,7 @@ from ..network.graph import Network
 from ..progress import Progress
 from ..reading.cells import Cells
 from ..result import Layer
+from . import fitted
 from .arrays import Saved
 from .cells import Pairs
 from .estimation.means import RecentMeans
@@ -57,10 +58,12 @@ def run_feed(
 ) -> Run:
     """The true `counts` of each tick go to the feed unread. `cache` is that of the batch before, if any."""
     hierarchy, cells = feed.publisher.hierarchy, places if isinstance(places, Cells) else None
-    means = RecentMeans(feed.publisher, settings.mean_ticks, settings.sparse_mean_ticks)
+    noisy = settings.bounds.sensitivity * settings.bounds.ticks / settings.epsilon > fitted.NEGLIGIBLE_SCALE
+    person = float(noisy and settings.estimate)
+    means = RecentMeans(feed.publisher, settings.mean_ticks, settings.sparse_mean_ticks, person)
     rows = Rows(feed.cells, settings)
     zones = cells and ZoneRows(cells, hierarchy, settings)
-    model = ModelRows(cells.layer, settings) if cells and settings.estimate else None
+    model = ModelRows(cells.layer, network, person, settings) if cells and settings.estimate else None
     streets = StreetRows(network, cells.layer, settings) if cells and network else None
     if "means" in cache:
         means.restore(cache["means"])
@@ -83,7 +86,7 @@ def run_feed(
             zones.update(tick, means.level, None if in_gap else means.levels[means.level])
         if streets:
             known, baseline = np.isfinite(feed.estimator.share_noise), feed.estimator.baseline
-            streets.update(tick, means if known and not in_gap else None, baseline.runs if baseline else None)
+            streets.update(tick, means if known and not in_gap else None, baseline)
         if model:
             model.update(tick, None if in_gap else release.cells.values)
         limits.OUTPUT_ROWS.check(sum(builder.written for builder in (rows, streets, zones, model) if builder))

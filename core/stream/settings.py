@@ -49,9 +49,9 @@ class Settings:
         return {"event": 1, "w-event": self.window, "user": self.ticks}[self.granularity]
 
     @property
-    def reach(self) -> int:
+    def carry_over(self) -> int:
         """How many later ticks a fix can affect."""
-        return presence.reach(self.hold, self.measure == "moves")
+        return presence.carry_over(self.hold, self.measure == "moves")
 
     @property
     def bounds(self) -> presence.Bounds:

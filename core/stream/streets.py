@@ -9,7 +9,9 @@ from ..network.joining import join_streets, summed
 from ..network.street_layer import street_layer
 from ..result import Layer
 from . import fitted
+from .alone import several_people, spread_out
 from .arrays import Saved
+from .estimation.baseline import Baseline
 from .estimation.estimates import Estimate
 from .estimation.means import RecentMeans, above_margin
 from .rows import GroupedRows, Rows, with_counts
@@ -27,8 +29,9 @@ class StreetRows:
         self._source: Estimate | None = None
         self.grouped: list[GroupedRows] = []  # once it is finished
 
-    def update(self, tick: int, means: RecentMeans | None, runs: np.ndarray | None = None) -> None:
-        """No `means` withhold everything. A street takes whole `runs`, where only those were measured."""
+    def update(self, tick: int, means: RecentMeans | None, baseline: Baseline | None) -> None:
+        """No `means` withhold everything. A street takes whole runs, where the `baseline` measured only those."""
+        runs = baseline.runs if baseline else None
         cells = means.levels[0] if means and means.levels[-1].shown[0] else None
         if cells is self._source:
             return
@@ -49,6 +52,8 @@ class StreetRows:
         sums = summed(counts, streets, fitted.STREET_CORRELATION)
         margins = np.hypot(sums.margin, sums.mean * whole.margins[0] / whole.values[0])
         self._shown = above_margin(sums.mean, margins, self._shown) & (sums.mean >= fitted.VALUE_TO_APPEAR)
+        if baseline is None:  # a baseline has already lowered the runs that may be one person
+            self._shown &= several_people(sums.mean, margins, means.person) | spread_out(cells.values, streets)
         rows.update(tick, Estimate(sums.mean, margins, self._shown))
 
     @property

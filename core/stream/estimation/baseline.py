@@ -56,11 +56,11 @@ class Baseline:
         chance = 2 * np.sqrt(5 * ((weights * explained) ** 2).sum())
         return max(float(dot(weights, (noisy - shares) ** 2 - explained) - chance), 0.0)
 
-    def corrected(self, runs: np.ndarray, noisy: np.ndarray, noise: float) -> "Baseline":
-        """This map counts for less the further it proves to be off: in all runs, or beyond doubt in one."""
+    def corrected(self, runs: np.ndarray, noisy: np.ndarray, noise: float, person: float) -> "Baseline":
+        """This map counts for less the further it proves to be off: in all runs, or by over one `person` in one."""
         shares, variances, sizes = self._by_run(runs)
         squares, explained = (noisy - shares) ** 2, noise**2 + variances
-        changed = certainly_not_empty(np.sqrt(squares / explained))
+        changed = certainly_not_empty((np.abs(noisy - shares) - person) / np.sqrt(explained))
         added = np.where(changed, squares, self.excess(runs, noisy, noise) * sizes)
         errors = self.errors + (added / sizes)[runs] * _sizes(self.shares)
         gain = (variances + added) / (variances + added + noise**2)
@@ -86,6 +86,7 @@ class BaselineLearner:
         self.runs: np.ndarray | None = None
         self._predictor: np.ndarray | None = None  # shares that owe nothing to the noise in the mean
         self._weighted_sums, self._weight = np.zeros(1), 0.0
+        self._person = 0.0  # the share of one person
 
     def start_from(self, earlier: Baseline) -> None:
         if self.earlier and np.array_equal(self.earlier.shares, earlier.shares):
@@ -110,6 +111,7 @@ class BaselineLearner:
         signal = total * measurement.length / measurement.scale
         kept = np.exp(-measurement.length / measurement.scale / fitted.BASELINE_MEMORY)
         self._weighted_sums = kept * self._weighted_sums + signal**2 * measurement.means / total
+        self._person += (1 / total - self._person) * signal**2 / (kept * self._weight + signal**2)
         self._weight = kept * self._weight + signal**2
         self._estimate()
 
@@ -124,12 +126,13 @@ class BaselineLearner:
             "predictor": self._predictor,
             "weighted_sums": self._weighted_sums,
             "weight": self._weight,
+            "person": self._person,
         }
 
     def restore(self, cache: Saved) -> None:
         self.earlier, self.baseline = (Baseline(**cache[n]) if n in cache else None for n in ("earlier", "baseline"))
         self.runs, self._weighted_sums, self._weight = cache.get("runs"), cache["weighted_sums"], cache["weight"]
-        self._predictor = cache.get("predictor")
+        self._predictor, self._person = cache.get("predictor"), cache.get("person", 0.0)
 
     def _estimate(self) -> None:
         if not self._weight:
@@ -140,17 +143,18 @@ class BaselineLearner:
         # An earlier map that is plainly wrong serves only as one more predictor of the network prior.
         fits = earlier and earlier.excess(runs, noisy, noise) <= earlier.variances.sum()
         if self.network and not fits and scale < 1 / fitted.NETWORK_SIGNAL:
-            self.baseline = _from_network(self.network, runs, noisy, scale, self._predictor)
+            self.baseline = _from_network(self.network, runs, noisy, scale, self._predictor, self._person)
         elif earlier:
-            self.baseline = earlier.corrected(runs, noisy, noise)
+            self.baseline = earlier.corrected(runs, noisy, noise, self._person)
 
 
 def _from_network(
-    network: Network, runs: np.ndarray, noisy: np.ndarray, scale: float, predictor: np.ndarray | None
+    network: Network, runs: np.ndarray, noisy: np.ndarray, scale: float, predictor: np.ndarray | None, person: float
 ) -> Baseline:
     estimate = estimate_counts(network, noisy, scale, runs, predictor)
-    # Among thousands of runs, noise alone lifts a few far above what their surroundings suggest.
-    proven = noisy / scale > np.log(noisy.size / FALSE_ALARM)
+    # Among thousands of runs, noise alone lifts a few far above what their surroundings suggest. So can one
+    # `person`, who has that share at most.
+    proven = (noisy - person) / scale > np.log(noisy.size / FALSE_ALARM)
     means = np.minimum(estimate.counts.mean, np.where(proven, np.inf, fitted.ABOVE_EXPECTED * estimate.expected))
     variances, total = estimate.counts.sd**2 + (estimate.counts.mean - means) ** 2, means.sum()
     shares = np.maximum(means[runs] * estimate.shares / total, 1e-12)

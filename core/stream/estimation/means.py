@@ -8,6 +8,7 @@ import numpy as np
 
 from ...estimate.shrinkage import MARGIN_PER_SD
 from .. import fitted
+from ..alone import several_people
 from ..arrays import Saved
 from .estimates import Estimate
 from .estimator import Estimator
@@ -24,7 +25,8 @@ class RecentMeans:
     `level` is that of the zones. No unit is shown whose margin is larger than its value.
     """
 
-    def __init__(self, publisher: Publisher, ticks: int | None, sparse_ticks: int) -> None:
+    def __init__(self, publisher: Publisher, ticks: int | None, sparse_ticks: int, person: float = 0) -> None:
+        self.person = person  # see `alone`
         self._publisher, self._hierarchy = publisher, publisher.hierarchy
         self.ticks, self._sparse_ticks = ticks if publisher.estimator else 1, sparse_ticks
         self.levels = [Estimate.blank(len(level.values)) for level in publisher.levels]
@@ -96,6 +98,8 @@ class RecentMeans:
         trackers = estimator.trackers if estimator and not estimator.baseline else []
         for level, new in enumerate(levels):
             shown = new.shown & above_margin(new.values, new.margins, self.levels[level].shown)
+            if level < self._hierarchy.top:
+                shown &= several_people(new.values, new.margins, self.person)
             if level < len(trackers) and shown.any() and (not level or trackers[level].laplace_share > 0.5):
                 shown &= trackers[level].confirmed  # sums of many cells have no single large draws
             self.levels[level] = Estimate(new.values, new.margins, shown)

@@ -128,12 +128,14 @@ class Total:
     def _predict(self, ticks: float | np.ndarray) -> tuple[np.ndarray, ...]:
         level, slope, level_var, slope_var, cross = self._filters
         kept = np.exp(-ticks / _SLOPE_TICKS)
-        reach = _SLOPE_TICKS * (1 - kept)
+        lasting = _SLOPE_TICKS * (1 - kept)
         level_noise, slope_noise = (_LEVEL_CHANGE * self.peak) ** 2, (_SLOPE_CHANGE * self.peak) ** 2
         return (
-            level + reach * slope,
+            level + lasting * slope,
             kept * slope,
-            level_var + reach * (2 * cross + reach * slope_var + slope_noise * reach * ticks / 3) + level_noise * ticks,
+            level_var
+            + lasting * (2 * cross + lasting * slope_var + slope_noise * lasting * ticks / 3)
+            + level_noise * ticks,
             kept**2 * slope_var + slope_noise * _SLOPE_TICKS * (1 - kept**2) / 2,
-            kept * (cross + reach * slope_var) + slope_noise * reach**2 / 2,
+            kept * (cross + lasting * slope_var) + slope_noise * lasting**2 / 2,
         )

@@ -172,7 +172,7 @@ def test_the_statement_rounds_the_loss_up_and_says_that_the_unit_is_in_time_step
     release = replay(streams.fleet(ROADS, WEIGHTS, 5, 0, 64)[0], 0, 64, allocator="uniform")
     page = release.statement.to_html()
     assert release.figures["epsilon_period"] == 64 / 31 and page.count("ε = 2.07") == 2
-    assert "whole time steps" in release.statement.protected and "one unit adds in each time step" in page
+    assert "whole time steps" in release.statement.protected and " in each time step" in page
 
 
 @pytest.mark.parametrize("interval", [217, 290, 310])
@@ -182,3 +182,22 @@ def test_a_slow_feed_is_advised_a_round_step_and_the_window_that_goes_with_it(in
     with pytest.raises(InputError, match=r"STEP to 300, with WINDOW 6 .* HOLD to 4,"):
         replay_trajectory_stream(*arguments)
     assert replay_trajectory_stream(*arguments, step=300, window=6).statement.to_dict()["window_ticks"] == 6
+
+
+@pytest.mark.parametrize(("others", "epsilon"), [(0, 10), (40, 3), (40, 10)])
+def test_vehicles_that_park_alone_draw_no_place_and_no_spot_in_the_model(others, epsilon):
+    network, minutes = roads.road_layer(16), 12 * 60
+    traffic, segments = roads.fleet(network, 40, 12, 60)
+    homes = np.argsort(np.bincount(segments, minlength=len(network)), kind="stable")[:100:20]
+    person, report = np.divmod(np.arange(len(homes) * minutes), minutes)
+    fixes = pd.concat(
+        [traffic[traffic.person < others], roads.fixes_at(network, -1 - person, 60 * report, homes[person])]
+    )
+    period = roads.START, roads.START + pd.Timedelta(minutes=minutes)
+    options = {"cell_id_field": "segment_id", "epsilon": epsilon, "seed": 1}
+    layers = replay_trajectory_stream(fixes, "person", "time", network, *period, **options).layers
+    streets, model = layers["streets"].table, layers["model"].table
+    assert not layers["output"].table.segment_id.isin(homes).any()
+    stretches = [set(map(int, json.loads(ids))) for ids in streets.segment_ids]
+    assert all(len(stretch) >= 10 for stretch in stretches if stretch & set(homes))  # a whole road may be tipped over
+    assert model.vehicle_minutes[model.segment_id.isin(homes)].sum() < 0.25 * len(person)
