@@ -10,7 +10,7 @@ A path of w ticks' length touches w + 1 ticks at most. Removing it changes a tab
 - An earlier fix of the first tick may come to count, or else the fix before the path may change: by k at most.
 
 So a table changes by w + 2k at most. That is within the `ticks_touched` of a charge with `mid_tick`, which counts whole
-steps, for a path of any length. A whole person is bounded as a rider is, with ticks for trips.
+steps, for a path of any length. A whole person is bounded as a rider is, with steps for trips.
 """
 
 import math
@@ -24,7 +24,7 @@ import numpy as np
 from .batches import Batches
 from .capping import CHOOSING, Bounds
 from .dominance import Contributions
-from .lookups import Axis, Lookup, along, tally
+from .lookups import Axis, Lookup, along, owners, tally
 from .measurement import Measurement
 from .meter import Meter
 from .riders import Blocking, Riders
@@ -68,11 +68,17 @@ class _TickBatch:
     columns: Mapping[str, np.ndarray]
     lengths: np.ndarray
 
-    def tick_by_tick(self) -> "_TickBatch":
-        """With each fix repeated for every tick that it stands for."""
-        sizes = np.diff(np.cumsum(self.lengths, dtype=np.int64)[np.cumsum(self.sizes) - 1], prepend=0)
-        columns = {name: np.repeat(column, self.lengths) for name, column in self.columns.items()}
-        return _TickBatch(sizes, self.keys, columns, np.ones(sizes.sum(), np.int8))
+    def in_steps(self, step_ticks: int) -> "_TickBatch":
+        """One fix for each step's worth of a person's ticks: systematic sampling, which starts by their key."""
+        person, passed = owners(self), np.cumsum(self.lengths, dtype=np.int64)
+        before = (passed - self.lengths)[np.cumsum(self.sizes) - self.sizes]
+        passed += ((self.keys % np.uint64(step_ticks)).astype(np.int64) - before)[person]
+        chosen = passed % step_ticks < self.lengths
+        people, sizes = np.unique(person[chosen], return_counts=True)
+        columns = {name: column[chosen] for name, column in self.columns.items()}
+        return _TickBatch(
+            sizes.astype(np.int64), self.keys[people], columns, np.full(sizes.sum(), step_ticks, np.int32)
+        )
 
 
 def count_intervals(batches: Batches[FixBatch], start: int, steps: Sequence[int], by_person: bool) -> np.ndarray:
@@ -116,7 +122,7 @@ def noisy_intervals(batches: Batches[FixBatch], meter: Meter, steps: Sequence[in
 class Paths:
     """Holds the true ticks. A table is described by `Axis` look-ups of the columns "cell" and "tick".
 
-    The meter's charge decides the unit: a path if it has windows, and otherwise a person. `cap` is the most ticks
+    The meter's charge decides the unit: a path if it has windows, and otherwise a person. `cap` is the most steps
     that a person keeps, or None to have it chosen for a table of about `places` cells. Among few people, a chosen
     cap would leave out nearly everything, so they keep every tick of the period, and the noise allows for that.
     """
@@ -129,18 +135,20 @@ class Paths:
             if not windows.mid_tick:
                 raise ValueError("The charge does not allow for the fix that removing a path can expose.")
             meter.set_step(step)
-        self._meter = meter
+        self._meter, self._step_ticks = meter, step // tick
         self._batches = batches.map(lambda batch: batch.timed(start, tick, step // tick))
         self._riders: Riders | None = None
         self.bounds: Bounds | None = None
         if windows is None:
-            ticks = meter.charge.period.ticks(tick) + step // tick - 1
-            self.bounds = Bounds(ticks, ticks, 0, Fraction(0))
+            steps = meter.charge.period.ticks(step) + (step > tick)  # the last fix may stand for time after the end
+            self.bounds = Bounds(steps, steps, 0, Fraction(0))
             if cap is not None or self._enough_people():
-                riders = Riders(self._batches.map(_TickBatch.tick_by_tick), meter, cap, places)
+                riders = Riders(self._batches.map(lambda batch: batch.in_steps(step // tick)), meter, cap, places)
                 if math.isfinite(riders.bounds.uncounted):
                     self._riders, self.bounds = riders, riders.bounds
-        self.sensitivity = self.bounds.cap if self.bounds else meter.charge.ticks_touched * (step // tick)  # in ticks
+        self.sensitivity = (
+            self.bounds.cap if self.bounds else meter.charge.ticks_touched
+        ) * self._step_ticks  # in ticks
 
     def _enough_people(self) -> bool:
         people, epsilon = self._batches.sum(lambda batch: np.array([len(batch.sizes)], np.int64)), self._meter.epsilon
@@ -154,13 +162,13 @@ class Paths:
             return self._meter.counts(name, self.true_table(axes), self.sensitivity, epsilon)
         lookup, cells = along(axes)
         table = self._riders.table(name, [lookup], cells.size, epsilon)
-        return replace(table, values=table.values[cells])
+        return replace(table, values=table.values[cells]).times(self._step_ticks)
 
     def places(self, name: str, places: np.ndarray, epsilon: Fraction, blocking: Blocking | None = None) -> Measurement:
         """A table for a map, with the `excess` of single people kept apart. Each cell lies in one of `places`."""
         lookup, size = Lookup(places, ("cell",)), int(places.max()) + 1
         if self._riders is not None:
-            return self._riders.table(name, [lookup], size, epsilon, blocking, dominance=1)
+            return self._riders.table(name, [lookup], size, epsilon, blocking, dominance=1).times(self._step_ticks)
         true = self._batches.sum(lambda batch: Contributions.of(lookup.of(batch), batch.lengths, batch.sizes, size))
         both = self._meter.counts(name, true.split(float(self.sensitivity / epsilon)), self.sensitivity, epsilon)
         return replace(both, values=both.values[0], excess=replace(both, values=both.values[1]))

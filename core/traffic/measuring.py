@@ -110,7 +110,7 @@ def measure(paths: Paths, meter: Meter, network: Network, settings: Settings, pr
         Axis("tick", settings.band_of_tick, len(settings.bands)),
     ]
     by_band = paths.table("busy segments and districts by time interval", axes, for_time).times(minutes)
-    correction = Correction.of([*tables, survey, by_group, by_band], paths.bounds, unit=minutes)
+    correction = Correction.of([*tables, survey, by_group, by_band], paths.bounds, unit=settings.step_minutes)
     return Measurements(has_streets, groups, shares, by_group, estimates, districts, look, by_band, correction)
 
 

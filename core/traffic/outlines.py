@@ -40,5 +40,7 @@ def road_outlines(network: Network, segments: Layer, areas: Areas, anchors: np.n
             break
         side *= 1.3
     roads = segments.take(segment[kept])
-    points = shapely.line_interpolate_point(unwrapped(np.asarray(roads.geometry), roads.crs), along[kept], normalized=True)
+    points = shapely.line_interpolate_point(
+        unwrapped(np.asarray(roads.geometry), roads.crs), along[kept], normalized=True
+    )
     return outlines(replace(roads, geometry=points), Areas(labels[kept], areas.published))

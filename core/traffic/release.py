@@ -118,7 +118,7 @@ def privatize_traffic(
     if lengthen_step:
         settings = replace(settings, step=choose_step(batches, meter, settings))
     too_slow = undercount(batches, settings, asked_step, strict=lengthen_step)
-    cap = None if max_minutes is None else max(1, int(float(max_minutes) / settings.tick_minutes))
+    cap = None if max_minutes is None else max(1, int(float(max_minutes) / settings.step_minutes))
     paths = Paths(batches, meter, settings.step, settings.tick, cap, len(network))
     del batches
     measured = measure(paths, meter, network, settings, progress.part(0.75, 0.88))
@@ -159,7 +159,7 @@ def _check(settings: Settings, max_minutes: Number | None) -> None:
     if max_minutes is not None:
         if settings.unit != "person":
             raise InputError("MAX_MINUTES limits a whole person, so it needs UNIT=person.")
-        positive("MAX_MINUTES", max_minutes, at_most=LARGEST_CAP * min(settings.step, MINUTE) // MINUTE)
+        positive("MAX_MINUTES", max_minutes, at_most=LARGEST_CAP * settings.step // MINUTE)
 
 
 def _roads(

@@ -89,7 +89,7 @@ def _with_event(noisy: np.ndarray, noise: float, expected: np.ndarray, usual: fl
         weights = np.exp(scores - scores.max())
         evidence.append(scores.max() + np.log(weights.sum() * tuning.EVENT_ODDS / len(shapes) / weights[0].size))
         weights /= weights.sum()
-        inside = _window_sums(np.pad(weights, ((0, 0), (width - 1,) * 2, (length - 1,) * 2)), width, length)
+        inside = _window_sums(weights, width, length, partly=True)
         means.append((weights.sum(axis=(1, 2), keepdims=True) * rest + np.maximum(inside, 0) * event).sum(axis=0))
     return np.average(means, axis=0, weights=np.exp(np.array(evidence) - max(evidence)))
 
@@ -103,8 +103,11 @@ def _sizes(most: int) -> list[int]:
     return [*(size for size in tuning.EVENT_SIZES if size < most), most]
 
 
-def _window_sums(values: np.ndarray, width: int, length: int) -> np.ndarray:
-    """Over every rectangle of this size in the last two axes."""
-    running = np.pad(values.cumsum(axis=1).cumsum(axis=2), ((0, 0), (1, 0), (1, 0)))
+def _window_sums(values: np.ndarray, width: int, length: int, *, partly: bool = False) -> np.ndarray:
+    """Over every rectangle of this size that lies in the last two axes, wholly or else `partly`."""
+    (count, rows, columns), top, left = values.shape, (width - 1) * partly, (length - 1) * partly
+    padded = np.zeros((count, 1 + rows + 2 * top, 1 + columns + 2 * left))  # far quicker than np.pad
+    padded[:, 1 + top : 1 + top + rows, 1 + left : 1 + left + columns] = values
+    running = padded.cumsum(axis=1).cumsum(axis=2)
     by_width = running[:, width:] - running[:, :-width]
     return by_width[:, :, length:] - by_width[:, :, :-length]

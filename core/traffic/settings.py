@@ -33,6 +33,10 @@ class Settings:
     def tick_minutes(self) -> float:
         return self.tick / MINUTE
 
+    @property
+    def step_minutes(self) -> float:
+        return self.step / MINUTE
+
     @cached_property
     def band_of_tick(self) -> np.ndarray:
         """A tick is counted in the band in which it begins."""

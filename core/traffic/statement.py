@@ -147,9 +147,9 @@ def _unit_facts(settings: Settings, model: Model, bounds: Bounds | None) -> list
         return [Fact("path_minutes", "Length of path protected (minutes)", settings.path / MINUTE)]
     correction = model.measured.correction.factor
     return [
-        Fact("max_minutes", "Minutes of one person that count in full", bounds.cap * settings.tick_minutes),
+        Fact("max_minutes", "Minutes of one person that count in full", bounds.cap * settings.step_minutes),
         Fact(
-            "reach_minutes", "Minutes of one person beyond which none count", bounds.outer_cap * settings.tick_minutes
+            "reach_minutes", "Minutes of one person beyond which none count", bounds.outer_cap * settings.step_minutes
         ),
         Fact(
             "correction",
