@@ -7,9 +7,9 @@ from scipy.sparse import csr_matrix
 
 from transit_privacy.core.estimate.districts import equal_districts
 
-# The best of those that were tried on Guadalajara's April: the share of riders under the cap, and the districts.
-_UNCAPPED, _DISTRICTS, _DISTANCES, _ROUNDS = 0.67, 10, 8, 600
-_SHARES = {"origin": 0.33, "destination": 0.33, "flows": 0.12, "hours": 0.16, "distances": 0.06}
+# Tuned on Guadalajara's April: the share of riders under the cap, and the districts.
+_UNCAPPED, _DISTRICTS, _DISTANCES, _ROUNDS = 0.45, 5, 8, 2000
+_SHARES = {"origin": 0.39, "destination": 0.39, "flows": 0.07, "hours": 0.11, "distances": 0.04}
 
 
 def private_pgm_score(questions: Any) -> float:

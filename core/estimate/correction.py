@@ -79,7 +79,8 @@ class Correction:
         share = kept / in_block[blocks]
         mean = share * (found.mean * self.overflow.value / found.mean.sum())[blocks]
         size = np.maximum(mean, share * expected[blocks])
-        within = (np.clip(found.spread, *tuning.CELL_SPREAD) * size) ** 2 + self.per_count * size
+        least = np.interp(self.factor, tuning.LARGE_FACTORS, tuning.CELL_SPREAD)
+        within = (np.clip(found.spread, least, tuning.CELL_SPREAD[1]) * size) ** 2 + self.per_count * size
         return mean, within * (1 - share) + share**2 * found.variance[blocks]
 
 

@@ -14,6 +14,7 @@ BLOCK_MASS = 12  # in a block of cells whose overflow is measured together
 HUB_MASS = 5  # from here a cell is a block of its own
 BLOCK_SPREAD = 0.2  # of a block's overflow, around its share of the whole
 CELL_SPREAD = (0.35, 0.6)  # the least and the most that is assumed of a cell's overflow, around its share of a block
+LARGE_FACTORS = (1.8, 3.0)  # corrections between which the least rises to the most
 FINE_SPREAD = 0.3  # the same for a cell that has no measured block, such as a flow
 REGIONAL_SPREAD = 0.19  # the part of that which neighbouring cells have in common
 

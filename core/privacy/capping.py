@@ -34,6 +34,7 @@ _LEAST_RANK = 140  # at ε = 1; no fewer riders can be told from none for a tent
 _NOISE_PER_RIDER = (3, 12)  # 2 × cells ÷ ε ÷ riders
 _MOST_CAPPED = (1 / 3, 0.46)  # of the riders
 _HEADROOM = (2.0, 1.3)  # the outer cap, over a number of trips that few riders exceed
+_MOST_OVER_CAP = (20, 12)  # that number over a chosen cap: from where the cap is raised, and to where
 _CEILING_STEPS = (6, 50)  # the least that the outer cap costs, and the most
 _CEILING_RIDERS = (22, 45)  # riders × its ε: the least that lifts the outer cap above nearly all riders, and enough
 _UNCOUNTED = 0.6  # the standard deviation of the trips past the outer cap, in that number of trips ÷ its ε
@@ -84,6 +85,8 @@ def choose_bounds(sizes: Counter[int], cap: int | None, cells: int, meter: Meter
     busiest = private_ceiling(sizes, CANDIDATES, cost, meter.pay(CHOOSING, cost))
     headroom = np.interp(balanced / riders, _NOISE_PER_RIDER, _HEADROOM) if rank else _HEADROOM[0]
     cap = cap or max(busiest // 2, 1)
+    if rank and busiest > _MOST_OVER_CAP[0] * cap:
+        cap, rank = busiest // _MOST_OVER_CAP[1], None  # many visitors have pushed the cap far under the regulars
     outer_cap, capped = max(4 * cap, math.ceil(headroom * busiest)), min(count(cap, step), riders)
     if rank is not None and abs(rank - capped) * step <= _CLEAR_SCALES - _DOUBT_SCALES:
         # The rank that the cap was aimed at is a second estimate. A larger difference means that many riders are tied.

@@ -52,3 +52,8 @@ def test_choosing_takes_a_small_part_of_epsilon_unless_riders_are_few(riders, ep
     bounds = choose_bounds(histogram(np.full(riders, 3)), None, 400, Meter(epsilon, seed=3))
     assert Fraction(4, 100) <= bounds.epsilon / epsilon <= Fraction(21 if riders * epsilon > 1000 else 38, 100)
     assert np.isfinite(bounds.uncounted) == (riders * epsilon >= 200)
+
+
+def test_many_visitors_do_not_push_the_cap_far_under_the_regulars():
+    sizes = np.repeat([1, 60], [20_000, 2000])
+    assert choose_bounds(histogram(sizes), None, 4000, Meter(1, seed=0)).cap >= 5
