@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -21,11 +21,13 @@ TRIP_PERIODS = {
     "singapore": ("2017-09-11", "2017-09-12", "2017-09-13"),
     "guadalajara": ("2016-03-01", "2016-04-01", "2016-05-01"),
 }
+CROWDS = (200, 350, 500), (300, 400, 1500)  # people, in alternate runs
+LARGEST = 0.1  # of the rows
 
 
 @dataclass(frozen=True)
 class Period:
-    """`truth` has `place`, `hour` and `amount`, and for trips `destination`."""
+    """`truth` has `place`, `hour` and `amount`, and for trips `destination` and `planted`."""
 
     release: Callable[..., core.Release]
     truth: pd.DataFrame
@@ -39,7 +41,19 @@ def madison(data: Path) -> Iterator[Period]:
         yield Period(partial(core.privatize_stop_counts, stops, field, id_field="StopID", days=days), truth, 1)
 
 
-def trips(name: str, as_counts: bool, data: Path) -> Iterator[Period]:
+def with_crowds(taps: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Each crowd is visitors who ride from one ordinary stop to another in one hour."""
+    rng, ranked = np.random.default_rng(seed), taps["tap_on_stop"].value_counts().index
+    sizes = CROWDS[seed % len(CROWDS)]
+    ends = rng.choice(ranked[len(ranked) // 4 : len(ranked) // 2], (2, len(sizes)), replace=False)
+    times = taps["tap_on_time"].min().normalize() + pd.to_timedelta(rng.integers(7, 23, len(sizes)), "h")
+    crowds = pd.DataFrame({"tap_on_stop": ends[0], "tap_off_stop": ends[1], "tap_on_time": times, "planted": 1})
+    added = crowds.loc[crowds.index.repeat(sizes)].assign(card_id=[f"visitor {i}" for i in range(sum(sizes))])
+    return pd.concat([taps, added], ignore_index=True)
+
+
+def trips(name: str, as_counts: bool, data: Path, crowds: int | None = None) -> Iterator[Period]:
+    """`crowds` is the seed by which some are planted in the later period."""
     if name == "singapore":
         taps, stops = data / "taps/singapore_trips.csv", gpd.read_file(data / "taps/singapore_stops.gpkg")
     else:
@@ -51,9 +65,11 @@ def trips(name: str, as_counts: bool, data: Path) -> Iterator[Period]:
     taps["tap_on_time"] = pd.to_datetime(taps["tap_on_time"]) + pd.Timedelta(hours=8 * (name == "singapore"))
     taps = taps[taps["tap_on_stop"].isin(stops["stop_id"]) & taps["tap_off_stop"].isin(stops["stop_id"])]
     for start, end in zip(TRIP_PERIODS[name], TRIP_PERIODS[name][1:], strict=False):
-        own = taps[taps["tap_on_time"].between(start, end, inclusive="left")]
+        own = taps[taps["tap_on_time"].between(start, end, inclusive="left")].assign(planted=0)
+        if crowds is not None and end == TRIP_PERIODS[name][-1]:
+            own = with_crowds(own, crowds)
         ends = {"place": own["tap_on_stop"], "destination": own["tap_off_stop"]}
-        truth = pd.DataFrame({**ends, "hour": own["tap_on_time"].dt.hour, "amount": 1})
+        truth = pd.DataFrame({**ends, "hour": own["tap_on_time"].dt.hour, "amount": 1, "planted": own["planted"]})
         if as_counts:
             counts = stops.assign(boardings=stops["stop_id"].map(own["tap_on_stop"].value_counts()).fillna(0))
             release = partial(core.privatize_stop_counts, counts, "boardings", id_field="stop_id")
@@ -88,6 +104,11 @@ SETS = {
     "guadalajara_trips": partial(trips, "guadalajara", False),
     "san_francisco": san_francisco,
 }
+NAMES = [*SETS, "singapore_crowds", "guadalajara_crowds"]
+
+
+def periods_of(name: str, data: Path, seed: int) -> list[Period]:
+    return list(SETS[name](data) if name in SETS else trips(name.removesuffix("_crowds"), False, data, seed))
 
 
 def grid(release: core.Release, across: int, rng: np.random.Generator) -> gpd.GeoDataFrame:
@@ -155,26 +176,39 @@ def trial(periods: list[Period], seed: int) -> Iterator[pd.DataFrame]:
         now, before = true_sums([own, earlier], [second, first], zones, hours, real if flows else None)
         change, marked = now - before, real["verdict"] != "no clear change"
         large = (np.abs(change) >= 0.25 * before) & (now + before >= np.median((now + before)[now + before > 0]))
+        crowds = replace(second, truth=second.truth.assign(amount=second.truth.get("planted", 0)))
+        planted = true_sums([own, earlier], [crowds, first], zones, hours, real if flows else None)[0] > 0
+        sums, measured, used = real["noisy_count"], real["margin95"].notna(), (now > 0) | (real["noisy_count"] > 0)
+        held = ((sums - now).abs() <= real["margin95"]).where(measured)
+        followed = ((real["change"] - change).abs() <= real["change_margin95"]).where(real["change_margin95"].notna())
         scores = {
-            "sum within margin": (real["noisy_count"] - now).abs() <= real["margin95"],
-            "change within margin": (real["change"] - change).abs() <= real["change_margin95"],
+            "with a margin": measured * sums / sums[used].mean(),  # its mean is their share of the whole
+            "held": held,
+            "largest true": held.where(now >= np.quantile(now[used], 1 - LARGEST)),
+            "largest published": held.where(sums >= sums[used].quantile(1 - LARGEST)),
+            "crowds": held.where(planted),
+            "change held": followed,
+            "change at crowds": followed.where(planted),
             "marked": marked,
             "wrong way": (np.sign(real["change"]) != np.sign(change)).where(marked),
             "large changes found": (marked & (np.sign(real["change"]) == np.sign(change))).where(large),
         }
-        yield pd.DataFrame(scores)[(now > 0) | (real["noisy_count"] > 0)].astype(float).assign(rows=name)
+        yield pd.DataFrame(scores)[used].astype(float).assign(rows=name)
         null = null[(null["noisy_count"] > 0) | (null["earlier"] > 0)]
         yield pd.DataFrame({"marked, same data": 1.0 * (null["verdict"] != "no clear change"), "rows": name})
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SETS))
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(NAMES))
     parser.add_argument("--data", type=Path, default=Path(__file__).resolve().parents[2] / "shared/data")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    for set_name in arguments.names or SETS:
-        two = list(SETS[set_name](arguments.data))
-        rows = pd.concat(part for run in range(arguments.runs) for part in trial(two, arguments.seed + run))
-        print(f"\n{set_name}\n{rows.groupby('rows', sort=False).mean().round(3).to_string()}", flush=True)
+    for set_name in arguments.names or NAMES:
+        seeds = range(arguments.seed, arguments.seed + arguments.runs)
+        rows = pd.concat(part for seed in seeds for part in trial(periods_of(set_name, arguments.data, seed), seed))
+        print(
+            f"\n{set_name}\n{rows.groupby('rows', sort=False).mean().dropna(axis=1, how='all').round(2).to_string()}",
+            flush=True,
+        )

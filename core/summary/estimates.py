@@ -1,12 +1,14 @@
 """What a release says of every place, the withheld ones too, and how far any sum of them may be from the truth."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
 from ..estimate.shrinkage import MARGIN_PER_SD
+from ..estimate.tuning import TRUSTED_SDS
 from ..estimate.updating import TINY
 from ..publishing.schema import Measure, Ratio
 from ..views.sum_error import SumError
@@ -84,12 +86,11 @@ class ByBand:
 class Estimates:
     """One measure. Each array by place has a last row for unknown places. Means per day are totals here.
 
-    `groups` labels the places of each area or street. The variances are the release's own, or NaN where it has none.
+    `groups` labels the places of each area or street. Their variances are the release's own, or NaN where it has none.
     """
 
     measure: Measure
     counts: np.ndarray
-    place_variances: np.ndarray
     total_variance: float
     groups: np.ndarray
     group_variances: np.ndarray
@@ -157,19 +158,27 @@ class Estimates:
         published = self._as_published(shares, places)
         variances, changing = np.where(np.isnan(published), variances, published), np.fmin(published, changing)
         if self.incomplete:
-            values = np.where(sizes > MARGIN_PER_SD * np.sqrt(variances), values, np.nan)
+            values = np.where(sizes > TRUSTED_SDS * np.sqrt(variances), values, np.nan)
         return Sums(values[:, None], variances[:, None], changing[:, None])
 
     def _variances(
         self, error: SumError, shares: sparse.csr_matrix, sums: np.ndarray, places: np.ndarray
     ) -> np.ndarray:
         cut = tuning.CUT_UNEVENNESS * (shares - shares.multiply(shares)) @ self.counts**2
-        cut = cut + (self.pools.variances(shares) if self.pools else 0)
+        cut = cut + (self.pools.variances(shares) if self.pools else 0) + shares @ self._beyond_model
         # A zone that holds nearly everything is the total, less the little that is outside it.
         others = len(self.counts) - places
         rest = (error.variance(np.maximum(self.counts.sum() - sums, 0), others) + cut) * (others > 0)
         nearly_all = (np.sqrt(self.total_variance) + np.sqrt(rest)) ** 2
         return np.where(others > 0, np.minimum(error.variance(sums, places) + cut, nearly_all), nearly_all)
+
+    @cached_property
+    def _beyond_model(self) -> np.ndarray:
+        """A group whose own variance is more than the error model gives it shares the excess among its places."""
+        members, counts = indicator(self.groups, len(self.group_variances)), np.maximum(self.counts, 0)
+        sums = members @ counts
+        modelled = SumError(**self.measure.error).variance(sums, members.getnnz(axis=1))
+        return counts * (members.T @ (np.fmax(self.group_variances - modelled, 0) / (sums + TINY)))
 
     def _as_published(self, shares: sparse.csr_matrix, places: np.ndarray) -> np.ndarray:
         """The release's own variance of each zone that is exactly one of its groups, and NaN for the others."""

@@ -35,7 +35,7 @@ def estimates_of(release: PublishedRelease, name: str, timed: bool) -> dict[str,
 def _estimates(release: PublishedRelease, measure: Measure, name: str, timed: bool) -> Estimates:
     error, size = SumError(**measure.error), len(release.places)
     groups, group_sums, group_variances = _groups(release, measure)
-    counts, variances = _places(release, measure)
+    counts = _places(release, measure)
     total, total_variance = _total(release, measure)
     pools, by_band = None, None
 
@@ -55,16 +55,14 @@ def _estimates(release: PublishedRelease, measure: Measure, name: str, timed: bo
         counts = np.zeros(size + 1)  # the release has left this measure blank
     if total_variance is None:
         total_variance = float(error.variance(counts.sum(), size))
-    return Estimates(
-        measure, counts, np.append(variances, np.nan), total_variance, groups, group_variances, pools, by_band
-    )
+    return Estimates(measure, counts, total_variance, groups, group_variances, pools, by_band)
 
 
-def _places(release: PublishedRelease, measure: Measure) -> tuple[np.ndarray, np.ndarray]:
-    """The published count of each place and its variance, or NaN."""
+def _places(release: PublishedRelease, measure: Measure) -> np.ndarray:
+    """The published count of each place, or NaN."""
     table = release.layers[release.schema.places].table
     rows = np.arange(len(table)) if release.schema.id_figure else release.rows_of(table.iloc[:, 0])
-    return np.bincount(rows, _numbers(table[measure.column])) * measure.days, _variances(table, measure, rows)
+    return np.bincount(rows, _numbers(table[measure.column])) * measure.days
 
 
 def _groups(release: PublishedRelease, measure: Measure) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -74,13 +72,10 @@ def _groups(release: PublishedRelease, measure: Measure) -> tuple[np.ndarray, np
         return np.full(len(release.places) + 1, -1, np.int64), np.zeros(0), np.zeros(0)
     table, whole = release.layers[release.schema.groups[0]].table, result_field(measure.prefix, "area_total")
     sums = _numbers(groups.layer.table[whole if whole in table else measure.column]) * measure.days
-    return np.append(groups.of_place, -1), sums, _variances(table, measure, pd.factorize(table.iloc[:, 0])[0])
-
-
-def _variances(table: pd.DataFrame, measure: Measure, labels: np.ndarray) -> np.ndarray:
-    """For each label of the rows. One that is split into several rows has no variance of its whole."""
-    margins = _numbers(table[measure.margin]) if measure.margin in table else np.full(len(table), np.nan)
-    return np.where(np.bincount(labels) == 1, np.bincount(labels, _variance(margins * measure.days)), np.nan)
+    rows = pd.factorize(table.iloc[:, 0])[0]
+    variances = np.bincount(rows, _variance(_numbers(table[measure.margin]) * measure.days))
+    # A group that is split by time has no variance of its whole.
+    return np.append(groups.of_place, -1), sums, np.where(np.bincount(rows) == 1, variances, np.nan)
 
 
 def _total(release: PublishedRelease, measure: Measure) -> tuple[float | None, float | None]:

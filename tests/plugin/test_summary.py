@@ -1,6 +1,7 @@
 """Summarize a release and SAME_AS, through files and dialogs."""
 
 import json
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -169,3 +170,22 @@ def test_a_release_that_its_own_ledger_marks_as_never_published_is_not_summarize
     run("manageledger", NEVER_PUBLISHED="1", **ledger)
     with pytest.raises(QgsProcessingException, match="marked as never published"):
         run("summarizerelease", INPUT=trial["OUTPUT"], OUTPUT=tmp_path / "sums.gpkg")
+
+
+def test_stored_releases_are_summarized_and_repeated(tmp_path):
+    counts, trips = (shutil.copy(Path(__file__).parents[1] / f"formats/release-{n}.gpkg", tmp_path) for n in (1, 2))
+    assert run("summarizerelease", INPUT=trips)["TOTAL"] == pytest.approx(52, abs=2)
+    with pytest.raises(QgsProcessingException, match="OUTPUT_TOTALS"):  # only its main layer was stored
+        run("summarizerelease", INPUT=counts)
+    rows(counts)[["stop_id"]].assign(n=[500, 300, 100]).to_csv(tmp_path / "next.csv", index=False)
+    given = {"INPUT": tmp_path / "next.csv", "COUNT_FIELDS": "n", "COMPLETE_LIST": True, "SAME_AS": counts}
+    later = run("privatizestopcounts", **given, OUTPUT=tmp_path / "next.gpkg")
+    assert rows(later["OUTPUT"])["noisy_count"].tolist() == [500, 300, 100]  # its ε of 1,000 was taken over
+
+
+def test_modelled_sums_are_drawn_and_named_in_the_legend(city, tmp_path):
+    release = run("privatizetraffic", **examples(city)["privatizetraffic"], OUTPUT=tmp_path / "traffic.gpkg")["OUTPUT"]
+    output = run("summarizerelease", INPUT=release, TIME_BAND=60, OUTPUT=tmp_path / "summary.gpkg")["OUTPUT"]
+    table = rows(output)
+    assert (table["basis"] == "modelled").equals(table["margin95"].isna())
+    assert "Sums with no margin are only modelled" in legend(reopen(output))
