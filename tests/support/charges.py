@@ -24,15 +24,15 @@ def cloaking(layout="", start=None, end=None):
     return Charge("cloak", units.none("cells"), None, Clock().period(start, end)[1], layout=layout)
 
 
-def stream(feed, step, path, *, epsilon=Fraction(1), minutes=120, reach=0, zone=None, rng=None):
+def stream(feed, step, path, *, epsilon=Fraction(1), minutes=120, carry_over=0, zone=None, rng=None):
     """It spends evenly or, given `rng`, at random. Times are in minutes."""
     period = Clock(zone).period("1970-01-01", np.datetime64(minutes, "m").item())[1]
-    each = epsilon / (-(-path // step) + 1 + reach)
+    each = epsilon / (-(-path // step) + 1 + carry_over)
     debits = tuple(
         Debit(t, t + step * MINUTE, each * (int(rng.integers(1, 9)) if rng else 1))
         for t in range(period.start, period.end, step * MINUTE)
     )
-    windows = Windows(feed, step * MINUTE, reach, debits=debits)
+    windows = Windows(feed, step * MINUTE, carry_over, debits=debits)
     return Charge("test", units.path(path * MINUTE, "a path"), epsilon, period, windows)
 
 

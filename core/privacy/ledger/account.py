@@ -163,7 +163,7 @@ def same_feed(one: Charge, other: Charge) -> bool:
 def _span(charge: Charge) -> tuple[float, float]:
     """The time that it bears on."""
     windows = charge.windows
-    return charge.period.first - (windows.reach * windows.step if windows else 0), charge.period.last
+    return charge.period.first - (windows.carry_over * windows.step if windows else 0), charge.period.last
 
 
 def _margins(period: Period, length: int) -> tuple[float, float]:

@@ -24,13 +24,13 @@ class Windows:
     """The part of a charge that is spent tick by tick. The meter fills in the debits.
 
     `feed` is the same for runs that publish the same cells. A unit costs the debits of the ticks that it touches,
-    and of `reach` more. A `live` feed never releases a tick twice, and is never refused on its content.
+    and of `carry_over` more. A `live` feed never releases a tick twice, and is never refused on its content.
     With `mid_tick`, the charge's own path may begin inside a tick, and so pays for that tick twice.
     """
 
     feed: str
     step: int
-    reach: int = 0
+    carry_over: int = 0
     live: bool = False
     debits: tuple[Debit, ...] = ()
     mid_tick: bool = False
@@ -97,8 +97,8 @@ class Charge:
         if self.windows is None:
             return 1
         if self.windows.mid_tick:
-            return math.ceil(self.unit.size / self.windows.step) + 2 + self.windows.reach
-        return math.ceil(Fraction(self.unit.extent, self.windows.step)) + self.windows.reach
+            return math.ceil(self.unit.size / self.windows.step) + 2 + self.windows.carry_over
+        return math.ceil(Fraction(self.unit.extent, self.windows.step)) + self.windows.carry_over
 
     def with_step(self, step: int) -> "Charge":
         """The same charge over ticks of another length."""

@@ -34,7 +34,7 @@ def to_body(charge: Charge) -> dict[str, Any]:
         and {
             "feed": windows.feed,
             "step": windows.step,
-            "reach": windows.reach,
+            "reach": windows.carry_over,
             "live": windows.live,
             "mid_tick": windows.mid_tick,
             "debits": _pack(windows),

@@ -157,7 +157,7 @@ def spans_of(unit: Unit, charge: Charge) -> Iterator[Span]:
     if windows is None or not pays_by_tick(unit, charge):
         yield *_beginnings(unit, charge.period.first - unit.extent, charge.period.last), whole_loss(unit, charge)
         return
-    lead, swap = unit.extent + windows.reach * windows.step, unit.kind != charge.unit.kind
+    lead, swap = unit.extent + windows.carry_over * windows.step, unit.kind != charge.unit.kind
     for start, end, epsilon in windows.debits:
         yield *_beginnings(unit, start - lead, end), 2 * epsilon if swap else epsilon
         if unit.kind == "path" and (cut := _beginnings(unit, start - windows.mid_tick, end))[0] < cut[1]:

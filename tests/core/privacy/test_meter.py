@@ -56,7 +56,7 @@ def test_a_stream_is_charged_what_each_tick_paid():
 
 
 def test_a_whole_period_measured_at_once_costs_each_path_its_epsilon():
-    meter = Meter.for_release(stream("a", 1, 30, reach=1), Ledger())
+    meter = Meter.for_release(stream("a", 1, 30, carry_over=1), Ledger())
     meter.counts("a", ZEROS, 32, Fraction(1))
     receipt = meter.record()
     assert (receipt.totals.period, {debit.epsilon for debit in receipt.charge.windows.debits}) == (1, {Fraction(1, 32)})

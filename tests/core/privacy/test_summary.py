@@ -67,7 +67,7 @@ def history(rng):
 
     feeds = [
         {"feed": name, "step": rng.choice([1, 2, 5]), "unit": rng.choice(paths + [units.BOARDING] * counts)}
-        | {"zoned": rng.choice(clocks), "reach": rng.randrange(3), "spend": spend}
+        | {"zoned": rng.choice(clocks), "carry_over": rng.randrange(3), "spend": spend}
         for name in "abc"
     ]
     ends, earlier = [rng.randrange(-30, 30) for _ in feeds], []

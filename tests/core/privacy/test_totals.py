@@ -61,7 +61,7 @@ def test_a_path_total_is_the_worst_over_every_instant_that_it_can_begin():
     rng = np.random.default_rng(0)
     for trial in range(20):
         ledger, steps = Ledger(None, str(trial)), rng.integers(1, 7, 3).tolist()
-        feeds = [stream(str(n), step, 12, rng=rng, reach=n % 2, minutes=60) for n, step in enumerate(steps)]
+        feeds = [stream(str(n), step, 12, rng=rng, carry_over=n % 2, minutes=60) for n, step in enumerate(steps)]
         printed = [total(feed, ledger) for feed in feeds][-1]
         own, losses = feeds[-1].unit, []
         for begin in range(own.step - own.extent, 60 * MINUTE, own.step):
@@ -69,7 +69,7 @@ def test_a_path_total_is_the_worst_over_every_instant_that_it_can_begin():
                 debit
                 for feed in feeds
                 for debit in feed.windows.debits
-                if begin < debit.end and debit.start < begin + own.extent + feed.windows.reach * feed.windows.step
+                if begin < debit.end and debit.start < begin + own.extent + feed.windows.carry_over * feed.windows.step
             ]
             losses.append(sum(debit.epsilon * (2 if debit.start < begin else 1) for debit in touched))
         assert printed == max(losses)

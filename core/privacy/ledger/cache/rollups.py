@@ -156,8 +156,8 @@ def _within(edges: Sequence[float], start: int, end: int) -> Sequence[float]:
 
 def _margins(unit: Unit, charge: Charge) -> tuple[int, int]:
     """A unit that pays for a tick begins less than this before and after the tick does."""
-    step, reach = (charge.windows.step, charge.windows.reach) if charge.windows else (0, 0)
-    return unit.extent + reach * step, step + unit.step
+    step, carry_over = (charge.windows.step, charge.windows.carry_over) if charge.windows else (0, 0)
+    return unit.extent + carry_over * step, step + unit.step
 
 
 def _between(charge: Charge, *times: int) -> Charge:
