@@ -10,7 +10,15 @@ from ..report.model import Chart, Diagnostics, Fact, Section, Series
 from .layers import Views
 from .settings import Settings
 
-_MOST_DOTS = 1500
+_MOST_DOTS, _LARGEST = 1500, 200
+_COLUMNS = (
+    "Layer",
+    "Rows",
+    "With a margin",
+    "Mean error (%)",
+    "Within the margin (%)",
+    f"Of the {_LARGEST} largest (%)",
+)
 
 
 def true_minutes(settings: Settings, paths: Paths, shown: Views) -> dict[str, np.ndarray]:
@@ -40,8 +48,9 @@ def diagnostics(settings: Settings, paths: Paths, shown: Views, log: list[str]) 
         errors = (table["vehicle_minutes"] - true[key]).abs()
         relative = errors / np.maximum(np.maximum(table["vehicle_minutes"], true[key]), 1e-9)
         held = (errors <= table["margin95"])[table["margin95"].notna()]
-        rows.append((name, len(table), len(held), 100 * relative.mean(), 100 * held.mean()))
-    accuracy = pd.DataFrame(rows, columns=["Layer", "Rows", "With a margin", "Mean error (%)", "Within the margin (%)"])
+        largest = held[pd.Series(true[key], table.index)[held.index].nlargest(_LARGEST).index]
+        rows.append((name, len(table), len(held), 100 * relative.mean(), 100 * held.mean(), 100 * largest.mean()))
+    accuracy = pd.DataFrame(rows, columns=list(_COLUMNS))
     shares = {key: float(true[key].sum() / max(total, 1e-9)) for key in ("output", "areas")}
     sections = [Section("Accuracy", table=accuracy)]
     if len(true["output"]):

@@ -66,7 +66,7 @@ def _streets(model: Model, network: Network, segments: Layer, name_field: str | 
     layer = street_layer(segments, rows, chosen)
     table = layer.table.assign(street_id=grouping.street_ids, **_road_figures(model, network, grouping.streets))
     if name_field:
-        table["name"] = segments.table[name_field].groupby(rows).first().loc[chosen].array
+        table["name"] = segments.table[name_field].groupby(rows).first().reindex(chosen).array
     return replace(layer, table=table)
 
 
