@@ -55,9 +55,14 @@ class Calendar:
         totals = np.array([trips[self.running(day)].sum() for day in days])
         return int(days[totals.argmax()]) if totals.any() else None
 
-    def span(self) -> str:
+    def limits(self) -> tuple[int, int]:
+        """The first day and the last that the feed covers. The last comes before the first if there are none."""
         days = np.concatenate([self._first, self._last, self._change_day[self._added]])
-        return f"from {date_text(days.min())} to {date_text(days.max())}" if len(days) else "on no date"
+        return (int(days.min()), int(days.max())) if len(days) else (1, 0)
+
+    def span(self) -> str:
+        first, last = self.limits()
+        return f"from {date_text(first)} to {date_text(last)}" if first <= last else "on no date"
 
 
 def day_of(date: Moment | None) -> int | None:

@@ -21,12 +21,16 @@ _ON_DEMAND_FIELDS = ("location_id", "location_group_id", "start_pickup_drop_off_
 
 
 class Calls(NamedTuple):
-    """In order of trip, then of call. `time` is in seconds; `boards` is false where nobody can get on."""
+    """In order of trip, then of call. `time` is in seconds; `boards` is false where nobody can get on.
+
+    `sequence` is the call's stop_sequence.
+    """
 
     trip: np.ndarray
     stop: np.ndarray
     time: np.ndarray
     boards: np.ndarray
+    sequence: np.ndarray
 
     def take(self, rows: np.ndarray) -> "Calls":
         return Calls(*(column[rows] for column in self))
@@ -77,11 +81,11 @@ def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex,
         key, columns = key[rows], [column[rows] for column in columns]
     progress(1)
     stop, departure, arrival, boards, distance, fixed = columns
-    trip = (key >> 32).astype(np.int32)
+    trip, number = (key >> 32).astype(np.int32), key.astype(np.uint32)
     boards &= ~np.roll(changes(trip), -1)  # nobody boards at the end
     if not fixed.all():
-        trip, stop, departure, arrival, boards, distance = (column[fixed] for column in (trip, *columns[:-1]))
-    return Calls(trip, stop, _filled(trip, departure, arrival, distance), boards)
+        trip, number, stop, departure, arrival, boards, distance = (c[fixed] for c in (trip, number, *columns[:-1]))
+    return Calls(trip, stop, _filled(trip, departure, arrival, distance), boards, number)
 
 
 def _filled(trip: np.ndarray, departure: np.ndarray, arrival: np.ndarray, distance: np.ndarray) -> np.ndarray:

@@ -139,7 +139,8 @@ class Observed:
         )
         termini = np.where(ends[starts], "", stops.id_texts[stop[starts]] + " to " + stops.id_texts[stop[ends]])
         trips, usable = self._with_routes(trips, termini, log)
-        return trips, Calls(trip, stop, rows["time"].to_numpy(np.int32), starts | ~ends).take(usable[trip])
+        calls = Calls(trip, stop, rows["time"].to_numpy(np.int32), starts | ~ends, np.zeros(len(trip), np.uint8))
+        return trips, calls.take(usable[trip])
 
     def _with_routes(self, trips: pd.DataFrame, termini: np.ndarray, log: list[str]) -> tuple[pd.DataFrame, np.ndarray]:
         """The trips with their routes, and which of them count. A pattern or the two ends stand for a missing route."""

@@ -12,7 +12,7 @@ from ..progress import Progress
 from ..reading.clock import Clock
 from ..reading.ids import IdIndex, plain_ids, unique_ids
 from .calendar import Calendar, date_text
-from .calls import expand, read_calls, read_frequencies
+from .calls import Calls, expand, read_calls, read_frequencies
 from .feed import Feed, FeedSource, read_texts
 from .stops import Stops
 from .timetable import Timetable, assemble
@@ -61,6 +61,11 @@ class Schedule:
 
     def timetable(self, days: Iterable[int] | None, log: list[str], progress: Progress) -> Timetable:
         """The departures of every trip that runs on any of these days. None stands for all days."""
+        trips, calls = self.calls(days, log, progress.part(0, 0.8))
+        return assemble(self.stops, trips, calls, log, progress.part(0.8, 1))
+
+    def calls(self, days: Iterable[int] | None, log: list[str], progress: Progress) -> tuple[pd.DataFrame, Calls]:
+        """Those trips' calls, and the row of trips.txt for each trip number in them."""
         log.extend(self._undated)
         wanted = ~self.calendar.unlisted()[self.trips["service"]] & (days is None)
         for day in days or ():
@@ -69,7 +74,7 @@ class Schedule:
         limits.FREQUENCY_TRIPS.check(frequencies["runs"].sum())
         trips, stops = IdIndex(self._trip_ids), self.stops.index()
         with self.feed.table("stop_times") as table:
-            calls = read_calls(table, trips, wanted, stops, progress.part(0, 0.8))
+            calls = read_calls(table, trips, wanted, stops, progress)
             stops.refuse_if_mostly_unknown("stop_id")
             if trips.unknown > trips.seen / 2:
                 raise InputError("most values of 'trip_id' are not in trips.txt. Check for lost leading zeros.")
@@ -80,7 +85,7 @@ class Schedule:
             log.append(f"{left_out:,} stop times were left out: they have no known trip, stop or time.")
             calls = calls.take(usable)
         calls, copied = expand(calls, frequencies, len(self.trips))
-        return assemble(self.stops, self.trips.iloc[copied], calls, log, progress.part(0.8, 1))
+        return self.trips.iloc[copied], calls
 
     def route_names(self) -> dict[str, str]:
         if "routes" not in self.feed:

@@ -29,7 +29,19 @@ class Timetable:
     trip: np.ndarray
 
 
-def assemble(stops: Stops, trips: pd.DataFrame, calls: Calls, log: list[str], progress: Progress) -> Timetable:
+@dataclass(frozen=True)
+class Paths:
+    """The distinct orders of stops that trips follow. The few paths settle the lines of all those trips."""
+
+    lines: pd.DataFrame  # route_id, direction_id
+    trips: pd.DataFrame  # line, path, and the columns that were given
+    stops: list[np.ndarray]
+    line: np.ndarray
+    calls: Calls  # its trip numbers are rows of `trips`
+    position: np.ndarray  # of each call in its path
+
+
+def find_paths(stops: Stops, trips: pd.DataFrame, calls: Calls, log: list[str]) -> Paths:
     """`trips` has `route_id` and `direction_id` ("" if unknown), and a row for each trip number in `calls`."""
     calls = _without_repeats(calls)
     first = np.flatnonzero(changes(calls.trip))
@@ -40,39 +52,39 @@ def assemble(stops: Stops, trips: pd.DataFrame, calls: Calls, log: list[str], pr
     mixed = pd.util.hash_array(position << 32 | calls.stop, categorize=False)
     path = pd.factorize(np.add.reduceat(mixed, first) + kind.astype(np.uint64))[0]
     del mixed
-    progress(0.2)
 
-    # The few distinct paths settle lines and series for all the trips that follow them.
     example = np.unique(path, return_index=True)[1]
-    path_sizes = sizes[example]
-    path_first = np.cumsum(path_sizes) - path_sizes
-    path_stops = calls.stop[ranges(first[example], path_sizes)]
-    paths = np.split(path_stops, path_first[1:]) if len(example) else []
+    paths = [
+        calls.stop[start : start + size].copy() for start, size in zip(first[example], sizes[example], strict=True)
+    ]
     named = trips.iloc[example][["route_id", "direction_id"]].reset_index(drop=True)
     _infer_directions(named, paths, np.bincount(path), stops, log)
     grouped = named.groupby(["route_id", "direction_id"])
-    line = grouped.ngroup().to_numpy()
+    line, lines = grouped.ngroup().to_numpy(), grouped.size().index.to_frame(index=False).astype(object)
+    calls = calls._replace(trip=np.repeat(np.arange(len(first), dtype=np.int32), sizes))
+    return Paths(lines, trips.assign(line=line[path], path=path), paths, line, calls, position)
+
+
+def assemble(stops: Stops, trips: pd.DataFrame, calls: Calls, log: list[str], progress: Progress) -> Timetable:
+    """Takes what `find_paths` does."""
+    paths = find_paths(stops, trips, calls, log)
+    calls, sizes = paths.calls, np.array([len(path) for path in paths.stops], np.int64)
+    path_stops = np.concatenate([calls.stop[:0], *paths.stops])
+    progress(0.2)
     # With no direction to go by, a station's platforms may face opposite ways, so each stays apart.
-    directed = np.repeat(named["direction_id"].to_numpy(object) != "", path_sizes)
+    directed = np.repeat(paths.lines["direction_id"].to_numpy(object)[paths.line] != "", sizes)
     stations = np.where(directed, stops.stations()[path_stops], path_stops)
-    path_series, series_line = _series(line, path_sizes, stations, path_stops)
+    path_series, series_line = _series(paths.line, sizes, stations, path_stops)
     progress(0.4)
 
-    trip = np.repeat(np.arange(len(first), dtype=np.int32), sizes)
-    series = path_series[path_first[path][trip] + position]
+    series = path_series[(np.cumsum(sizes) - sizes)[paths.trips["path"].to_numpy()][calls.trip] + paths.position]
     rows = np.flatnonzero(calls.boards)
     key = series[rows].astype(np.int64) << 32 | calls.time[rows]
     progress(0.5)
     rows = rows[np.argsort(key)]
     progress(0.9)
-    return Timetable(
-        stops,
-        grouped.size().index.to_frame(index=False).astype(object),
-        trips.assign(line=line[path], path=path),
-        paths,
-        series_line,
-        *(column[rows] for column in (series, calls.time, calls.stop, trip)),
-    )
+    departures = (column[rows] for column in (series, calls.time, calls.stop, calls.trip))
+    return Timetable(stops, paths.lines, paths.trips, paths.stops, series_line, *departures)
 
 
 def _without_repeats(calls: Calls) -> Calls:
