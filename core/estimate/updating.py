@@ -62,7 +62,11 @@ def whole_if_certain(estimates: np.ndarray, noisy: np.ndarray, sd: float | np.nd
 
 
 def update_in_steps(
-    expected: np.ndarray, noisy: np.ndarray, noise: float, per_count: float, steps: Iterable[tuple[np.ndarray, float]]
+    expected: np.ndarray,
+    noisy: np.ndarray,
+    noise: float | np.ndarray,
+    per_count: float,
+    steps: Iterable[tuple[np.ndarray, float]],
 ) -> tuple[np.ndarray, float]:
     """Updates the sums under each labelling in turn, from coarse to fine. A step is (labels, usual spread).
 
@@ -75,7 +79,8 @@ def update_in_steps(
             continue
         done.append(labels)
         sums = np.bincount(labels, values) + TINY
-        found = update(sums, np.bincount(labels, noisy), noise * np.bincount(labels) + TINY, per_count, usual_spread)
+        of_sums = np.bincount(labels, noise) if isinstance(noise, np.ndarray) else noise * np.bincount(labels)
+        found = update(sums, np.bincount(labels, noisy), of_sums + TINY, per_count, usual_spread)
         values, largest = values * (found.mean / sums)[labels], max(largest, found.spread)
     return values, largest
 

@@ -17,7 +17,7 @@ from ..progress import SILENT, Progress
 from .batches import Batches
 from .capping import SHARES, Bounds, allowances, choose_bounds, deal, histogram
 from .dominance import Contributions
-from .lookups import AMOUNT_STEPS, Amount, Batch, Lookup, owners, tally
+from .lookups import AMOUNT_STEPS, Amount, Batch, Lookup, tally
 from .measurement import Measurement
 from .meter import Meter, add_noise
 from .sparse import passing_cells, quiet_threshold

@@ -14,15 +14,15 @@ from ..progress import Progress
 from ..publishing.tracking import refuse_used_places_only
 from ..reading.clock import Clock
 from ..reading.columns import StopIds, Times
+from ..reading.count_column import Counts
 from ..reading.faults import refuse_rows
 from ..reading.ids import texts
-from ..reading.left_out import LeftOut
 from ..reading.numbers import counts as read_counts
 from ..reading.place_list import Places, listed, read_places
 from ..reading.places import read_layer
-from ..reading.records import Column, RecordReader
+from ..reading.records import RecordReader
 from ..reading.stand_in import refuse_stand_in
-from ..reading.standards import fare_actions, group_size_field, has_visits, second_door_field
+from ..reading.standards import fare_actions, has_visits
 from ..reading.table import Table, field_list, fold
 from ..reading.tap_kinds import Exits
 from ..result import Layer
@@ -91,32 +91,6 @@ def read_true_counts(source: CountSource, clock: Clock, period: Period, progress
     return true
 
 
-class _Counts(Column):
-    """One count field. NULL counts as 0. In TIDES, a tap with no `num_riders` is one rider.
-
-    A bad value is left out if it is one part of a sum, and refused if it is a stop's whole count.
-    """
-
-    def __init__(self, table: Table, name: str, picked: list[str], *, summed: bool) -> None:
-        second = second_door_field(table, name)
-        self.fields = self.numeric = [name, second] if second and second not in picked else [name]
-        self._table, self._blank = table, float(name == group_size_field(table))
-        self._summed, self._missing = summed, 0
-
-    def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
-        rows, faults = left_out.usable.copy(), left_out.faults if self._summed else None
-        first, *others = (read_counts(chunk[name][rows], self._table.decimal, faults=faults) for name in self.fields)
-        self._missing += int(np.count_nonzero(np.isnan(first) & left_out.usable[rows]))
-        values = np.zeros(len(chunk))
-        values[rows] = sum(map(np.nan_to_num, others), np.nan_to_num(first, nan=self._blank))
-        return values
-
-    def log(self) -> list[str]:
-        name, *others = self.fields
-        missing = [f"{self._missing:,} NULL values of {name!r} count as {self._blank:g}."] * bool(self._missing)
-        return missing + [f"{other!r} was added to {name!r}: TIDES counts each door apart." for other in others]
-
-
 def _onto_list(
     source: CountSource, stop_list: Table, public: list[str], times: Times | None, progress: Progress, *, summed: bool
 ) -> TrueCounts:
@@ -124,7 +98,7 @@ def _onto_list(
     id_field = _id_field(source)
     refuse_stand_in(table, stop_list, "STOPS", private_fields=fields, id_field=id_field)
     stops = read_places(stop_list, source.stop_id_field or id_field, public)
-    counts = {f"count {name}": _Counts(table, name, fields, summed=summed) for name in fields}
+    counts = {f"count {name}": Counts(table, name, fields, summed=summed) for name in fields}
     columns = {"exit": Exits.of_standard(table), "time": times, "stop": StopIds(table, id_field, stops), **counts}
     reader = RecordReader(table, columns, noun="rows")
     sums, parts = np.zeros((len(stops), len(fields)), np.int64), np.zeros(len(stops), np.int64)
