@@ -55,6 +55,7 @@ class Public:
     figures: dict[str, Any]
     algorithm: str = ""  # its id in QGIS, where the release can be summarized or repeated
     settings: dict[str, Any] = field(default_factory=dict)  # what `same_as` takes over
+    files: dict[str, bytes] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,10 @@ class Release:
     @property
     def figures(self) -> dict[str, Any]:
         return self.public.figures
+
+    @property
+    def files(self) -> dict[str, bytes]:
+        return self.public.files
 
     @property
     def output(self) -> pd.DataFrame:

@@ -32,7 +32,8 @@ def headlines(tables: Sequence[Table]) -> list[Headline]:
         return []
     found, row = [], totals.rows.iloc[0]
     for field, name in fields.items():
-        margin = row[field.replace("noisy_count", "margin95") if "noisy_count" in field else "margin95"]
+        own = field.replace("noisy_count", "margin95") if "noisy_count" in field else f"{field}_margin95"
+        margin = row[own if own in row else "margin95"]
         label = f"{_what(totals, name)}, {'daily mean' if totals.mean_note(field) else 'whole system'}"
         found.append(Headline(label, words(row[field]), "" if pd.isna(margin) else f"± {max(margin, 1):,.0f}"))
     return found
@@ -55,6 +56,12 @@ def profile(tables: Sequence[Table]) -> Section | None:
         bars = Series("All stops", list(fields.values()), totals.rows[list(fields)].iloc[0].to_numpy(float), "bars")
         return Section("Each count, for the whole system", chart=Chart("Count", "Total", [bars]))
     return None
+
+
+def further_charts(tables: Sequence[Table]) -> list[Section]:
+    """Those that are special to the kind of release, the most telling first."""
+    main = _table(tables, "output")
+    return main.kind.charts(main.rows) if main and main.kind.charts else []
 
 
 def choose_maps(spatial: Mapping[str, Table]) -> tuple[list[Table], Table | None]:

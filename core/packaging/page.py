@@ -7,7 +7,7 @@ from pathlib import Path
 from ..report.page import details, document, opening, section_html
 from .contents import ABOUT_FORMATS, DESCRIPTOR, DOCUMENTS, PAGE, Contents, Map
 from .dictionary import HEADINGS, dictionary, row_count
-from .overview import headlines, profile
+from .overview import further_charts, headlines, profile
 from .tables import FORMATS, Table
 
 _STYLE = Path(__file__).parents[2] / "resources" / "package.css"
@@ -20,6 +20,10 @@ def page(contents: Contents, folder: Path) -> str:
     parts = {
         "Maps": "".join(map(_map, contents.maps)),
         "Profile": section_html(over_time) if over_time else "",
+        "Charts": "".join(
+            f"<details{' open' * (not number)}><summary>{escape(chart.title)}</summary>{section_html(chart)}</details>"
+            for number, chart in enumerate(further_charts(tables))
+        ),
         "Downloads": _downloads(contents, folder),
         "Data dictionary": "".join(map(_dictionary, tables)),
         "Privacy statement": details(statement.summary, statement.facts, statement.all_sections()),

@@ -1,11 +1,14 @@
 """The kinds of release. Each describes itself in the file `kind.py` of its own folder, and has one line here."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib import import_module
 from typing import NamedTuple
 
+import pandas as pd
+
 from ..errors import InputError
+from ..report.parts import Section
 from .schema import Schema
 
 # By the algorithm's id: the kind's folder, and its name in that folder's `kind.py`.
@@ -66,6 +69,7 @@ class Kind:
     other_counts: Mapping[str, str] = field(default_factory=dict)  # figures that are no `noisy_count`, and their units
     levels: bool = False  # a count stands at each moment of its row, and is no sum over the row's time
     profiles: tuple[Profile, ...] = ()  # the first that has rows by time is charted
+    charts: Callable[[pd.DataFrame], list[Section]] | None = None  # further ones for a package, from "output"
     ground: tuple[str, ...] = ("output",)  # the first that has shapes lies under the layer of each map
     first_map: str = "output"
     public_texts: tuple[str, ...] = ()  # its own text parameters that the public manifest may hold

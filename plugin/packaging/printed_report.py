@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ...core.packaging.contents import ABOUT_FORMATS, Contents, Map, short_id
 from ...core.packaging.dictionary import HEADINGS, dictionary, row_count
-from ...core.packaging.overview import Headline, headlines, profile
+from ...core.packaging.overview import Headline, further_charts, headlines, profile
 from ...core.packaging.tables import FORMATS, Table
 from ...core.report.charts import svg_file
 from ...core.report.model import Section, Statement
@@ -36,6 +36,7 @@ from .pdf import (
 _LONG_LABEL, _SYMBOL_WIDTH = 36, 31
 _MAP_HEIGHT, _LEAST_LEGEND = 405, 170
 _MOST_ROWS_KEPT_TOGETHER = 9
+_MOST_CHARTS = 12  # the page has them all
 _DICTIONARY_WIDTHS = (170, 86, WIDTH - 256)
 
 
@@ -51,6 +52,7 @@ def write_report(contents: Contents, path: Path) -> None:
         _headlines(headlines(tables)),
         *(_section(over_time) if over_time else []),
         *(_map(shown, large=bool(over_time) and not number) for number, shown in enumerate(contents.maps)),
+        *(block for chart in further_charts(tables)[:_MOST_CHARTS] for block in _section(chart)),
         _part("Files and data dictionary"),
         replace(text(ABOUT_FORMATS, 12, gap=8), keep_with_next=True),
         *(block for table in tables for block in _dictionary(table)),

@@ -12,7 +12,7 @@ from qgis.core import QgsProcessingAlgorithm
 from ...core.publishing.kinds import ALGORITHMS, kind_of
 from ...core.report.model import Statement
 from ...core.report.stored import store
-from ...core.result import Analysis, Layer, Result
+from ...core.result import Layer, Result
 from ..checksums import checksum_of_values
 from ..inputs import Inputs
 from ..manifest import Column, Location, Manifest, StatementText
@@ -79,7 +79,7 @@ def content_of(result: Result, algorithm: QgsProcessingAlgorithm, settings: dict
         statement_text(statement) if statement else None,
         settings,
         lambda: result.private.diagnostics().to_html(),
-        result.files if isinstance(result, Analysis) else {},
+        result.files,
     )
 
 
