@@ -15,8 +15,10 @@ from ..core.reading.clock import Clock
 from ..core.reading.header import position_of
 from ..core.reading.squares import Extent
 from ..core.reading.table import Table, as_table
+from .reading.releases import WrittenRelease
 from .reading.sources import Source
 from .reading.values import crs_text, is_null
+from .series import remembered
 
 _READ_ELSEWHERE = (
     "INPUT",
@@ -38,6 +40,7 @@ class Inputs:
         """A worker thread passes the `sources` of the Inputs that were made in the main thread."""
         self.algorithm, self.parameters, self.context = algorithm, parameters, context
         self._tables: dict[str, Table] = {}
+        self._checked_releases: set[str] = set()
         self.sources = sources or {
             d.name(): Source(d.name(), self.raw(d.name()), context, is_release=d.type() == "vector")
             for d in algorithm.parameterDefinitions()
@@ -57,7 +60,7 @@ class Inputs:
         if kind == "source":
             return self._table(name)
         if kind == "vector":
-            return self.sources[name].release()
+            return self._release(name)
         if kind == "field":
             return self._field(definition, self._as("String", name))
         if kind == "number":
@@ -122,7 +125,8 @@ class Inputs:
                     "places, so choose a layer that is public already."
                 )
             has_formats = name in ("INPUT", "OBSERVED") and self.wants("DECIMAL_MARK")
-            table = self._tables[name] = self.sources[name].open(self["ENCODING"] if has_formats else None)
+            live = name == "INPUT" and self.wants("STATE")
+            table = self._tables[name] = self.sources[name].open(self["ENCODING"] if has_formats else None, live=live)
             if has_formats:
                 as_table(table, decimal_mark=self["DECIMAL_MARK"])
             table.expect(self._named_fields(name))
@@ -135,6 +139,14 @@ class Inputs:
                 }
                 table.coordinates = replace(table.coordinates, **{k: v for k, v in picked.items() if v})
         return self._tables[name]
+
+    def _release(self, name: str) -> WrittenRelease:
+        """Nothing is made from a release that the ledger in which it was recorded marks as never published."""
+        release = self.sources[name].release()
+        if name not in self._checked_releases:
+            Ledger((remembered(release) or {}).get("LEDGER")).entries_of(release.facts, name)
+            self._checked_releases.add(name)
+        return release
 
     def _named_fields(self, source: str) -> list[str]:
         fields = [d for d in self.algorithm.parameterDefinitions() if d.type() == "field" and self.wants(d.name())]

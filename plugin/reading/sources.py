@@ -63,9 +63,9 @@ class Source:
             self._layer = Snapshot(layer, value, context)
             self.file = file_of(self._layer.provider, self._layer.uri)
 
-    def open(self, encoding: str | None = None) -> Table:
-        """`encoding` takes the place of a text file's or a shapefile's own."""
-        table = self._table(encoding)
+    def open(self, encoding: str | None = None, *, live: bool = False) -> Table:
+        """`encoding` takes the place of a text file's or a shapefile's own. `live` is for a batch of a live feed."""
+        table = self._table(encoding, live)
         if self._check == Qgis.InvalidGeometryCheck.NoCheck or not table.has_geometry or table.has_only_points:
             return table
         self._validity = ValidGeometry(table.name, refuse=self._check == Qgis.InvalidGeometryCheck.AbortOnInvalid)
@@ -93,28 +93,29 @@ class Source:
         skipped = len(self._validity.skipped) if self._validity else 0
         return [f"{self._name}: {skipped:,} features were skipped for their invalid geometry."] * bool(skipped)
 
-    def _table(self, encoding: str | None) -> Table:
+    def _table(self, encoding: str | None, live: bool) -> Table:
         if self._plain_path:
             return open_path(self._plain_path, Dialect(encoding))
         if self._layer:
-            table = _layer_table(self._layer, encoding)
+            table = _layer_table(self._layer, encoding, live)
             if self.file and self.file.suffix.lower() == ".gz" and not isinstance(table, CsvTable):
                 _refuse_if_cut_off(self.file)
             table.row_key = self._layer.row_key
             return table
-        if self._text and (found := self._text_table(self._text, encoding)):
+        if self._text and (found := self._text_table(self._text, encoding, live)):
             return found
         advice = _NOT_GEOJSON if str(self._value).lower().endswith(".json") else ""
         raise InputError(f"{self._name}: {self._value} is not a layer that QGIS can load.{advice}")
 
-    def _text_table(self, text: TextLayer, encoding: str | None) -> Table | None:
+    def _text_table(self, text: TextLayer, encoding: str | None, live: bool) -> Table | None:
         """QGIS would read the whole file to load the layer, so it is loaded only where nothing else will do."""
         if not text.subset and (table := text.table(text.crs, encoding)):
             return table
+        _refuse_if_live(live)
         layer = text.load()
         if layer.isValid() and text.subset.strip() and not layer.subsetString():
             raise InputError(f"{self._name}: QGIS cannot use the filter {text.subset}")
-        return _layer_table(Snapshot(layer, None, self._context), encoding) if layer.isValid() else None
+        return _layer_table(Snapshot(layer, None, self._context), encoding, live) if layer.isValid() else None
 
 
 def _release_of(name: str, value: Any, context: QgsProcessingContext) -> WrittenRelease | Exception | None:
@@ -159,15 +160,25 @@ def _geometry_check(value: Any, context: QgsProcessingContext) -> Qgis.InvalidGe
     return value.geometryCheck if is_own else context.invalidGeometryCheck()
 
 
-def _layer_table(layer: Snapshot, encoding: str | None) -> Table:
+def _refuse_if_live(live: bool) -> None:
+    """Where QGIS parses text, a broken line either loses other rows or stops the run. No row may do so to a feed."""
+    if live:
+        raise InputError(
+            "A live feed cannot read a text layer that QGIS parses itself, such as one with a filter, a selection or "
+            "WKT shapes: one broken line could lose the rows after it. Give the path of the file as INPUT, or use a "
+            "GeoPackage or a database."
+        )
+
+
+def _layer_table(layer: Snapshot, encoding: str | None, live: bool) -> Table:
     """In bulk where that is true to the layer. A filter is passed on only to the engine that QGIS passes it to."""
     table: Table | None = None
     is_as_stored = not layer.has_edits and layer.stored_fields == layer.fields.names()
     is_part = layer.selection is not None or bool(layer.expression)
     if layer.provider == "delimitedtext":
-        table = _as_text(layer, encoding, is_as_stored=is_as_stored, is_part=is_part or bool(layer.subset))
+        table = _as_text(layer, encoding, live, is_as_stored=is_as_stored, is_part=is_part or bool(layer.subset))
     elif layer.provider == "ogr":
-        table = _through_gdal(layer, encoding, is_as_stored=is_as_stored, is_part=is_part)
+        table = _through_gdal(layer, encoding, live, is_as_stored=is_as_stored, is_part=is_part)
     elif layer.provider == "postgres" and is_as_stored and not is_part:
         table = database if (database := PostgisTable(layer)).is_usable() else None
     if table is None:
@@ -175,17 +186,20 @@ def _layer_table(layer: Snapshot, encoding: str | None) -> Table:
     return table if layer.limit is None else Subset(table, [], layer.limit)
 
 
-def _as_text(layer: Snapshot, encoding: str | None, *, is_as_stored: bool, is_part: bool) -> Table | None:
+def _as_text(layer: Snapshot, encoding: str | None, live: bool, *, is_as_stored: bool, is_part: bool) -> Table | None:
     text = TextLayer(layer.uri)
     table = text.table(layer.crs, encoding) if is_as_stored else None
     if table and not is_part:
         return table
+    _refuse_if_live(live)
     if text.check() and isinstance(table, CsvTable):
         return Subset(table, [Picked(feature_ids(layer), table)])
     return None
 
 
-def _through_gdal(layer: Snapshot, encoding: str | None, *, is_as_stored: bool, is_part: bool) -> Table | None:
+def _through_gdal(
+    layer: Snapshot, encoding: str | None, live: bool, *, is_as_stored: bool, is_part: bool
+) -> Table | None:
     parts = QgsProviderRegistry.instance().decodeUri("ogr", layer.uri)
     path, member = file_of("ogr", layer.uri), (parts.get("vsiSuffix") or "").lstrip("/") or None
     if path is None:
@@ -202,6 +216,7 @@ def _through_gdal(layer: Snapshot, encoding: str | None, *, is_as_stored: bool, 
         if is_folder or (suffix in TEXT and not layer.has_geometry):
             return open_path(path, dialect, member=member)
     if layer.storage == "CSV":
+        _refuse_if_live(live)
         file = path / f"{key}.csv" if path.is_dir() and key else path
         unfiltered = QgsProviderRegistry.instance().encodeUri("ogr", parts | {"subset": ""})
         check_for_gdal(open_path(file, dialect, member=member), unfiltered)

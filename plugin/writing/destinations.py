@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from qgis.core import (
     QgsDataSourceUri,
@@ -20,10 +20,12 @@ from qgis.core import (
 )
 
 from ...core.errors import InputError
-from ..inputs import Inputs
 from ..layers import uri_of
 from ..manifest import is_geopackage
 from .formats import SUFFIXES
+
+if TYPE_CHECKING:
+    from ..inputs import Inputs
 
 _PROVIDER = re.compile(r"(\w{3,}):(?://)?(.*)", re.DOTALL)
 _RESERVED_TABLES = ("gpkg", "sqlite_", "rtree_", "layer_styles")

@@ -47,6 +47,15 @@ def test_an_export_in_which_nobody_reported_is_a_batch_of_a_live_feed(stream, tm
     assert "No usable fix" in log
 
 
+def test_a_live_feed_takes_no_text_that_one_broken_line_could_stop(stream, tmp_path):
+    (tmp_path / "batch.csv").write_text("vehicle_id,timestamp,lon,lat\n1,2026-03-02T08:00:30,-30,0\n", encoding="utf-8")
+    layer = f"delimitedtext://{(tmp_path / 'batch.csv').as_uri()}?type=csv&xField=lon&yField=lat&crs=EPSG:4326"
+    values = {"STATE": tmp_path / "feed.npz", "END": "2026-03-02T08:02"}
+    with pytest.raises(QgsProcessingException, match="Give the path of the file"):
+        stream(8, INPUT=f"{layer}&subset=lon<0", **values)
+    assert reopen(stream(8, INPUT=layer, **values)["OUTPUT"]).isValid()
+
+
 def test_a_layer_that_is_not_a_release_cannot_be_started_from(stream, city):
     with pytest.raises(QgsProcessingException, match="EARLIER is"):
         stream(8, EARLIER=city["OUTPUT_POSITIONS"])

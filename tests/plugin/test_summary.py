@@ -162,14 +162,23 @@ def test_a_packaged_summary_says_what_it_counts_and_repeats_its_legend(months, t
     assert "All n: " in page
 
 
-def test_a_release_that_its_own_ledger_marks_as_never_published_is_not_summarized(months, tmp_path):
+@pytest.mark.parametrize(
+    ("algorithm", "output"),
+    [
+        ("summarizerelease", "b.gpkg"),
+        ("writerelease", "b.csv"),
+        ("packagerelease", "b"),
+        ("writeapprovalmemo", "b.html"),
+    ],
+)
+def test_nothing_is_made_from_a_release_that_is_marked_as_never_published(months, tmp_path, algorithm, output):
     ledger = {"LEDGER": tmp_path / "team.sqlite"}
     trial = run(
         "privatizestopcounts", INPUT=months / "january.csv", COUNT_FIELDS="n", OUTPUT=tmp_path / "a.gpkg", **ledger
     )
     run("manageledger", NEVER_PUBLISHED="1", **ledger)
     with pytest.raises(QgsProcessingException, match="marked as never published"):
-        run("summarizerelease", INPUT=trial["OUTPUT"], OUTPUT=tmp_path / "sums.gpkg")
+        run(algorithm, INPUT=trial["OUTPUT"], OUTPUT=tmp_path / output)
 
 
 def test_stored_releases_are_summarized_and_repeated(tmp_path):

@@ -18,7 +18,9 @@ def estimate(values=TABLE, total_variance=1000.0, **more):
 def test_whole_rows_add_their_variances_unless_the_total_says_more():
     found = estimate().by_slot(np.array([0, 0, 1]), 2, np.zeros(2, np.int64))
     assert [*found.values, *found.variances] == pytest.approx([80, 20, 8, 7])
-    assert estimate(total_variance=0.5).by_slot(np.array([0, 0, -1]), 1, np.zeros(2, np.int64)).variances == pytest.approx([7.5])
+    assert estimate(total_variance=0.5).by_slot(
+        np.array([0, 0, -1]), 1, np.zeros(2, np.int64)
+    ).variances == pytest.approx([7.5])
 
 
 def test_a_measured_cell_has_the_variance_of_its_measurement():
