@@ -63,6 +63,34 @@ class Amount:
         shares = np.clip(np.nan_to_num(batch.columns[self.column] / self.most), 0, 1)
         return np.asarray(np.round(shares * AMOUNT_STEPS), np.int64)
 
+    def parts(self, batch: Batch) -> list[np.ndarray]:
+        return [self.steps(batch)]
+
+
+@dataclass(frozen=True)
+class Corners:
+    """Gives a count and the sums of several amounts for the noise of one table.
+
+    A record is divided between none and the most of each amount, so that its parts add up to one record.
+    """
+
+    amounts: Sequence[Amount]
+    most = 1.0
+
+    @property
+    def worth(self) -> np.ndarray:
+        """[amount, part]: what a whole record in each part adds to each sum."""
+        parts = np.arange(2 ** len(self.amounts))
+        return np.array([amount.most * (parts >> bit & 1) for bit, amount in enumerate(self.amounts)], float)
+
+    def parts(self, batch: Batch) -> list[np.ndarray]:
+        """Whole numbers that are not negative, and add up to AMOUNT_STEPS for each record."""
+        parts = [np.array(AMOUNT_STEPS, np.int64)]
+        for steps in (amount.steps(batch) for amount in self.amounts):
+            high = [(part * steps + AMOUNT_STEPS // 2) // AMOUNT_STEPS for part in parts]
+            parts = [part - taken for part, taken in zip(parts, high, strict=True)] + high
+        return parts
+
 
 def along(axes: Sequence[Axis]) -> tuple[Lookup, np.ndarray]:
     """The look-up of a table with these axes, and the numbers of its cells in its shape."""

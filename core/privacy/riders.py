@@ -17,7 +17,7 @@ from ..progress import SILENT, Progress
 from .batches import Batches
 from .capping import SHARES, Bounds, allowances, choose_bounds, deal, histogram
 from .dominance import Contributions
-from .lookups import AMOUNT_STEPS, Amount, Batch, Lookup, tally
+from .lookups import AMOUNT_STEPS, Amount, Batch, Corners, Lookup, tally
 from .measurement import Measurement
 from .meter import Meter, add_noise
 from .sparse import passing_cells, quiet_threshold
@@ -43,9 +43,12 @@ class Dealt:
         dealt = (deal(each, batch.sizes, batch.keys, salt).astype(np.uint8) for each in allowances(batch.sizes, bounds))
         return cls(batch.sizes, batch.keys, batch.columns, *dealt)
 
-    def table(self, lookups: Sequence[Lookup], cells: int, amount: Amount | None) -> np.ndarray:
-        weights = [shares * amount.steps(self) if amount else shares for shares in (self.kept, self.overflow)]
-        return np.sum([tally(self, lookup, cells, *weights) for lookup in lookups], axis=0)
+    def table(self, lookups: Sequence[Lookup], cells: int, amount: Amount | Corners | None) -> np.ndarray:
+        weights = [self.kept, self.overflow]
+        if amount:
+            parts = amount.parts(self)
+            weights = [shares * part for shares in weights for part in parts]
+        return np.sum([tally(self, lookup, cells, *weights) for lookup in lookups], axis=0).reshape(2, -1)
 
     def contributions(self, lookups: Sequence[Lookup], cells: int) -> Contributions:
         """Of whole people. Its first cell is for the trips that are in none."""
@@ -117,10 +120,12 @@ class Riders:
         blocking: Blocking | None = None,
         progress: Progress = SILENT,
         *,
-        amount: Amount | None = None,
+        amount: Amount | Corners | None = None,
         dominance: float = 0,
     ) -> Measurement:
         """Every cell's kept trips, or their sum of an `amount`, and the overflow of each block.
+
+        With `Corners`, the table has all the cells once for each part.
 
         With several look-ups a trip is divided equally between its cells, such as those of its two ends.
         With no `blocking`, all cells are one block. With a `dominance`, the largest contribution to each count is split
@@ -139,7 +144,7 @@ class Riders:
             kept = add_noise(sums[0], trip * cap, epsilon, noise).times(step)
         if outer_cap == cap:
             return kept
-        blocks = blocking(kept.values, kept.scale * outer_cap / cap) if blocking else np.zeros(cells, np.int64)
+        blocks = blocking(kept.values, kept.scale * outer_cap / cap) if blocking else np.zeros_like(sums[1])
         overflow = add_noise(np.bincount(blocks, sums[1]).astype(np.int64), trip * outer_cap, epsilon, noise)
         return replace(kept, overflow=overflow.times(step), blocks=blocks)
 
