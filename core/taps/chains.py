@@ -54,8 +54,7 @@ def infer(taps: Taps, routes: Routes | None = None) -> Ends:
     order = in_order(taps)
     rider, time, day, at = taps.rider[order], taps.time[order], taps.day[order], as_complex(taps.xy)[order]
     route = taps.route[order] if routes and taps.route is not None else np.full(len(order), NO_ROUTE)
-    leads = starts(rider, day, route) | (np.diff(time, prepend=0) > _TOGETHER)
-    leads |= ~(np.abs(at - np.roll(at, 1)) < _SAME_PLACE)
+    leads = leaders(taps, order, route)
     rows, leader = order[leads], np.cumsum(leads) - 1
     rider, time, day, at, route = (values[leads] for values in (rider, time, day, at, route))
 
@@ -100,6 +99,13 @@ def in_order(taps: Taps) -> np.ndarray:
     at, goal = at[tied], middle[_following(new_day[first])][instant[tied]]
     order[tied] = order[tied[np.lexsort((at.imag, at.real, -np.abs(at - goal), instant[tied]))]]
     return order
+
+
+def leaders(taps: Taps, order: np.ndarray, route: np.ndarray) -> np.ndarray:
+    """For the taps in `order`, as `route` is: False where one only pays for a companion of the tap before it."""
+    near = np.abs(np.diff(as_complex(taps.xy)[order], prepend=0)) < _SAME_PLACE
+    soon = np.diff(taps.time[order], prepend=0) <= _TOGETHER
+    return np.asarray(starts(taps.rider[order], taps.day[order], route) | ~(near & soon))
 
 
 def _guesses(rider: np.ndarray, time: np.ndarray, day: np.ndarray, route: np.ndarray) -> list[np.ndarray]:

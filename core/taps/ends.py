@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -65,7 +66,7 @@ def trip_places(
             listed = read_places(stops, id_field, options.get("keep_fields", ()))
         places = read_zones(zones, options.get("zone_id_field"), listed) if zones else listed
         reach = float(positive("MAX_DISTANCE", options.get("max_distance") or _MAX_DISTANCE))
-        locate = None if origin_field else _snapping(listed, reach)
+        locate = None if origin_field else snapping(listed, reach)
         return TripPlaces(listed, squares_of_stops(listed, Grid(size)) if size else places, locate)
     if origin_field and zones and not size:
         named = read_zones(zones, options.get("zone_id_field") or _usual_id(zones, "zone", origin_field))
@@ -74,7 +75,7 @@ def trip_places(
         raise InputError("Give the public list of stops in STOPS. It must include those that nobody used.")
     polygons = read_zones(zones, options.get("zone_id_field")) if zones else None
     if polygons and not size:
-        return TripPlaces(polygons, polygons, _snapping(polygons, 0))
+        return TripPlaces(polygons, polygons, snapping(polygons, 0))
     if area := polygons or extent:
         squares, numbers = squares_over(area, Grid(size))
         return TripPlaces(squares, squares, _in_squares(Grid(size), numbers), extent)
@@ -92,7 +93,7 @@ def _usual_id(places: Table, noun: str, origin_field: str | None) -> str:
     raise InputError(f"Set {noun.upper()}_ID_FIELD: {places.name} has no field named {noun}_id.")
 
 
-def _snapping(places: Places, reach: float) -> Locate:
+def snapping(places: Places, reach: float) -> Locate:
     from ..geo.snapping import Snapper
 
     return Snapper(*geometry_of(places.layer), reach).cells
@@ -121,7 +122,11 @@ class Located(Column):
 
     noted = ("rows_at", "rows_on", "_placed", "_corners")
 
-    def __init__(self, positions: Positions, places: TripPlaces, locate: Locate, *, required: bool) -> None:
+    def __init__(
+        self, table: Table, places: TripPlaces, locate: Locate, *, required: bool, line_ends: bool = False
+    ) -> None:
+        positions = Positions(table, required=required, line_ends=line_ends)
+        self.positions = partial(Positions, table, required=False, line_ends=line_ends)  # for another column
         self._positions, self._places, self._locate, self._required = positions, places, locate, required
         self.fields, self.numeric = positions.fields, positions.numeric
         self._placed = 0
@@ -215,7 +220,7 @@ def end_columns(
             f"Set ORIGIN_FIELD, or ORIGIN_X_FIELD and ORIGIN_Y_FIELD: {table.name} has no geometry. If a field holds "
             "each trip's path, convert it to a field named WKT, with values such as LINESTRING (4.8 45.7, 4.9 45.8)."
         )
-    first = Located(Positions(at_start, required=not paired), places, places.locate, required=not paired)
+    first = Located(at_start, places, places.locate, required=not paired)
     if not (end or (wanted and not paired and not start and _has_lines(at_end))):
         return first, None
-    return first, Located(Positions(at_end, required=False, line_ends=True), places, places.locate, required=False)
+    return first, Located(at_end, places, places.locate, required=False, line_ends=True)

@@ -6,6 +6,7 @@ from typing import TypeAlias, TypedDict
 
 from ..checks import Number
 from ..errors import InputError
+from ..gtfs.feed import FeedSource
 from ..reading.ids import as_text
 from ..reading.squares import Extent
 from ..reading.table import Source
@@ -43,6 +44,14 @@ class TripOptions(TypedDict, total=False):
     exit_values: Values | None
     pair_field: str | None
     max_trip_minutes: Number | None
+    # Inferred destinations, journeys and travel times: see docs/destinations.md
+    infer_destinations: bool
+    gtfs: FeedSource | None
+    routes: Source | None
+    route_field: str | None
+    route_id_field: str | None
+    transfer_minutes: Number | None
+    end_time_field: str | None
     # Categories
     group_field: str | None
     group_values: Values | None

@@ -11,6 +11,7 @@ from ..errors import InputError
 from ..period import Period
 from ..privacy.batches import Batches
 from ..privacy.capping import histogram
+from ..privacy.rider_days import RiderDays
 from ..progress import Progress
 from ..reading.by_person import read_by_person
 from ..reading.columns import NO_PLACE, OUTSIDE_PERIOD
@@ -20,6 +21,7 @@ from ..reading.table import Table
 from .columns import UNLISTED_GROUP, Cards
 from .pairing import NO_EXIT, pair, pair_by_vehicle
 
+OfExit = Mapping[str, tuple[str, int]]  # for a column: the name of its value at the exit, and that value with no exit
 _SAMPLED = 32  # one trip in so many settles most places
 _SHARED_IDS = Reason("their id has several trips, and the unit is one trip")
 
@@ -35,6 +37,11 @@ class Batch:
     keys: np.ndarray
     columns: Columns
     pairing: "_PairingNotes | None" = None
+
+    def by_day(self) -> "Batch":
+        """With each day, or week, of a rider as a unit of its own."""
+        days = RiderDays.of(self)
+        return Batch(days.sizes, days.keys, dict(days.columns))
 
     def totals(self) -> np.ndarray:
         """Its trips, its riders, and its trips with no known destination."""
@@ -88,6 +95,7 @@ class Pairing:
     longest: int  # milliseconds from an entry to its exit
     period: Period
     mode_field: str | None  # an entry and its exit have the same value in it
+    of_exit: OfExit
 
 
 @dataclass(frozen=True)
@@ -99,6 +107,7 @@ class TripReader:
     pairing: Pairing | None
     from_times: Mapping[str, Callable[[np.ndarray], np.ndarray]]
     by_rider: bool
+    complete: bool = True  # no more destinations will be found
 
     def read(self, table: Table, columns: Mapping[str, Column | None], progress: Progress) -> Trips:
         """`columns` are those that `TripSource.read` names."""
@@ -114,7 +123,7 @@ class TripReader:
         warnings = reader.warnings
         if not trips:
             raise InputError(f"Every record of {table.name} is for 0 riders, so there is no trip to count.")
-        if lost:
+        if lost and self.complete:
             line = f"{lost:,} trips have no known destination. They count as boardings only."
             (warnings if lost > trips / 2 else log).append(line)
         return Trips(batches, log, warnings)
@@ -138,6 +147,8 @@ class TripReader:
         left_out.count_rows(Reason("they are exits with no entry before them"), numbers[alone])
         trips = {name: values[entries] for name, values in rows.items()}
         trips["destination"] = np.where(exits == NO_EXIT, NO_PLACE, rows["origin"][exits]).astype(rows["origin"].dtype)
+        for column, (name, missing) in pairing.of_exit.items():
+            trips[name] = np.where(exits == NO_EXIT, missing, rows[column][exits])
         faults = {
             OUTSIDE_PERIOD: ~pairing.period.holds(trips["time"]),
             Reason(f"they have no known {self.noun} to start from"): trips["origin"] == NO_PLACE,

@@ -22,7 +22,7 @@ from ..report.model import words
 from .columns import Cards, Groups, Parties, RowNumbers, TextHashes
 from .ends import Located, end_columns, trip_places
 from .options import NO_CARD_RULES, UNITS, TripOptions, value_list
-from .records import Pairing, TripReader, Trips
+from .records import OfExit, Pairing, TripReader, Trips
 
 _FIELD_OPTIONS = ("time_field", "destination_field", "tap_field", "group_field", "origin_x_field", "origin_y_field")
 _MAX_TRIP_MINUTES = 240
@@ -54,8 +54,8 @@ class TripSource:
     ) -> None:
         if unknown := set(options) - set(TripOptions.__annotations__):
             raise TypeError(f"privatize_trips() got an unexpected keyword argument {min(unknown)!r}")
-        self._table = table = as_table(taps)
-        self._options = options
+        self.table = table = as_table(taps)
+        self._options, self.person_field = options, person_field
         named = (options.get(name) for name in _FIELD_OPTIONS)
         table.expect([person_field, origin_field, *(str(name) for name in named if name)])
         self._unit = one_of("UNIT", options.get("unit", UNITS[0]), UNITS)
@@ -66,13 +66,13 @@ class TripSource:
                 "the release then hides one trip, not a rider."
             )
         self._kinds = _tap_kinds(table, options, wants_destinations)
-        self._paired = paired = bool(self._kinds and self._kinds.exits)
+        self.paired = paired = bool(self._kinds and self._kinds.exits)
         self.time_field = options.get("time_field") or (table.find("event_timestamp") if fare_actions(table) else None)
         if paired and not (person_field and self.time_field):
             raise InputError("Entries are paired with exits by card and time. Set PERSON_FIELD and TIME_FIELD.")
         if self._unit in units.DAYS_OF and not self.time_field:
             raise InputError(f"UNIT={self._unit} needs TIME_FIELD.")
-        if self._unit in units.DAYS_OF and paired and self._longest_trip >= _SHORTEST_DAY:
+        if self._unit in units.DAYS_OF and paired and self.longest_trip >= _SHORTEST_DAY:
             raise InputError(f"With UNIT={self._unit}, MAX_TRIP_MINUTES must be under {_SHORTEST_DAY:,}.")
 
         self._no_card_ids = value_list("NO_CARD_IDS", options.get("no_card_ids"))
@@ -99,10 +99,12 @@ class TripSource:
         tables = {name: as_table(source) for name, source in lists.items() if source is not None}
         for name, listing in tables.items():
             refuse_stand_in(table, listing, name, person_field=person_field, private_fields=[self.time_field])
-        found = trip_places(tables.get("STOPS", ready), stop_id_field, tables.get("ZONES"), options, origin_field)
+        self.found = found = trip_places(
+            tables.get("STOPS", ready), stop_id_field, tables.get("ZONES"), options, origin_field
+        )
         self.stops, self.places = found.stops, found.places
-        self._ends = end_columns(table, origin_field, found, options, paired=paired, wanted=wants_destinations)
-        self.has_destinations = paired or self._ends[1] is not None
+        self.ends = end_columns(table, origin_field, found, options, paired=paired, wanted=wants_destinations)
+        self.has_destinations = paired or self.ends[1] is not None
 
     def unit_in(self, clock: Clock) -> units.Unit:
         """For the charge and the statement."""
@@ -154,21 +156,21 @@ class TripSource:
             lines.append(f"Trips without a card{marked} {fate}.")
         if self.groups:
             lines.append("Trips of any other category than those listed are not counted.")
-        if self._paired:
+        if self.paired:
             lines.append(
-                f"A trip ends at the card's next tap, if that is an exit within {self._longest_trip:g} minutes. "
+                f"A trip ends at the card's next tap, if that is an exit within {self.longest_trip:g} minutes. "
                 "Otherwise it counts as a boarding only."
             )
             if not self.by_rider:
                 lines.append("An id with several trips is not counted.")
-            if vehicle_trip_field(self._table):
+            if vehicle_trip_field(self.table):
                 lines.append("An entry and an exit on the same trip of a vehicle are paired first.")
-        if group_size_field(self._table):
+        if group_size_field(self.table):
             lines.append("A tap that pays for several passengers counts as that many trips.")
         return lines
 
     @property
-    def _longest_trip(self) -> float:
+    def longest_trip(self) -> float:
         return float(positive("MAX_TRIP_MINUTES", self._options.get("max_trip_minutes") or _MAX_TRIP_MINUTES))
 
     def read(
@@ -180,15 +182,17 @@ class TripSource:
         *,
         dates_suffice: bool = False,
         more: Mapping[str, Column] | None = None,
+        of_exit: OfExit | None = None,
     ) -> Trips:
         """The true trips. `from_times` makes more columns, such as "band", from the instants at which they start.
 
-        Of `more` columns, a trip that is paired keeps the values of its entry.
+        Of `more` columns, a trip that is paired keeps the values of its entry. `of_exit` is for a caller that
+        goes on to complete the trips, and that says itself how many have no destination.
         """
-        table, times, pairing, mode = self._table, None, None, None
-        if self._paired:
+        table, times, pairing, mode = self.table, None, None, None
+        if self.paired:
             mode = self._options.get("pair_field") or table.find(*_MODE_FIELDS)
-            pairing = Pairing(round(60_000 * self._longest_trip), period, mode)
+            pairing = Pairing(round(60_000 * self.longest_trip), period, mode, of_exit or {})
         if self.time_field and (pairing or from_times or period.start is not None or period.end is not None):
             # A trip belongs to the period by its entry, so pairing needs the rows outside the period too.
             span = Period() if pairing else period
@@ -198,8 +202,8 @@ class TripSource:
             "exit": self._kinds,
             "person": self._cards,
             "time": times,
-            "origin": self._ends[0],
-            "destination": self._ends[1],
+            "origin": self.ends[0],
+            "destination": self.ends[1],
             "group": self._groups,
             "party": Parties(table, party) if party else None,
             "mode": TextHashes(table, mode) if mode else None,
@@ -207,7 +211,7 @@ class TripSource:
             "row": RowNumbers(table) if pairing else None,
             **(more or {}),
         }
-        reader = TripReader(self._cards, self.stops.noun, pairing, from_times, by_rider=self.by_rider)
+        reader = TripReader(self._cards, self.stops.noun, pairing, from_times, self.by_rider, complete=of_exit is None)
         trips = reader.read(table, columns, progress)
         if self.stops.noun != "cell" and self._ready is None:
             self._refuse_places_from_trips(trips)
@@ -219,8 +223,8 @@ class TripSource:
         sides = {"boardings": "origin"} | ({"alightings": "destination"} if self.has_destinations else {})
         ends = [[end] for end in sides.values()] + ([list(sides.values())] if self.has_destinations else [])
         riders = trips.batches.sum(lambda batch: np.array([batch.riders_at(some, size) for some in ends]))
-        rows_at = [column.rows_at for column in self._ends if column]
-        rows_on = [column.rows_on for column in self._ends if isinstance(column, Located)]
+        rows_at = [column.rows_at for column in self.ends if column]
+        rows_on = [column.rows_on for column in self.ends if isinstance(column, Located)]
         of_both = [np.sum(rows, axis=0) for rows in (rows_at, rows_on) if len(rows) > 1]
         refuse_used_places_only(stops.noun, parameter, [*riders, *rows_at, *rows_on, *of_both])
 

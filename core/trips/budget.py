@@ -40,23 +40,33 @@ class Budget:
 
 
 class Spender:
-    """Hands out the remaining ε by the weights of a budget."""
+    """Hands out the remaining ε by the weights of a budget. The share `held_back` of it is left for later tables."""
 
-    def __init__(self, budget: Budget, meter: Meter, cap: int) -> None:
+    def __init__(self, budget: Budget, meter: Meter, cap: int, held_back: Fraction = Fraction(0)) -> None:
         self.budget, self._meter, self._cap = budget, meter, cap
+        self._held_back = meter.remaining * held_back
+
+    @property
+    def remaining(self) -> Fraction:
+        return self._meter.remaining - self._held_back
 
     def scale(self, name: str) -> float:
         """Of the noise that a table would get."""
-        return float(self._cap / self.budget.epsilon(name, self._meter.remaining))
+        return float(self._cap / self.budget.epsilon(name, self.remaining))
 
     def drop(self, *names: str) -> None:
         self.budget = self.budget.without(*names)
 
     def take(self, name: str, promised: Fraction = Fraction(0)) -> Fraction:
         """`promised` is ε that has been taken, but not yet spent."""
-        epsilon = self.budget.epsilon(name, self._meter.remaining - promised)
+        epsilon = self.budget.epsilon(name, self.remaining - promised)
         self.drop(name)
         return epsilon
+
+
+def later_shares(request: Request) -> dict[str, Fraction]:
+    """Of the layers that are measured once the model is fitted."""
+    return {name: share for name, share in tuning.LATER_SHARES.items() if name in request.layers}
 
 
 def cells_for_cap(request: Request) -> int:
@@ -87,7 +97,7 @@ def split_budget(request: Request, kept: float, cap: int, *, by_slot: bool) -> B
         places=places,
         stops=tuning.STOPS_IN_ZONES,
         distances=float(np.clip(1 / (tuning.DISTANCE_NOISE * density * len(request.places)), *tuning.DISTANCES)),
-        flows=between(tuning.FLOWS),
+        flows=max(between(tuning.FLOWS), tuning.INFERRED_FLOWS * request.inferred),
         large_pairs=between(tuning.LARGE_PAIRS) if "od" in request.layers else tuning.OTHER_LARGE_PAIRS,
         flow_times=tuning.CORRIDOR_TIMES,
         pair_times=tuning.PAIR_TIMES,

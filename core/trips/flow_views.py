@@ -181,9 +181,10 @@ def _variances(
 
     Where the model has moved far from the measurement, either may be right.
     """
-    correction = model.correction
-    variances = noise * correction.factor**2 + correction.unevenness(trips) + correction.shared_variance(trips)
-    variances = np.maximum(variances, (trips - noisy * correction.factor) ** 2 / 2)
+    correction, factor = model.correction, model.correction.factor * model.spread
+    variances = noise * factor**2 + correction.unevenness(trips) + correction.shared_variance(trips)
+    variances = variances + (tuning.UNCHAINED_SPREAD * (1 - 1 / model.spread) * trips) ** 2
+    variances = np.maximum(variances, (trips - noisy * factor) ** 2 / 2)
     if pooled and measured.flows and measured.flows.pooled:
         variances = variances + (tuning.DIRECTION * trips) ** 2 + trips / 2
     return np.asarray(variances)

@@ -54,6 +54,19 @@ TRIPS = Kind(
         "corridors": LayerKind(
             "corridors", "Corridors", "Trips between groups of neighbouring places. A line does not show a route."
         ),
+        "transfers": LayerKind(
+            "transfers",
+            "Transfers",
+            "The main places at which riders change. A place with no row is withheld, which does not mean zero.",
+            {"noisy_count": "The number of journeys whose first transfer is here, with random noise."},
+        ),
+        "travel": LayerKind(
+            "travel",
+            "Travel times and distances",
+            "The mean minutes and kilometres of trips, by the area where they began, by corridor and by time, and the "
+            "share of trips in each class of time and distance. A figure that is too uncertain is blank.",
+            {"stop_ids": AREAS.fields["stop_ids"]},
+        ),
         "totals": TOTALS,
         "model": LayerKind(
             "model",
@@ -82,6 +95,15 @@ TRIPS = Kind(
         "destination_near": "The id of the busiest place in the group where the trips ended.",
         "origin_stop_ids": "The ids of the places where the trips began, as a JSON list.",
         "destination_stop_ids": "The ids of the places where the trips ended, as a JSON list.",
+        "travel_of": "What the row is for: all trips, an interval, a category, a corridor, an area or a class.",
+        "mean_minutes": "The mean time from the start of a trip to its end, with random noise.",
+        "minutes_margin95": f"The margin of the mean minutes. {MARGIN}",
+        "mean_km": "The mean straight distance from the start of a trip to its end, with random noise.",
+        "km_margin95": f"The margin of the mean kilometres. {MARGIN}",
+        "class_from": "The least minutes or kilometres of a trip in the class.",
+        "class_to": "Every trip in the class has fewer minutes or kilometres than this. The last class has no limit.",
+        "share": "The share of the trips that are in the class, from 0 to 1, with random noise.",
+        "share_margin95": f"The margin of the share. {MARGIN}",
     },
     counts="trips",
     profiles=(Profile("totals", rows=("total_of", "band")), Profile("output", "Published records")),

@@ -1,13 +1,15 @@
 """Asks for the noisy tables, one after another. Each request depends on the noisy answers before it, and on no more."""
 
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 
 import numpy as np
 
 from ..estimate.correction import Correction
 from ..estimate.estimate import OwnCells
+from ..estimate.means import apart, shares
 from ..estimate.totals import Total
-from ..estimate.updating import NEGLIGIBLE_SCALE
+from ..estimate.updating import NEGLIGIBLE_SCALE, TINY
 from ..privacy.batches import Batches
 from ..privacy.capping import CHOOSING, Bounds
 from ..privacy.crowds import LOOKING
@@ -16,9 +18,9 @@ from ..privacy.measurement import Measurement
 from ..privacy.meter import Meter
 from ..privacy.riders import Riders
 from ..progress import Progress
-from ..views.outlines import positions_in_metres
+from ..taps.legs import END_KIND, UNKNOWN
 from . import tuning
-from .budget import Spender, split_budget
+from .budget import Spender, later_shares, split_budget
 from .corridors import Corridors, CorridorTimes, choose_corridors, divisible, measure_corridor_times
 from .crowds import IN_CROWDED_PAIR, SetAside, set_crowds_aside, total_of
 from .flows import Flows, measure_flows, pairs_may_stand_out, supported_flow_districts
@@ -42,6 +44,7 @@ class Measured:
     crowds: SetAside
     pooled: bool
     places: list[PlaceCounts]
+    end_kinds: Measurement | None = None  # trips whose destination is recorded, inferred and unknown
     exits: np.ndarray | None = None  # by slot: the share of known destinations, where many are unknown
     stops: list[PlaceCounts] = field(default_factory=list)  # within zones
     large_table: Measurement | None = None
@@ -56,6 +59,14 @@ class Measured:
     def per_trip(self) -> float:
         """The variance of a cell for each of its trips."""
         return max(1.0, self.bounds.cap / tuning.REPEATS)
+
+    @property
+    def unchained(self) -> float:
+        """The share of the trips that are to be spread over the destinations. It is 0 if too few were chained."""
+        if self.end_kinds is None:
+            return 0.0
+        share = max(float(shares(self.end_kinds, self.correction()).values[UNKNOWN]), TINY)
+        return share if share <= tuning.UNKNOWN_SHARES[1] else 0.0
 
     def correction(self) -> Correction:
         """From the tables that hold every trip once, or all but those of crowds."""
@@ -74,11 +85,13 @@ class Measured:
 
 
 def measure(batches: Batches[Batch], riders: Riders, meter: Meter, request: Request, progress: Progress) -> Measured:
-    """Spends all that is left of the meter's ε."""
+    """Spends all that is left of the meter's ε, but for the `later_shares`."""
     cap, sizes = riders.bounds.cap, _measure_size(riders, request)
     kept = max(float(sizes[-1].values[0]), sizes[-1].scale) if sizes else 0.0
     crowds = set_crowds_aside(batches, riders, meter, request, kept)
-    spender = Spender(split_budget(request, kept, cap, by_slot=request.may_favour_slots), meter, cap)
+    end_kinds = _measure_end_kinds(riders, meter) if request.inferred else None
+    budget = split_budget(request, kept, cap, by_slot=request.may_favour_slots)
+    spender = Spender(budget, meter, cap, sum(later_shares(request).values(), Fraction(0)))
     if request.may_favour_slots and not slots_are_publishable(riders, request, kept, spender.scale("departures")):
         spender.budget = split_budget(request, kept, cap, by_slot=False)
     # Large pairs and corridors by slot take nothing from the places while they may turn out to be unsupported.
@@ -89,14 +102,20 @@ def measure(batches: Batches[Batch], riders: Riders, meter: Meter, request: Requ
 
     imbalance = None
     if request.destinations:
-        imbalance = measure_imbalance(riders, request, kept, for_places.epsilon("places", meter.remaining))
-    epsilon = for_places.epsilon("places", meter.remaining)
+        imbalance = measure_imbalance(riders, request, kept, for_places.epsilon("places", spender.remaining))
+    epsilon = for_places.epsilon("places", spender.remaining)
     spender.drop("places")
     places = measure_sides(riders, request, epsilon, imbalance, progress.part(0, 0.2))
-    measured = Measured(riders.bounds, sizes, crowds, imbalance is not None, places)
+    measured = Measured(riders.bounds, sizes, crowds, imbalance is not None, places, end_kinds)
     unknown = places[-1].mean[-1] / places[-1].mean.sum() if request.destinations else 0
-    if unknown > tuning.UNKNOWN_SHARES[len(request.slots.categories) < 2] and meter.remaining:
-        measured.exits = measure_exits(riders, request, min(request.epsilon * tuning.EXITS_SHARE, meter.remaining / 4))
+    if (
+        unknown > tuning.UNKNOWN_SHARES[len(request.slots.categories) < 2]
+        and spender.remaining
+        and not measured.unchained
+    ):
+        measured.exits = measure_exits(
+            riders, request, min(request.epsilon * tuning.EXITS_SHARE, spender.remaining / 4)
+        )
 
     if spender.budget.stops:
         _measure_stops(riders, request, measured, spender, progress.part(0.2, 0.3))
@@ -106,6 +125,11 @@ def measure(batches: Batches[Batch], riders: Riders, meter: Meter, request: Requ
     _measure_flows(riders, request, measured, spender, progress.part(0.3, 0.7))
     _measure_slots(riders, request, measured, spender, progress.part(0.7, 1))
     return measured
+
+
+def _measure_end_kinds(riders: Riders, meter: Meter) -> Measurement:
+    kinds, epsilon = Lookup(np.arange(3, dtype=np.int64), (END_KIND,)), meter.remaining * tuning.EXITS_SHARE
+    return riders.table("trips with an inferred destination", [kinds], 3, epsilon, apart)
 
 
 def _measure_size(riders: Riders, request: Request) -> list[Measurement]:
@@ -142,7 +166,7 @@ def _drop_unsupported(spender: Spender, request: Request, kept: float) -> bool:
 def _measure_stops(riders: Riders, request: Request, measured: Measured, spender: Spender, progress: Progress) -> None:
     """The stops within zones: a table for each side."""
     stops, part = request.stops, spender.take("stops") / len(request.sides)
-    xy = positions_in_metres(stops.layer)
+    xy = request.stop_xy
     for side in request.sides:
         name, lookups = f"{SIDES[side]} by stop", [Lookup(stops.of_stop, (side,))]
         measured.stops.append(measure_places(riders, request, name, lookups, xy, stops.tour, part, progress))

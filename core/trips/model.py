@@ -21,6 +21,7 @@ from .places import ByPlace, corrected
 from .profiles import Split, split_by_slot
 from .request import Request
 from .slot_weights import slot_weights
+from .unchained import spread_unchained
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,7 @@ class Model:
     own_pairs: Pairs | None = None
     pairs: Pairs | None = None
     rows: Rows | None = None
+    spread: float = 1.0  # the trips at known destinations for each one that was chained to them
 
     @property
     def weight(self) -> int:
@@ -80,24 +82,26 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
     if not request.destinations:
         return Model(correction, sides, _stops(measured, request, correction, sides))
 
+    spread = spread_unchained(places[1], measured, request)
     # From here on, only trips that may have a known destination count.
     exits = np.ones(slots, bool) if measured.exits is None else measured.exits > 0
     boardings, quotas, arriving = (
         boardings * exits,
         quotas * exits,
-        places[1].trips + crowds.sides[1].by_row(request.rows),
+        spread.alightings.trips + crowds.sides[1].by_row(request.rows),
     )
     arriving[-1] = max(arriving[-1] - (total - quotas.sum()), TINY)
     ends = [boardings.sum(axis=1), _whole(tour, arriving, int(quotas.sum()))]
-    own = _own_pairs(measured, places, ends)
+    own = _own_pairs(measured, places, ends, spread.by_origin)
     others = [end - taken for end, taken in zip(ends, own.ends(request.rows), strict=True)]
     flows = None
     if measured.flows:
         flows = other_flows(measured.flows, others, measured.large_pairs)
-    split = _arrivals(measured, request, correction, places[1], sides[0].estimate, flows, own, ends[1])
+    split = _arrivals(measured, request, correction, spread.alightings, sides[0].estimate, flows, own, ends[1])
     fitted = (crowds.sides[1].added_to(split.trips) + TINY) * exits
-    sides.append(_side(measured, 1, places[1], split, round_table(tour, fitted, ends[1], quotas), correction, ~exits))
-    model = Model(correction, sides, _stops(measured, request, correction, sides), own)
+    alightings = round_table(tour, fitted, ends[1], quotas)
+    sides.append(_side(measured, 1, spread.alightings, split, alightings, correction, ~exits))
+    model = Model(correction, sides, _stops(measured, request, correction, sides), own, spread=spread.factor)
     progress(0.2)
 
     if measured.flows and flows is not None:
@@ -200,11 +204,14 @@ def _rows(
     return split_pairs(pairs, boardings, weights, bundles, progress.part(0.3, 1))
 
 
-def _own_pairs(measured: Measured, places: list[ByPlace], whole: list[np.ndarray]) -> Pairs:
+def _own_pairs(measured: Measured, places: list[ByPlace], whole: list[np.ndarray], growth: np.ndarray) -> Pairs:
     """A large pair is corrected as its two ends are. The pairs of a place add up to no more than its count."""
     large = measured.large_pairs
     factors = [(side.trips / side.kept)[end] for side, end in zip(places, (large.rows, large.columns), strict=True)]
-    own = replace(large, values=large.values * np.sqrt(factors[0] * factors[1])) + measured.crowds.pairs
+    own = (
+        replace(large, values=large.values * np.sqrt(factors[0] * factors[1]) * growth[large.rows])
+        + measured.crowds.pairs
+    )
     values = np.round(own.values)
     for end, room in zip((own.rows, own.columns), whole, strict=True):
         values = np.floor(values * np.minimum(1, room / np.maximum(np.bincount(end, values, len(room)), 1))[end])

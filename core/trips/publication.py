@@ -1,10 +1,12 @@
 """Everything that a release publishes: views of the one model."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from ..progress import Progress
+from ..report.model import Fact
 from ..result import Layer
 from ..views.slots import Slots
 from .flow_views import CorridorView, FlowView, corridor_view, flow_view, model_layer
@@ -29,6 +31,10 @@ class Publication:
     corridors: CorridorView | None
     claims: list[SumClaim]
     layers: dict[str, Layer]
+    # For the statement, where riders were followed through their day
+    facts: Sequence[Fact] = ()
+    notes: Sequence[str] = ()
+    assumed_public: Sequence[str] = ()
 
 
 def publish(measured: Measured, request: Request, progress: Progress) -> Publication:

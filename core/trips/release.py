@@ -12,7 +12,7 @@ from ..errors import InputError
 from ..privacy.capping import LARGEST_CAP
 from ..privacy.digest import Digest, Fingerprints, table_fingerprint
 from ..privacy.ledger import Ledger
-from ..privacy.rider_days import DAY, RiderDays
+from ..privacy.rider_days import DAY
 from ..privacy.riders import Riders
 from ..progress import SILENT, Progress
 from ..publishing.published import TRIPS, AnyRelease
@@ -21,7 +21,9 @@ from ..reading.clock import Clock, Moment
 from ..reading.table import Source
 from ..result import Private, Release
 from ..runner import Run
+from ..taps.legs import Legs, follows_riders
 from ..taps.options import TripOptions
+from ..taps.records import Batch
 from ..taps.trip_source import TripSource
 from ..taps.uncounted import uncounted_trips
 from ..views.bands import days_in, time_bands
@@ -29,6 +31,7 @@ from ..views.slots import Slots
 from . import advice, reports
 from .budget import cells_for_cap
 from .diagnostics import diagnostics, true_by_stop
+from .following import with_followed
 from .measuring import measure
 from .publication import publish
 from .request import SIDES, Request
@@ -56,6 +59,7 @@ def privatize_trips(
     areas: bool = False,
     totals: bool = False,
     corridors: bool = False,
+    travel: bool = False,
     model: bool | Literal["free"] = False,
     max_trips: Number | None = None,
     epsilon: Number = 1,
@@ -80,6 +84,7 @@ def privatize_trips(
 
     `stop_totals` adds the layer "stops", by stop alone. `flows` adds the layer "od": `origin`, `destination`,
     `noisy_count` and `margin95`. `areas`, `totals`, `corridors` and `model` each add the layer of that name.
+    `travel` adds mean minutes and kilometres, and the option `transfer_minutes` adds the layer "transfers".
     With `model="free"` no ε goes to flows for the model's sake, so it may have origins only.
     A `target_error` of None withholds no stop, zone or area.
     `same_as` is an earlier release. Its areas are kept, and so are the settings that this call does not give.
@@ -97,13 +102,18 @@ def privatize_trips(
     if mean_per_day and bands and bands.dated:
         raise InputError("MEAN_PER_DAY averages the dates, so it cannot go with counts by date.")
     days = days_in(period, clock, day_types) if mean_per_day else None
-    both_ends = flows or corridors or model is True
+    follows = follows_riders(options) or travel
+    both_ends = flows or corridors or model is True or follows
     source = TripSource(taps, person_field, origin_field, stops, stop_id_field, options, wants_destinations=both_ends)
-    timed = source.time_field is not None
+    legs = Legs(source, options, clock, period, timed=travel) if follows else None
+    timed, inferred = source.time_field is not None, bool(legs and legs.rules.infers)
     if bands and not timed:
         raise InputError("Counts by time interval, day type or date need TIME_FIELD.")
-    if flows and not source.has_destinations:
-        raise InputError("Flows (OUTPUT_OD) need DESTINATION_FIELD, the coordinates of each trip's end, or TAP_FIELD.")
+    if flows and not (source.has_destinations or inferred):
+        raise InputError(
+            "Flows (OUTPUT_OD) need DESTINATION_FIELD, the coordinates of each trip's end, TAP_FIELD or "
+            "INFER_DESTINATIONS."
+        )
     wanted = {
         "stops": stop_totals,
         "od": flows,
@@ -111,6 +121,8 @@ def privatize_trips(
         "totals": totals,
         "corridors": corridors,
         "model": model,
+        "travel": travel,
+        "transfers": legs and legs.rules.transfer_minutes,
     }
     listed, slots = source.stops, Slots(bands, options.get("group_field"), tuple(source.groups))
     layers = frozenset(name for name, asked in wanted.items() if asked)
@@ -122,7 +134,7 @@ def privatize_trips(
         listed,
         source.places,
         slots,
-        source.has_destinations,
+        source.has_destinations or inferred,
         layers,
         loss,
         target_error,
@@ -131,6 +143,8 @@ def privatize_trips(
         model == "free",
         run.kept,
         int(source.by_rider) if edges is None else len(edges) - 1,
+        inferred,
+        bool(legs and legs.may_end_elsewhere),
     )
     for line in advice.forecast(request, cap if source.by_rider else 1):
         progress.say(line)
@@ -139,9 +153,14 @@ def privatize_trips(
     if edges is not None:
         from_times[DAY] = lambda times: (np.searchsorted(edges, times, "right") - 1).astype(np.int32)
     whole_days = not bands or bands.whole_days
-    trips = source.read(clock, period, from_times, progress.part(0, 0.7), dates_suffice=whole_days)
+    if legs:
+        trips = legs.read(period, from_times, progress.part(0, 0.7))
+    else:
+        trips = source.read(clock, period, from_times, progress.part(0, 0.7), dates_suffice=whole_days)
     if edges is not None:
-        trips = replace(trips, batches=trips.batches.map(RiderDays.of))
+        trips = replace(trips, batches=trips.batches.map(Batch.by_day))
+    if legs:
+        trips = legs.followed(trips)
     by_stop = {SIDES[side]: true_by_stop(trips, listed, side, progress.part(0.7, 0.7)) for side in request.sides}
     riders = Riders(trips.batches, meter, cap, cells_for_cap(request), single_trips=not source.by_rider)
     measured = measure(trips.batches, riders, meter, request, progress.part(0.7, 0.85))
@@ -150,6 +169,8 @@ def privatize_trips(
     if too_low and automatic:
         raise InputError(f"{too_low} No ε was spent.")
     public = publish(measured, request, progress.part(0.85, 1))
+    if legs:
+        public = with_followed(public, measured, riders, request, legs.rules, meter.remaining)
 
     unchecked = _UNCHECKED_PERIOD if (start or end) and not timed else None
     private = Private(

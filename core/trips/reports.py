@@ -56,6 +56,7 @@ def statement(
         method = f"A cap on the trips of {unit}. {method}, with a correction for the cap"
     target = float(request.target_error) if request.target_error else None
     margin = float(np.median(counts.margins[counts.shown])) if counts.shown.any() else None
+    inference = " The margins do not cover the inference of destinations." if request.inferred else ""
     capping = [
         Fact("cap", f"Cap on the trips of {unit}", bounds.cap, f"{bounds.cap:,}{chosen}"),
         Fact("reach", f"Trips of {unit} that the correction counts", bounds.outer_cap, f"up to {bounds.outer_cap:,}"),
@@ -66,11 +67,11 @@ def statement(
         published=_published(request, public),
         protected=who_is_protected(receipt),
         trust="Each count has a margin that holds the true figure about 95 times in 100, and a count that is blank or "
-        "absent was too small to trust, which does not mean zero.",
+        f"absent was too small to trust, which does not mean zero.{inference}",
         summary=f"{guarantee(receipt)} Each count carries its own 95% margin. A count of one {request.places.noun} "
         f"is withheld if it is under {key['threshold']:,}"
         + ", or was measured only with its neighbours" * (len(request.slots) > 1 and target is not None)
-        + "; that is not a zero.",
+        + f"; that is not a zero.{inference}",
         facts=[
             *privacy_facts(method, receipt, bounds.cap),
             Fact("tables", "Tables that share this ε", [name for name in receipt.spending if name not in PREPARATION]),
@@ -85,6 +86,7 @@ def statement(
             Fact("rows_withheld", "Rows withheld", key["rows_withheld"]),
             _share("share_published", "Trips in published counts", key["share_published"]),
             *_view_facts(public, key),
+            *public.facts,
             *_claim_facts(public),
             *ledger_facts(receipt),
         ],
@@ -94,11 +96,19 @@ def statement(
             phrases.OTHER_RELEASES,
             phrases.GROUP_PATTERNS,
         ],
-        assumed_public=[*source.assumed_public, "The period, the time intervals and the parameters."],
+        assumed_public=[
+            *source.assumed_public,
+            *public.assumed_public,
+            "The period, the time intervals and the parameters.",
+        ],
         sections=[
             Section(
                 "Reading the counts",
-                items=[*_reading(request, measured, public, unit if source.by_rider else None), *source.notes],
+                items=[
+                    *_reading(request, measured, public, unit if source.by_rider else None),
+                    *source.notes,
+                    *public.notes,
+                ],
             ),
             *([Section("Adding up the model", items=_adding_up(request, public))] if "model" in request.layers else []),
             spending_section(receipt, _NOISE.format("cap") + _OVERFLOW if source.by_rider else _NOISE.format(1)),
@@ -125,6 +135,9 @@ def _published(request: Request, public: Publication) -> str:
     split = f" Where there are enough trips, they are split by {' and '.join(request.slots.names)}."
     return (
         f"Estimated numbers of trips {listed}, with no record of any single journey."
+        + " Each counts a whole journey, with its transfers." * ("transfers" in request.layers)
+        + " Destinations that were not recorded are inferred." * request.inferred
+        + " Mean travel times and distances are given too." * ("travel" in request.layers)
         + split * (len(request.slots) > 1)
         + f" The count of every single {request.places.noun} is withheld." * (not shown.any())
     )

@@ -36,6 +36,8 @@ class Request:
     free_model: bool = False  # the model is written, but no table is measured for its sake
     kept: KeptGroups | None = None  # the areas of an earlier release
     units: int = 1  # the most that one person has: days or weeks. It is 0 where people are not known.
+    inferred: bool = False  # destinations that were not recorded
+    ends_elsewhere: bool = False  # a trip whose end is known may end in none of the places
 
     @property
     def sides(self) -> list[str]:
@@ -85,6 +87,10 @@ class Request:
     def xy(self) -> np.ndarray:
         """The places in metres; NaN where one has no position."""
         return positions_in_metres(self.places.layer)
+
+    @cached_property
+    def stop_xy(self) -> np.ndarray:
+        return positions_in_metres(self.stops.layer)
 
     def end(self, side: str, labels: np.ndarray | None = None) -> Lookup:
         """The row of each trip's "origin" or "destination", or the label of that row."""

@@ -71,6 +71,17 @@ DIFFERENCE_FROM, DIFFERENCE_SCALES = (
 EXITS_SHARE = Fraction(3, 100)
 UNKNOWN_SHARES = (0.05, 0.8)  # of destinations, from which exits are counted: by category, and with no categories
 
+# Journeys and travel times
+LATER_SHARES = {"transfers": Fraction(1, 5), "travel": Fraction(3, 10)}  # of what the preparation leaves
+INFERRED_FLOWS = 0.3  # the least weight of the flows where destinations are inferred, which is done for their sake
+UNCHAINED_SPREAD = 0.3  # of a count's trips that could not be chained, around their share of the whole
+TRANSFER_SHARE = Fraction(1, 4)  # of the ε of the transfers, for the share of journeys that have one
+TRAVEL_WEIGHTS = {"all trips": 2, "intervals": 3, "areas": 4, "corridors": 6}
+CLASSES_SHARE = Fraction(3, 25)  # of the ε of the travel times, for each of the two distributions
+TRAVEL_SPARE = 1.5  # a row is planned to have so many times the trips that the target error needs
+CUT_TRIPS = 0.01  # of the trips, that may lie past the edge from which the bound is chosen
+PLACE_KM = 5.0  # by which a trip may be longer than the way between the centres of its places
+
 # Slots
 CELL_SCALES = 7.0  # kept trips in an average cell of a table by district
 HUB_CELL_SCALES, LEAST_HUB_SCALES = 1.7, 12.0  # from here the busiest cell of a place may be publishable

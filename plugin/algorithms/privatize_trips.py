@@ -74,6 +74,20 @@ class Algorithm(RepeatableAlgorithm):
                 optional=True,
                 companion=True,
             ),
+            p.layer_output(
+                "OUTPUT_TRAVEL",
+                tr("Travel times (to publish)"),
+                tr("Mean minutes and km by area, corridor and interval. Needs end times or exits. It takes some ε."),
+                optional=True,
+                companion=True,
+            ),
+            p.layer_output(
+                "OUTPUT_TRANSFERS",
+                tr("Transfers (to publish)"),
+                tr("The main places at which riders change. It is written where legs are joined into journeys."),
+                optional=True,
+                companion=True,
+            ),
             *common.areas_and_totals(),
             p.layer_output(
                 "OUTPUT_MODEL",
@@ -151,6 +165,7 @@ class Algorithm(RepeatableAlgorithm):
     def compute(self, inputs: Inputs, progress: Progress) -> Result:
         from ...core import privatize_trips
 
+        for_flows = inputs["INFER_DESTINATIONS"] or any(map(inputs.wants, ("OUTPUT_OD", "OUTPUT_MODEL")))
         return privatize_trips(
             inputs["INPUT"],
             **trips.options(inputs),
@@ -158,8 +173,8 @@ class Algorithm(RepeatableAlgorithm):
             stop_totals=inputs.wants("OUTPUT_STOPS"),
             areas=inputs.writes("OUTPUT_AREAS"),
             totals=inputs.writes("OUTPUT_TOTALS"),
-            corridors=inputs.wants("OUTPUT_CORRIDORS")
-            or (any(map(inputs.wants, ("OUTPUT_OD", "OUTPUT_MODEL"))) and inputs.writes("OUTPUT_CORRIDORS")),
+            corridors=inputs.wants("OUTPUT_CORRIDORS") or (for_flows and inputs.writes("OUTPUT_CORRIDORS")),
+            travel=inputs.wants("OUTPUT_TRAVEL") or (inputs.wants("END_TIME_FIELD") and inputs.writes("OUTPUT_TRAVEL")),
             model=inputs.wants("OUTPUT_MODEL") or (inputs.writes("OUTPUT_MODEL") and "free"),
             clock=inputs.clock(),
             ledger=inputs.ledger(),

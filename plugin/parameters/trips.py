@@ -74,7 +74,7 @@ def records() -> list[Parameter]:
 
 
 def details() -> list[Parameter]:
-    return [*_categories(), *_cards(), *_entries_and_exits(), *_coordinates()]
+    return [*_categories(), *_cards(), *_entries_and_exits(), *_chains(), *_coordinates()]
 
 
 def options(inputs: Inputs) -> dict[str, Any]:
@@ -153,6 +153,51 @@ def _entries_and_exits() -> list[Parameter]:
             tr("An exit that comes later than this after an entry is not paired with it."),
             240,
             decimals=0,
+        ),
+    ]
+
+
+def _chains() -> list[Parameter]:
+    return [
+        p.flag(
+            "INFER_DESTINATIONS",
+            tr("Infer missing destinations"),
+            tr("A trip is taken to end near the rider's next boarding. Entries alone then give corridors."),
+        ),
+        p.file(
+            "GTFS",
+            tr("GTFS feed, for inferring"),
+            tr("An inferred trip then ends at a later stop of its route. A zip, or any .txt file in a folder."),
+            tr("GTFS (*.zip *.txt);;All files (*)"),
+        ),
+        p.source(
+            "ROUTES",
+            tr("Or: public route lines"),
+            tr("An inferred trip then ends on the line of its route. Never draw these lines from the taps."),
+            [p.LINES],
+            optional=True,
+        ),
+        p.field(
+            "ROUTE_FIELD",
+            tr("Route of the tap"),
+            tr("For inferring destinations and for finding transfers. Left empty, a field such as route_id is used."),
+            optional=True,
+        ),
+        p.field(
+            "ROUTE_ID_FIELD", tr("Route id of the lines"), tr("Left empty, it is route_id."), of="ROUTES", optional=True
+        ),
+        p.number(
+            "TRANSFER_MINUTES",
+            tr("Join legs into journeys (minutes)"),
+            tr("Such as 60: the most from one leg to the next. Every count is then of whole journeys."),
+            None,
+            decimals=0,
+        ),
+        p.field(
+            "END_TIME_FIELD",
+            tr("Time at which the trip ended"),
+            tr("Adds mean travel times and distances, which take a share of ε."),
+            optional=True,
         ),
     ]
 

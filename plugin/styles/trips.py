@@ -10,10 +10,10 @@ import numpy as np
 from qgis.core import Qgis
 
 from ..resources import tr
-from .areas import style_areas
+from .areas import style_areas, style_backdrop
 from .canvas import Canvas
 from .categories import show_one_category
-from .counts import alias_counts, count_names, span, style_stop_counts
+from .counts import alias_counts, count_names, span, style_counts, style_stop_counts
 from .flows import add_arrowheads, style_flows
 from .symbols import GREY, RAMP, Class, draw, symbol
 from .times import open_on_busiest_time
@@ -29,6 +29,10 @@ def style_trips(canvas: Canvas) -> None:
         style_flows(canvas, "noisy_count", unit=tr("trips"))
     elif canvas.key == "corridors":
         _style_corridors(canvas)
+    elif canvas.key == "transfers":
+        _style_transfers(canvas)
+    elif canvas.key == "travel":
+        _style_travel(canvas)
     elif canvas.key in ("output", "stops"):
         _style_places(canvas)
     else:
@@ -97,6 +101,27 @@ def _style_corridors(canvas: Canvas) -> None:
     draw(canvas, classes, order_by=field)
     add_arrowheads(canvas)
     canvas.layer.renderer().rootRule().children()[-1].setActive(not others)
+
+
+def _style_transfers(canvas: Canvas) -> None:
+    canvas.alias({"noisy_count": tr("Journeys that change here (with noise)")})
+    if canvas.layer.isSpatial():
+        style_counts(canvas, "noisy_count", unit=tr("transfers"))
+
+
+def _style_travel(canvas: Canvas) -> None:
+    """Only the rows of areas have shapes."""
+    units = {"mean_minutes": (tr("Mean minutes"), tr("minutes")), "mean_km": (tr("Mean distance"), tr("km"))}
+    canvas.alias({field: name for field, (name, _) in units.items()})
+    canvas.alias({"travel_of": tr("Row of"), "share": tr("Share of trips"), "stop_ids": tr("Stops in it")})
+    if canvas.layer.isSpatial():
+        areas = canvas.table[canvas.table["travel_of"] == "area"]
+        canvas.offer_styles(
+            {
+                name: partial(style_backdrop, canvas, areas[field], canvas.ref(field), unit, name)
+                for field, (name, unit) in units.items()
+            }
+        )
 
 
 def _alias(canvas: Canvas) -> None:

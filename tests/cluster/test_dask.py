@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from support.commuters import commuters
 from support.roads import CRS, START, fleet, road_layer
-from support.taps import release, taps_at, town
+from support.taps import release, stop_list, taps_at, town
 from transit_privacy import core
 from transit_privacy.core import InputError, limits
 from transit_privacy.core.privacy.meter import Meter
@@ -60,6 +61,15 @@ def assert_as_on_one_machine(job, frame):
     ours, theirs = job(split(frame)), job(frame)
     assert_same(ours, theirs)
     return ours, theirs
+
+
+def test_inferred_destinations_journeys_and_travel():
+    taps = commuters(1500).merge(stop_list(60), left_on="stop", right_on="stop_id").drop(columns=["stop", "stop_id"])
+    lines = pd.DataFrame({"route_id": ["A"], "WKT": ["LINESTRING (10 50.01, 10.2 50.01)"]})
+    options = {"infer_destinations": True, "routes": lines, "transfer_minutes": 60, "end_time_field": "until"}
+    options |= {"cell_size": 2000, "extent": Extent(9.9, 49.9, 10.3, 50.1, "EPSG:4326"), "time_field": "time"}
+    job = partial(core.privatize_trips, person_field="card", travel=True, corridors=True, epsilon=20, seed=1, **options)
+    assert assert_as_on_one_machine(job, taps)[0].layers["travel"].table["mean_km"].notna().any()
 
 
 def test_trips_with_the_automatic_cap_and_every_layer(monkeypatch):

@@ -1,0 +1,169 @@
+"""Mean minutes and kilometres of trips, and how they are distributed.
+
+A trip counts for a bound at most, which is chosen from the noisy distribution. One table then gives a row's count and
+both of its sums: see `Corners`.
+"""
+
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+from ..estimate.districts import districts
+from ..estimate.estimate import Figures
+from ..estimate.means import apart, means, rounded_margins, shares
+from ..estimate.updating import TINY
+from ..privacy.lookups import Amount, Batch, Corners, Lookup
+from ..privacy.measurement import Measurement
+from ..privacy.riders import Riders
+from ..publishing.listing import joined
+from ..report.model import Fact
+from ..result import Layer
+from ..taps.legs import KM, MINUTES
+from ..views.areas import Areas, meets_target
+from ..views.outlines import area_layer
+from ..views.slots import Parts
+from ..views.widening import widen
+from . import tuning
+from .publication import Publication
+from .request import SIDES, Request
+
+_EDGES = {
+    MINUTES: (0, 5, 10, 15, 20, 30, 45, 60, 90, 120, 180, 240, 360, 720),
+    KM: (0, 0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 30, 50, 75, 100, 200, 500),
+}
+_DECIMALS = {MINUTES: 1, KM: 2}
+_UNTIMED = "not timed"
+_FIELDS = ("mean_minutes", "minutes_margin95", "mean_km", "km_margin95")
+
+
+@dataclass(frozen=True)
+class Travel:
+    layer: Layer
+    most: dict[str, float]
+
+    @property
+    def facts(self) -> list[Fact]:
+        return [Fact(f"most_{name}", f"In a mean, the most {name} of a trip", most) for name, most in self.most.items()]
+
+
+def measure_travel(riders: Riders, request: Request, public: Publication, longest: float, epsilon: Fraction) -> Travel:
+    """Spends `epsilon`. `longest` is the most minutes of a trip that is timed."""
+    model, slots, least = public.model, request.slots, request.one_person(riders.bounds.cap)
+    across = np.hypot(*(np.nanmax(request.stop_xy, axis=0) - np.nanmin(request.stop_xy, axis=0))) / 1000
+    limits = {MINUTES: longest, KM: float(np.ceil(across + tuning.PLACE_KM))}
+    edges = {name: np.array([*(e for e in _EDGES[name] if e < limit), limit], float) for name, limit in limits.items()}
+    riders.mark(partial(_classes, edges))
+    classes = {}
+    for name, own in edges.items():
+        lookup = Lookup(np.arange(len(own) - 1, dtype=np.int64), (f"class of {name}",), _UNTIMED)
+        classes[name] = riders.table(f"trips by {name}", [lookup], len(own) - 1, epsilon * tuning.CLASSES_SHARE, apart)
+    most = {name: _bound(table, edges[name]) for name, table in classes.items()}
+    corners = Corners([Amount(name, bound) for name, bound in most.items()])
+    for_one = max(_needed(table, edges[name], most[name]) for name, table in classes.items())
+    for_one *= tuning.TRAVEL_SPARE * riders.bounds.cap / request.merging_target
+    epsilons = _split(request, public, epsilon * (1 - 2 * tuning.CLASSES_SHARE), for_one)
+
+    def measure(name: str, lookup: Lookup, rows: int) -> Figures:
+        timed = [replace(lookup, unless=_UNTIMED)]
+        table = riders.table(f"minutes and km of {name}", timed, rows, epsilons[name], apart, amount=corners)
+        found = means(table, corners.worth, model.correction, least + tuning.REAL_SCALES * table.scale)
+        # The nearer a mean is to its bound, the more of its trips were cut.
+        cut = found.values * (found.values / corners.worth.max(axis=1, keepdims=True)) ** 4 / 2
+        found = replace(found, variances=found.variances + cut**2)
+        return found.where(found.shown & meets_target(found.values, found.variances, request.merging_target))
+
+    tables = [_rows("all trips", measure("all trips", Lookup(np.zeros((), np.int64)), 1))]
+    boardings, areas = model.sides[0].estimate.values + TINY, Layer(pd.DataFrame())
+    if "intervals" in epsilons:
+        rows = boardings.sum(axis=0) / boardings.sum() * float(epsilons["intervals"]) / for_one
+        runs = Parts.of(widen(rows[None, :, None], slots.per_group, lambda sums: sums[..., 0] >= 1))
+        found = measure("intervals", Lookup(runs.numbers[0], (slots.lookup(),)), runs.count)
+        tables.append(_rows("interval" if slots.timed else "category", found, dict(slots.columns(runs))))
+    if "corridors" in epsilons and (view := public.corridors):
+        ids, ends = np.arange(len(view.corridors.kept)) + 1, (request.end(s, view.corridors.district) for s in SIDES)
+        numbers = view.corridors.numbers(len(ids))
+        found = measure("corridors", Lookup(np.where(numbers < len(ids), numbers, -1), tuple(ends)), len(ids))
+        shown = found.shown.any(axis=0) & np.isin(ids, view.layer.table["corridor_id"])
+        tables.append(_rows("corridor", found, {"corridor_id": pd.array(ids, "Int64")})[shown])
+    tables += [
+        _distribution(name, edges[name], shares(each, model.correction, least)) for name, each in classes.items()
+    ]
+    if "areas" in epsilons:
+        count = int(min(float(epsilons["areas"]) / for_one, len(request.places)))
+        district = districts(request.xy, boardings[:-1].sum(axis=1), count)
+        areas = area_layer(request.places.layer, request.places.ids, Areas(district, np.ones(district.max() + 1, bool)))
+        found = measure("areas", request.end("origin", np.append(district, -1)), len(areas.table))
+        tables.append(_rows("area", found, {"stop_ids": areas.table["stop_ids"]}))
+    return Travel(_one_layer(tables, areas), most)
+
+
+def _needed(table: Measurement, edges: np.ndarray, most: float) -> float:
+    """The relative mean error of the mean of all trips, with noise of scale 1. `table` has their classes."""
+    counts = np.maximum(table.values, TINY) * (edges[:-1] < most)
+    mean = np.average(edges[:-1] + np.diff(edges) / 2, weights=counts)
+    return float(np.sqrt(2) * np.hypot(mean, most - mean) / mean / max(table.values.sum(), 1))
+
+
+def _split(request: Request, public: Publication, epsilon: Fraction, for_one: float) -> dict[str, Fraction]:
+    """A row of all trips needs the ε `for_one`. A table that could not publish a part of the trips is left out."""
+    corridors = public.corridors
+    largest = (
+        corridors.corridors.kept[0] / public.model.correction.kept.value if corridors and corridors.published else 0
+    )
+    part_of_trips = {
+        "intervals": (len(request.slots) > 1) / 2,
+        "areas": (len(request.places) > 1) / 2,
+        "corridors": largest,
+    }
+    weights = dict(tuning.TRAVEL_WEIGHTS)
+    for name in ("corridors", "intervals", "areas"):
+        if part_of_trips[name] * epsilon * weights[name] / sum(weights.values()) < for_one:
+            del weights[name]
+    return {name: epsilon * weight / sum(weights.values()) for name, weight in weights.items()}
+
+
+def _classes(edges: dict[str, np.ndarray], batch: Batch) -> dict[str, np.ndarray]:
+    classes = {name: np.searchsorted(own[1:-1], batch.columns[name], "right") for name, own in edges.items()}
+    marks = {f"class of {name}": found.astype(np.int8) for name, found in classes.items()}
+    return marks | {_UNTIMED: np.isnan(batch.columns[MINUTES])}
+
+
+def _bound(table: Measurement, edges: np.ndarray) -> float:
+    """One class past the first edge that few trips exceed. The less noise there is, the fewer that are."""
+    beyond = np.append(np.cumsum(table.values[::-1])[::-1], 0)
+    noise = np.sqrt(np.arange(len(edges))[::-1] * table.variance)
+    few = np.clip(tuning.CUT_TRIPS * beyond[0], 2 * noise, 20 * noise) + 0.5
+    return float(edges[min(int(np.argmax(beyond <= few)) + 1, len(edges) - 1)])
+
+
+def _distribution(name: str, edges: np.ndarray, found: Figures) -> pd.DataFrame:
+    values, margins = np.round(found.values, 3), rounded_margins(found.variances, 3)
+    shown = found.shown & (margins < values)
+    classes = {"travel_of": f"class of {name}", "class_from": edges[:-1], "class_to": np.append(edges[1:-1], np.nan)}
+    return pd.DataFrame(
+        classes | {"share": np.where(shown, values, np.nan), "share_margin95": np.where(shown, margins, np.nan)}
+    )
+
+
+def _rows(travel_of: str, found: Figures, names: dict[str, object] | None = None) -> pd.DataFrame:
+    columns = []
+    for values, variances, shown, decimals in zip(
+        found.values, found.variances, found.shown, _DECIMALS.values(), strict=True
+    ):
+        columns += [
+            np.where(shown, each, np.nan) for each in (np.round(values, decimals), rounded_margins(variances, decimals))
+        ]
+    return joined({"travel_of": [travel_of] * len(columns[0])}, dict(zip(_FIELDS, columns, strict=True)), names or {})
+
+
+def _one_layer(tables: list[pd.DataFrame], areas: Layer) -> Layer:
+    """The last rows are those of the `areas`, and only they have shapes."""
+    blank = {name: table[name].iloc[:0] for table in tables for name in table}
+    filled = [{name: table.get(name, none.reindex(table.index)) for name, none in blank.items()} for table in tables]
+    whole = pd.concat(map(pd.DataFrame, filled), ignore_index=True)
+    if areas.geometry is None:
+        return Layer(whole)
+    return replace(areas, table=whole, geometry=np.append(np.full(len(whole) - len(areas.table), None), areas.geometry))
