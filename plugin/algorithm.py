@@ -49,6 +49,7 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
     TAGS = ""
     MANUAL_PAGE: str  # of docs/, for the Help button
     SHOWN = ""  # the parameters that the dialog shows, in this order; the others go under Advanced
+    NEEDED = ""  # those that only unusual runs can do without, so the dialog does not call them optional
     _sources: dict[str, Source] | None = None
     _outputs: Outputs | None = None
     _labels: Labels | None = None
@@ -99,6 +100,8 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
 
     def initAlgorithm(self, configuration: Any = None) -> None:
         declared = {parameter.name(): parameter for parameter in self.declare()}
+        for name in self.NEEDED.split():
+            declared[name].setMetadata(declared[name].metadata() | {"usually_needed": True})
         for name in self.SHOWN.split():
             self.addParameter(declared.pop(name))
         for parameter in declared.values():

@@ -46,6 +46,9 @@ class PreselectingDialog(AlgorithmWidget):
         if "SAME_AS" in self._wrappers:
             self._wrappers["SAME_AS"].widgetValueHasChanged.connect(self._fill_from_earlier)
         self._move_advanced_outputs()
+        for definition in definitions:
+            if definition.metadata().get("usually_needed") and definition.name() in self._wrappers:
+                self._wrappers[definition.name()].wrappedLabel().setText(definition.description())  # not "[optional]"
 
     def _move_advanced_outputs(self) -> None:
         """QGIS shows every output below the group of advanced parameters, whatever its flags say."""

@@ -66,14 +66,10 @@ def further_charts(tables: Sequence[Table]) -> list[Section]:
 
 def choose_maps(spatial: Mapping[str, Table]) -> tuple[list[Table], Table | None]:
     """Of the tables with shapes: those that get a map, the most telling first, and the one to draw with each."""
-    kind = next(iter(spatial.values())).kind
-    ground = next((spatial[key] for key in kind.ground if key in spatial), None)
-    shown = [t for t in spatial.values() if t.text.mapped and t.text.shown_by not in spatial and _has_figures(t)]
-    if not shown:
-        return [ground or next(iter(spatial.values()))], None
-    share = shown[0].statement.value("share_published")
-    first = "areas" if share is not None and share < 0.5 else kind.first_map
-    return sorted(shown, key=lambda table: table.key != first), ground
+    first = next(iter(spatial.values()))
+    rows = {key: table.rows for key, table in spatial.items()}
+    shown, ground = first.kind.maps(rows, first.statement.value("share_published"))
+    return [spatial[key] for key in shown], spatial[ground] if ground else None
 
 
 def busiest_time(table: Table) -> tuple[pd.Timestamp, str] | None:
@@ -92,11 +88,6 @@ def busiest_time(table: Table) -> tuple[pd.Timestamp, str] | None:
 
 def _table(tables: Sequence[Table], key: str) -> Table | None:
     return next((table for table in tables if table.key == key and len(table.rows)), None)
-
-
-def _has_figures(table: Table) -> bool:
-    fields = list(table.counted_fields())
-    return not fields or bool(table.rows[fields].notna().any(axis=None))
 
 
 def _is_timed(table: Table) -> bool:

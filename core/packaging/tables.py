@@ -59,9 +59,7 @@ class Table:
         return [Field(name, self.rows[name], text) for name, text in zip(names, texts, strict=True)]
 
     def counted_fields(self) -> dict[str, str]:
-        """The fields that hold the figures, with the name of what each counts: "" if it has none."""
-        counts = {f: f.removesuffix("noisy_count")[:-1] for f in map(str, self.rows) if f.endswith("noisy_count")}
-        return counts or {field: name for field, name in self.kind.other_counts.items() if field in self.rows}
+        return self.kind.counted_fields(self.rows)
 
     def mean_note(self, field: str) -> str:
         """A sentence to add, for a count that is a mean over several days."""

@@ -79,6 +79,28 @@ class Kind:
         """A layer that is not listed is named after its key."""
         return self.layers.get(key) or LayerKind(key, key.replace("_", " ").capitalize(), "")
 
+    def maps(self, spatial: Mapping[str, pd.DataFrame], share_published: float | None) -> tuple[list[str], str | None]:
+        """Of the layers with shapes: those that get a map, the most telling first, and the one to draw with each."""
+        ground = next((key for key in self.ground if key in spatial), None)
+        shown = [
+            key
+            for key, rows in spatial.items()
+            if self.layer(key).mapped and self.layer(key).shown_by not in spatial and self._has_figures(rows)
+        ]
+        if not shown:
+            return [ground or next(iter(spatial))], None
+        first = "areas" if share_published is not None and share_published < 0.5 else self.first_map
+        return sorted(shown, key=lambda key: key != first), ground
+
+    def counted_fields(self, rows: pd.DataFrame) -> dict[str, str]:
+        """The fields that hold the figures, with the name of what each counts: "" if it has none."""
+        counts = {f: f.removesuffix("noisy_count")[:-1] for f in map(str, rows) if f.endswith("noisy_count")}
+        return counts or {field: name for field, name in self.other_counts.items() if field in rows}
+
+    def _has_figures(self, rows: pd.DataFrame) -> bool:
+        fields = list(self.counted_fields(rows))
+        return not fields or bool(rows[fields].notna().any(axis=None))
+
 
 def kind_of(algorithm: str) -> Kind:
     if algorithm not in _HOMES:

@@ -15,6 +15,7 @@ class Algorithm(TransitAlgorithm):
     ID = "assessrisk"
     GROUP = "plan"
     TAGS = "taps unicity uniqueness reidentification"
+    NEEDED = "PERSON_FIELD"
     MANUAL_PAGE = "cloaking#re-identification-risk"
     SHOWN = "INPUT PERSON_FIELD TIME_FIELD STOP_FIELD WINDOW STOPS TIME_ZONE OUTPUT DIAGNOSTICS"
 

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class Algorithm(TransitAlgorithm):
     ID = "cloaktimestamps"
     TAGS = "taps window temporal cloaking k-anonymity gtfs"
+    NEEDED = "PERSON_FIELD"
     MANUAL_PAGE = "cloaking#the-cloaked-feed"
     SHOWN = "INPUT PERSON_FIELD TIME_FIELD STOP_FIELD GTFS BAND WINDOW START END TIME_ZONE OUTPUT DIAGNOSTICS"
 

@@ -15,6 +15,7 @@ class Algorithm(TransitAlgorithm):
     ID = "cloakingwindowband"
     GROUP = "plan"
     TAGS = "gtfs headway timetable window temporal cloaking"
+    NEEDED = "GTFS"
     MANUAL_PAGE = "cloaking"
     SHOWN = "GTFS DATE INPUT HEADWAY_FIELD CYCLE OUTPUT DIAGNOSTICS"
 

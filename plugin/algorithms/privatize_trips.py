@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 class Algorithm(RepeatableAlgorithm):
     ID = "privatizetrips"
     TAGS = "taps fare card rider origin destination flows differential noise"
+    NEEDED = "PERSON_FIELD TIME_FIELD ORIGIN_FIELD STOPS"
     MANUAL_PAGE = "trips"
     SHOWN = "INPUT SAME_AS PERSON_FIELD TIME_FIELD ORIGIN_FIELD STOPS START END TIME_ZONE EPSILON OUTPUT DIAGNOSTICS"
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..resources import tr
 from .canvas import Canvas
-from .counts import alias_counts, breaks, count_names, span
+from .counts import alias_counts, breaks, count_names, ranges
 from .symbols import BACKDROP, GREY, Class, draw, symbol
 
 
@@ -46,14 +46,8 @@ def backdrop_classes(
 ) -> list[Class]:
     values = densities.dropna().to_numpy()
     edges = canvas.edges(f"density {name}".strip(), breaks(values, (0.15, 0.35, 0.6, 0.85)))
-    lows = [0.0, *edges] if values.size else []
     classes: list[Class] = []
-    for rank, (low, high) in enumerate(zip(lows, [*edges, None], strict=False)):
+    for rank, (label, condition) in enumerate(ranges(density, edges, unit, name, whole=False) if values.size else []):
         colour = colours[round(rank / len(edges) * (len(colours) - 1)) if edges else 1]
-        weight = 0.05 + 0.1 * rank
-        tests = [f"{density} >= {low}", *([] if high is None else [f"{density} < {high}"])]
-        label = f"{span(low, high, whole=False)} {unit}"
-        classes.insert(
-            0, Class(f"{name}: {label}" if name else label, " AND ".join(tests), symbol(canvas, colour, weight))
-        )
+        classes.insert(0, Class(label, condition, symbol(canvas, colour, 0.05 + 0.1 * rank)))
     return classes

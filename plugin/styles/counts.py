@@ -11,19 +11,40 @@ from ..resources import tr
 from .canvas import Canvas
 from .symbols import GREY, RAMP, Class, draw, symbol
 
-_ROUND = np.outer(10.0 ** np.arange(-1, 10), [1, 1.5, 2, 3, 5, 7]).ravel()
+_DECADES = 10.0 ** np.arange(-4, 10)
+_LADDERS = [np.outer(_DECADES, steps).ravel() for steps in ([1, 2, 5], [1, 1.5, 2, 3, 5, 7])]  # the roundest first
+_NARROWEST = 1.2  # the ratio of the lowest class's two ends
 
 
 def breaks(values: np.ndarray, quantiles: Sequence[float] | None = None) -> list[float]:
     """Round numbers in about equal ratios, since a few hubs dwarf the many quiet places, or near these `quantiles`."""
-    values = values[values > 0]
+    values = values[np.isfinite(values) & (values > 0)]
     if not values.size:
         return []
     low, high = np.quantile(values, [0.03, 0.995], method="nearest")
-    whole = _ROUND[(_ROUND % 1 == 0) | (low < 1)]
     ideal = np.geomspace(low, high, len(RAMP) + 1)[1:-1] if quantiles is None else np.quantile(values, quantiles)
-    nearest = whole[np.abs(np.log(whole[:, None] / ideal)).argmin(axis=0)]
-    return sorted({round(float(edge), 5) for edge in nearest if low < edge <= high})
+    found = []
+    for ladder in _LADDERS:
+        steps = ladder[((ladder % 1 == 0) | (low < 1)) & (ladder >= _NARROWEST * values.min()) & (ladder <= high)]
+        nearest = steps[np.abs(np.log(steps[:, None] / ideal)).argmin(axis=0)] if steps.size else steps
+        found.append(sorted({round(float(edge), 5) for edge in nearest}))
+    return max(found, key=len)
+
+
+def nearest_round(value: float, most: float) -> float:
+    """Of the round numbers up to `most`."""
+    steps = _LADDERS[-1][_LADDERS[-1] <= max(most, 1)]
+    return round(float(steps[np.abs(np.log(steps / max(value, 1))).argmin()]), 5)
+
+
+def ranges(value: str, edges: Sequence[float], unit: str, name: str = "", *, whole: bool) -> list[tuple[str, str]]:
+    """The label and the condition of each class of the expression `value`, from the lowest up."""
+    found = []
+    for low, high in zip([0, *edges], [*edges, None], strict=True):
+        label = f"{span(low, high, whole)} {unit}".strip() if edges else unit[:1].upper() + unit[1:]
+        condition = f"{value} >= {low}" + ("" if high is None else f" AND {value} < {high}")
+        found.append((f"{name}: {label}" if name else label, condition))
+    return found
 
 
 def style_counts(
@@ -42,19 +63,14 @@ def style_counts(
     """
     values = canvas.table[field].dropna().to_numpy(float)
     edges, ref = canvas.edges(field, breaks(values, quantiles)), canvas.ref(field)
-    whole = bool((values % 1 == 0).all())
-    lows = (
-        [0.0 if edges and (quantiles or values.min() >= edges[0]) else float(values.min()), *edges]
-        if values.size
-        else []
-    )
-    classes = []
-    for rank, (low, high) in enumerate(zip(lows, [*edges, None], strict=False)):
+    whole, classes = bool((values % 1 == 0).all()), []
+    if values.size and not edges:  # all are much alike
+        ends = dict.fromkeys(f"{end:,.0f}" if end >= 100 else f"{end:.3g}" for end in (values.min(), values.max()))
+        unit = f"{' – '.join(ends)} {unit}".strip()
+    for rank, (label, condition) in enumerate(ranges(ref, edges, unit, name, whole=whole) if values.size else []):
         weight = rank / len(edges) if edges else 0.25
-        tests = [f"{ref} >= {low if rank else 0}", *([] if high is None else [f"{ref} < {high}"])]
         mark = symbol(canvas, RAMP[round(weight * (len(RAMP) - 1))], widest * (0.08 + 0.92 * weight**1.5))
-        label = f"{span(low, high, whole)} {unit}".strip()
-        classes.append(Class(f"{name}: {label}" if name else label, " AND ".join(tests), mark))
+        classes.append(Class(label, condition, mark))
     classes.reverse()
     if withheld:
         classes.append(Class(withheld, f"{ref} IS NULL", symbol(canvas, GREY, 0, hollow=True)))
@@ -88,10 +104,13 @@ def alias_counts(canvas: Canvas) -> None:
 
 
 def span(low: float, high: float | None, whole: bool) -> str:
-    if high is not None and not low:
-        return tr("under {}").format(f"{high:,g}")
     if high is None:
-        return tr("{} or more").format(f"{low:,g}" if low < 1e6 else f"{low:,.0f}")
-    if not whole:
-        return tr("{0} to under {1}").format(f"{low:,g}", f"{high:,g}")
-    return f"{low:,.0f}" if high - 1 == low else f"{low:,.0f} – {high - 1:,.0f}"
+        return tr("{} or more").format(_number(low))
+    if not low:
+        return tr("under {}").format(_number(high))
+    last = high - 1 if whole and low % 1 == high % 1 == 0 else high
+    return _number(low) if last == low else f"{_number(low)} – {_number(last)}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.10g}"

@@ -17,9 +17,9 @@ from qgis.core import (
 
 from .canvas import Canvas
 
-# All of these can be told apart with any common colour blindness.
-RAMP = ("#fdc827", "#f1844b", "#cc4778", "#8f0da4", "#2c0594")  # light to dark
-BACKDROP = ("#e3eef7", "#c0d8ec", "#93bddd", "#5f9ccb", "#2f76b3")  # for areas that lie under other layers
+# Each can be told from its neighbours with any common colour blindness, and the lightest from a pale base map.
+RAMP = ("#fcb216", "#ef7034", "#c7326b", "#7d12a0", "#1d0656")  # light to dark
+BACKDROP = ("#d6e6f5", "#a3c6e6", "#69a1d2", "#3575b5", "#124380")  # for areas that lie under other layers
 GOOD, DOUBTFUL, BAD, GREY = "#0072b2", "#e69f00", "#a63603", "#8c8c8c"
 
 

@@ -7,13 +7,12 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from qgis.core import Qgis
 
 from ..resources import tr
 from .areas import style_areas, style_backdrop
 from .canvas import Canvas
 from .categories import show_one_category
-from .counts import alias_counts, count_names, span, style_counts, style_stop_counts
+from .counts import alias_counts, breaks, count_names, nearest_round, ranges, style_counts, style_stop_counts
 from .flows import add_arrowheads, style_flows
 from .symbols import GREY, RAMP, Class, draw, symbol
 from .times import open_on_busiest_time
@@ -66,8 +65,6 @@ def _style_places(canvas: Canvas) -> None:
     style_stop_counts(canvas, threshold, tr("trips"))
     if mostly_withheld and "areas" in canvas.layers and canvas.styles:
         canvas.offer_styles({name: partial(_without_withheld, canvas, style) for name, style in canvas.styles.items()})
-    if {"od", "corridors"} & canvas.layers.keys() and canvas.layer.geometryType() == Qgis.GeometryType.Polygon:
-        canvas.layer.setOpacity(0.35)  # the flows have the same colours
     field = next(iter(count_names(canvas)))
     show_one_category(canvas, field)
     if {"start_time", "end_time"} <= canvas.names.keys():
@@ -85,22 +82,23 @@ def _style_corridors(canvas: Canvas) -> None:
     """The largest are drawn by all their rows together. The others can be switched on in the legend."""
     field = "corridor_total" if "corridor_total" in canvas.table else "noisy_count"
     corridors = canvas.table.drop_duplicates("corridor_id")
-    main = corridors[field].nlargest(_MAIN_CORRIDORS, keep="all").to_numpy(float)
-    if not main.size or not canvas.layer.isSpatial():
+    values = corridors[field].dropna().to_numpy(float)
+    if not values.size or not canvas.layer.isSpatial():
         return
-    steps = np.geomspace(main.min(), main.max(), len(RAMP))[1:-1]
-    lows = sorted({main.min(), *(edge for step in steps if main.min() < (edge := float(f"{step:.2g}")) <= main.max())})
-    ref, classes = canvas.ref(field), []
-    for low, high, colour in zip(lows[::-1], [None, *lows[:0:-1]], RAMP[::-1], strict=False):
-        condition = f"{ref} >= {low}" + (f" AND {ref} < {high}" if high else "")
-        line = symbol(canvas, colour, 0.6 * (low / lows[-1]) ** 1.5)
-        classes.append(Class(tr("{} trips").format(span(low, high, whole=True)), condition, line))
-    if others := len(main) < len(corridors):
-        label = tr("{} trips").format(span(0, lows[0], whole=True))
-        classes.append(Class(label, f"{ref} < {lows[0]}", symbol(canvas, GREY, 0)))
+    least = nearest_round(np.sort(values)[-_MAIN_CORRIDORS:][0], values.max()) if len(values) > _MAIN_CORRIDORS else 0
+    least *= bool(values.min() < least)
+    edges = [least] * bool(least) + breaks(values[values >= least])
+    found = ranges(canvas.ref(field), edges, tr("trips"), whole=True)[::-1]
+    main = found[:-1] if least else found
+    classes = [
+        Class(label, condition, symbol(canvas, colour, 0.6 * 0.5**rank))
+        for rank, ((label, condition), colour) in enumerate(zip(main, RAMP[::-1], strict=False))
+    ]
+    if least:
+        classes.append(Class(*found[-1], symbol(canvas, GREY, 0)))
     draw(canvas, classes, order_by=field)
     add_arrowheads(canvas)
-    canvas.layer.renderer().rootRule().children()[-1].setActive(not others)
+    canvas.layer.renderer().rootRule().children()[-1].setActive(not least)
 
 
 def _style_transfers(canvas: Canvas) -> None:

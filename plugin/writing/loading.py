@@ -5,6 +5,7 @@ from __future__ import annotations
 from qgis.core import QgsProcessingContext, QgsProcessingOutputLayerDefinition, QgsProcessingUtils, QgsVectorLayer
 
 from ..inputs import Inputs
+from ..layer_tree import load_as_group
 from ..layers import opened
 from ..manifest import Manifest, attach_to_layer
 from ..resources import tr
@@ -38,29 +39,30 @@ def hand_over(delivery: Delivery, inputs: Inputs) -> None:
             inputs.context.addLayerToLoadOnCompletion(delivery.outputs[name], details)
 
 
-def _name(manifest: Manifest, delivery: Delivery) -> str:
-    """With the first day of its period, so that the releases of a series can be told apart."""
-    start = delivery.content.settings.get("START")
-    return tr("{0}, from {1}").format(manifest.title, start[:10]) if start else manifest.title
+def style_loaded_layers(delivery: Delivery, context: QgsProcessingContext, title: str, inputs: list[str]) -> None:
+    """Styles the very layers that QGIS goes on to load or pass along, which ignore a saved style.
 
-
-def style_loaded_layers(delivery: Delivery, context: QgsProcessingContext) -> None:
-    """Styles the very layers that QGIS goes on to load or pass along, which ignore a saved style."""
-    for rank, name in enumerate(delivery.layers):
+    `title` and `inputs` are for `load_as_group`.
+    """
+    loaded, start = {}, delivery.content.settings.get("START")
+    for name in delivery.layers:
         output, manifest = delivery.outputs[name], delivery.manifests[name]
-        if loads := context.willLoadLayerOnCompletion(output):
-            details = context.layerToLoadOnCompletionDetails(output)
-            details.layerSortKey = -rank  # the first on top
-            if details.name == manifest.title:
-                details.name = _name(manifest, delivery)
+        loads = context.willLoadLayerOnCompletion(output)
         layer = QgsProcessingUtils.mapLayerFromString(output, context, loads)
         if not isinstance(layer, QgsVectorLayer):
             continue
         if layer.project():
             layer.reload()  # it showed an earlier output of this name
+        elif loads:
+            details = context.layerToLoadOnCompletionDetails(output)
+            loaded[manifest.key] = layer, details
+            if name == "OUTPUT" and start and details.name == manifest.title:  # dialogs list it without its group
+                details.name = tr("{0}, from {1}").format(manifest.title, start[:10])
         apply_style(layer, delivery.content, manifest, delivery.outputs)
         if layer.providerType() != "ogr":
             attach_to_layer(manifest, layer)
+    if loaded:
+        load_as_group(delivery.content, loaded, title, inputs)
 
 
 def _copy_to_layer(name: str, place: Destination, inputs: Inputs) -> str:

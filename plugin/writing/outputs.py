@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from qgis.core import QgsProcessingContext, QgsProcessingException
+from qgis.core import QgsMapLayer, QgsProcessingContext, QgsProcessingException
 
 from ...core.errors import CancelledError
 from ...core.privacy.ledger import Ledger
@@ -51,7 +51,9 @@ class Outputs:
         return self._delivery.content
 
     def style_loaded_layers(self, context: QgsProcessingContext) -> None:
-        style_loaded_layers(self._delivery, context)
+        given = [self._inputs.parameters.get(name) for name in ("INPUT", "STOPS")]
+        ids = [each.id() if isinstance(each, QgsMapLayer) else each for each in given]
+        style_loaded_layers(self._delivery, context, self._inputs.algorithm.displayName(), ids)
 
     def _keep(self, content: Content, error: Exception, progress: Progress, warn: Callable[[str], None]) -> str:
         """Keeps the release unless the user cancelled, and says what to do next."""

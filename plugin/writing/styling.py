@@ -8,6 +8,7 @@ from ...core.publishing.kinds import MODELLED
 from ..manifest import Manifest
 from ..resources import tr
 from ..styles.canvas import IS_RESULT, Canvas
+from ..styles.finish import finish
 from ..styles.times import draw_one_time
 from .content import Content
 
@@ -30,17 +31,21 @@ def apply_style(layer: QgsVectorLayer, content: Content, manifest: Manifest, out
     metadata.setAbstract(f"{MODELLED}\n\n{abstract}" if content.is_modelled(manifest.key) else abstract)
     layer.setMetadata(metadata)
     if len(canvas.styles) > 1:
-        _add_styles(canvas)
+        _add_styles(canvas, layer.opacity())
+    else:
+        finish(layer, layer.opacity())
 
 
-def _add_styles(canvas: Canvas) -> None:
+def _add_styles(canvas: Canvas, opacity: float) -> None:
     manager, (first, *others) = canvas.layer.styleManager(), canvas.styles
     manager.reset()
     manager.renameStyle(manager.currentStyle(), first)
     for name in others:
         canvas.styles[name]()
+        finish(canvas.layer, opacity)
         manager.addStyleFromLayer(name)
     canvas.styles[first]()
+    finish(canvas.layer, opacity)
 
 
 def save_style(layer: QgsVectorLayer) -> None:

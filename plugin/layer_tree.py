@@ -1,0 +1,116 @@
+"""A run's layers in the Layers panel: one group, in which the map that matters is switched on."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection, Mapping
+from itertools import count
+from typing import TYPE_CHECKING
+
+from qgis.core import (
+    Qgis,
+    QgsLayerTreeGroup,
+    QgsMapLayer,
+    QgsProcessingContext,
+    QgsProcessingFeedback,
+    QgsProcessingLayerPostProcessorInterface,
+    QgsProject,
+    QgsVectorLayer,
+)
+from qgis.PyQt import sip
+from qgis.PyQt.QtCore import QObject
+
+from ..core.publishing.kinds import ALGORITHMS, kind_of
+from ..core.report.dates import period_in_words, stated_period
+from .resources import tr
+from .styles.canvas import IS_RESULT
+
+if TYPE_CHECKING:
+    from .writing.content import Content
+
+_IS_RUN = "transit_privacy/is_run"  # a property of a group
+_KEEPER = QObject()  # without an owner, Python drops its half of a post-processor before QGIS calls it
+
+
+def load_as_group(
+    content: Content,
+    layers: Mapping[str, tuple[QgsVectorLayer, QgsProcessingContext.LayerDetails]],
+    title: str,
+    inputs: Collection[str],
+) -> None:
+    """Call it before QGIS loads the `layers`, which are given by key. A release has a title of its own.
+
+    The layers whose ids are `inputs` are switched off, and so are earlier runs: they would show through the map.
+    """
+    maps = {key: layer for key, (layer, _) in layers.items() if layer.isSpatial() and len(content.layers[key].table)}
+    shown = _opening(content, maps)
+    order = sorted(layers, key=lambda key: (key not in maps, key in maps and maps[key].geometryType(), key not in shown))
+    name = _unused(_name(content, title), layers[order[0]][1].project)
+    for rank, key in enumerate(order):
+        details = layers[key][1]
+        details.groupName, details.layerSortKey = name, -rank
+        placer = _Placer(on=key in shown, aside=key not in maps and bool(maps), inputs=inputs)
+        details.setPostProcessor(placer)
+        sip.transferto(placer, _KEEPER)
+
+
+class _Placer(QgsProcessingLayerPostProcessorInterface):
+    def __init__(self, *, on: bool, aside: bool, inputs: Collection[str]) -> None:
+        super().__init__()
+        self._on, self._aside, self._inputs = on, aside, inputs
+
+    def postProcessLayer(self, layer: QgsMapLayer, _: QgsProcessingContext, __: QgsProcessingFeedback) -> None:
+        root = layer.project() and layer.project().layerTreeRoot()
+        if root is None or (node := root.findLayer(layer)) is None:
+            return
+        group = node.parent()
+        node.setItemVisibilityChecked(self._on or self._aside)
+        node.setExpanded(self._on)
+        if self._aside:
+            name = tr("Tables and empty layers")
+            folder = group.findGroup(name) or group.addGroup(name)
+            folder.addChildNode(node.clone())
+            group.removeChildNode(node)
+            folder.setExpanded(False)
+        elif self._on and layer.customProperty(IS_RESULT):
+            _put_away(root, group, self._inputs)
+            group.setCustomProperty(_IS_RUN, True)
+
+
+def _put_away(root: QgsLayerTreeGroup, new: QgsLayerTreeGroup, inputs: Collection[str]) -> None:
+    for node in root.findLayers():
+        if node.layerId() in inputs and node.parent() is not new:
+            node.setItemVisibilityChecked(False)
+    for group in root.findGroups(True):
+        is_ours = all(node.layer() and node.layer().customProperty(IS_RESULT) for node in group.findLayers())
+        if group is not new and group.customProperty(_IS_RUN) and is_ours:
+            group.setItemVisibilityChecked(False)
+            group.setExpanded(False)
+
+
+def _opening(content: Content, maps: Mapping[str, QgsVectorLayer]) -> list[str]:
+    """The first map of the release's package, with what lies under it. Of other runs, every layer."""
+    if content.algorithm not in ALGORITHMS or not maps:
+        return list(maps)
+    kind = kind_of(content.algorithm)
+    tables = {key: content.layers[key].table for key in maps}
+    (main, *_), ground = kind.maps(tables, content.figures.get("share_published"))
+    if ground is None or kind.layer(ground).shown_by in maps:
+        return [main]
+    covers = maps[main].geometryType() == maps[ground].geometryType() == Qgis.GeometryType.Polygon
+    return [main] if covers else [main, ground]
+
+
+def _name(content: Content, title: str) -> str:
+    if content.statement is None:
+        return title
+    facts = json.loads(content.statement.json)
+    has_period = facts.get("period_start") or facts.get("period_end")
+    title = facts.get("dataset_title") or facts["title"]
+    return f"{title}, {period_in_words(stated_period(facts))}" if has_period else str(title)
+
+
+def _unused(name: str, project: QgsProject) -> str:
+    """QGIS would add the layers to any group of that name."""
+    names = (f"{name} ({number})" if number > 1 else name for number in count(1))
+    return next(each for each in names if project.layerTreeRoot().findGroup(each) is None)
