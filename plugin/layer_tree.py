@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping
 from itertools import count
 from typing import TYPE_CHECKING
 
+from qgis import utils
 from qgis.core import (
     Qgis,
     QgsLayerTreeGroup,
@@ -42,22 +43,24 @@ def load_as_group(
 
     The layers whose ids are `inputs` are switched off, and so are earlier runs: they would show through the map.
     """
-    maps = {key: layer for key, (layer, _) in layers.items() if layer.isSpatial() and len(content.layers[key].table)}
-    shown = _opening(content, maps)
-    order = sorted(layers, key=lambda key: (key not in maps, key in maps and maps[key].geometryType(), key not in shown))
+    maps = with_shapes(content, {key: layer for key, (layer, _) in layers.items()})
+    shown = opening(content, maps)
+    order = sorted(
+        layers, key=lambda key: (key not in maps, key in maps and maps[key].geometryType(), key not in shown)
+    )
     name = _unused(_name(content, title), layers[order[0]][1].project)
     for rank, key in enumerate(order):
         details = layers[key][1]
         details.groupName, details.layerSortKey = name, -rank
-        placer = _Placer(on=key in shown, aside=key not in maps and bool(maps), inputs=inputs)
+        placer = _Placer(on=key in shown, main=key in shown[:1], aside=key not in maps and bool(maps), inputs=inputs)
         details.setPostProcessor(placer)
         sip.transferto(placer, _KEEPER)
 
 
 class _Placer(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, *, on: bool, aside: bool, inputs: Collection[str]) -> None:
+    def __init__(self, *, on: bool, main: bool, aside: bool, inputs: Collection[str]) -> None:
         super().__init__()
-        self._on, self._aside, self._inputs = on, aside, inputs
+        self._on, self._main, self._aside, self._inputs = on, main, aside, inputs
 
     def postProcessLayer(self, layer: QgsMapLayer, _: QgsProcessingContext, __: QgsProcessingFeedback) -> None:
         root = layer.project() and layer.project().layerTreeRoot()
@@ -65,16 +68,18 @@ class _Placer(QgsProcessingLayerPostProcessorInterface):
             return
         group = node.parent()
         node.setItemVisibilityChecked(self._on or self._aside)
-        node.setExpanded(self._on)
+        node.setExpanded(self._main or (self._on and layer.geometryType() != Qgis.GeometryType.Line))
         if self._aside:
             name = tr("Tables and empty layers")
             folder = group.findGroup(name) or group.addGroup(name)
             folder.addChildNode(node.clone())
             group.removeChildNode(node)
             folder.setExpanded(False)
-        elif self._on and layer.customProperty(IS_RESULT):
+        elif self._main and layer.customProperty(IS_RESULT):
             _put_away(root, group, self._inputs)
             group.setCustomProperty(_IS_RUN, True)
+            if utils.iface:
+                utils.iface.setActiveLayer(layer)
 
 
 def _put_away(root: QgsLayerTreeGroup, new: QgsLayerTreeGroup, inputs: Collection[str]) -> None:
@@ -88,17 +93,24 @@ def _put_away(root: QgsLayerTreeGroup, new: QgsLayerTreeGroup, inputs: Collectio
             group.setExpanded(False)
 
 
-def _opening(content: Content, maps: Mapping[str, QgsVectorLayer]) -> list[str]:
-    """The first map of the release's package, with what lies under it. Of other runs, every layer."""
+def with_shapes(content: Content, layers: Mapping[str, QgsVectorLayer]) -> dict[str, QgsVectorLayer]:
+    return {key: layer for key, layer in layers.items() if layer.isSpatial() and len(content.layers[key].table)}
+
+
+def opening(content: Content, maps: Mapping[str, QgsVectorLayer]) -> list[str]:
+    """The keys of the first map of a release's package, and of what is drawn with it. Of other runs, all keys."""
     if content.algorithm not in ALGORITHMS or not maps:
         return list(maps)
     kind = kind_of(content.algorithm)
     tables = {key: content.layers[key].table for key in maps}
     (main, *_), ground = kind.maps(tables, content.figures.get("share_published"))
-    if ground is None or kind.layer(ground).shown_by in maps:
-        return [main]
-    covers = maps[main].geometryType() == maps[ground].geometryType() == Qgis.GeometryType.Polygon
-    return [main] if covers else [main, ground]
+    shown = [main]
+    if ground and kind.layer(ground).shown_by not in maps:
+        overlap = maps[main].geometryType() == maps[ground].geometryType() == Qgis.GeometryType.Polygon
+        shown += [] if overlap else [ground]  # the colours of two layers of areas would mix
+    if maps[main].temporalProperties().mode() == Qgis.VectorTemporalMode.RedrawLayerOnly and "bands" in maps:
+        shown.append("bands")  # it fades while they play
+    return shown
 
 
 def _name(content: Content, title: str) -> str:

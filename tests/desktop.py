@@ -247,6 +247,8 @@ def what_a_dialog_shows():
     dialog = open_dialog("privatizetrips", TIME_ZONE="Mars")
     widgets = {name: wrapper.wrappedWidget() for name, wrapper in dialog.mainWidget().wrappers.items()}
     assert [name for name, widget in widgets.items() if widget.isVisible()] == dialog.algorithm().SHOWN.split()
+    labels = {name: wrapper.wrappedLabel() for name, wrapper in dialog.mainWidget().wrappers.items()}
+    assert [name for name in ("PERSON_FIELD", "STOPS", "SAME_AS") if "optional" in labels[name].text()] == ["SAME_AS"]
     assert not press_run(dialog)[0]
     assert "“Time zone” 'Mars' is not known" in log_of(dialog)
 

@@ -15,6 +15,7 @@ from ...core.packaging.page import page
 from ...core.packaging.tables import FORMATS, Table
 from ...core.packaging.text_formats import write_csv, write_geojson
 from ...core.progress import Progress
+from ..layer_tree import opening, with_shapes
 from ..layers import opened
 from ..manifest import checksum
 from ..writing.content import Content, statement_text
@@ -70,7 +71,9 @@ def _write_project_and_draw(contents: Contents, delivery: Delivery, draft: Path,
             layer = layers[table.key] = stack.enter_context(opened(delivery.layers[name].source))
             layer.setName(table.text.title)
             apply_style(layer, delivery.content, delivery.manifests[name], outputs)
+        content = delivery.content
+        shown = [layers[key] for key in opening(content, with_shapes(content, layers))]
         write_project(
-            list(layers.values()), delivery.content.layers.values(), contents.statement.heading, draft / PROJECT
+            list(layers.values()), shown, content.layers.values(), contents.statement.heading, draft / PROJECT
         )
         return replace(contents, maps=draw_maps(contents.tables, layers, progress))

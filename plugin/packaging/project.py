@@ -26,8 +26,13 @@ from ...core.result import Layer
 from ..pacific import pacific_view, splits_at_180
 
 
-def write_project(layers: Sequence[QgsVectorLayer], data: Iterable[Layer], title: str, path: Path) -> None:
-    """The first layer is on top. Their paths are relative to the project. `data` is what they hold."""
+def write_project(
+    layers: Sequence[QgsVectorLayer], shown: Sequence[QgsVectorLayer], data: Iterable[Layer], title: str, path: Path
+) -> None:
+    """The first layer is on top, and those `shown` are switched on. Their paths are relative to the project.
+
+    `data` is what they hold.
+    """
     document, context = QDomDocument("qgis"), QgsReadWriteContext()
     context.setPathResolver(QgsPathResolver(str(path)))
     root = document.createElement("qgis")
@@ -49,7 +54,9 @@ def write_project(layers: Sequence[QgsVectorLayer], data: Iterable[Layer], title
     view.crs().writeXml(add(root, "projectCrs"), document)
     tree, stored = QgsLayerTree(), add(root, "projectlayers")
     for layer in layers:
-        tree.addLayer(layer)
+        node = tree.addLayer(layer)
+        node.setItemVisibilityChecked(layer in shown)
+        node.setExpanded(layer in shown)
         layer.writeLayerXml(add(stored, "maplayer"), document, context)
     tree.writeXml(root, context)
     canvas = add(root, "mapcanvas", name="theMapCanvas")

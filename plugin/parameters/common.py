@@ -8,7 +8,7 @@ from . import Parameter
 
 LIKELY_CARD = r"(card|token|person|rider|user|customer)_?(id|no|number)?"  # never the bus or its validator
 LIKELY_PERSON = r"(card|token|person|rider|user|device|vehicle|bus)_?(id|no|number)?|person|card"
-LIKELY_TIME = r"(event_|tap_on_|tap_|boarding_|transaction_)?(timestamp|date_?time|time)"
+LIKELY_TIME = r"(event_|tap_on_|tap_|boarding_|transaction_|start_|pickup_)?(timestamp|date_?time|time)"
 LIKELY_STOP = r"(tap_on_|boarding_|origin_|from_)?(stop|station)_?(id|code|no)?|origin"
 LIKELY_STOP_ID = r"(bus_?)?(stop|station)_?(id|code|no)|id"
 

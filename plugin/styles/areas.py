@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..resources import tr
 from .canvas import Canvas
-from .counts import alias_counts, breaks, count_names, ranges
+from .counts import alias_counts, breaks, count_names, ranges, unit_beside
 from .symbols import BACKDROP, GREY, Class, draw, symbol
 
 
@@ -20,7 +20,7 @@ def style_areas(canvas: Canvas, unit: str = "") -> None:
     if canvas.layer.isSpatial():
         canvas.offer_styles(
             {
-                name: partial(_density, canvas, field, name, "" if name else unit)
+                name: partial(_density, canvas, field, name, unit_beside(name, unit))
                 for field, name in count_names(canvas).items()
             }
         )

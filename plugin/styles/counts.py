@@ -85,9 +85,14 @@ def style_stop_counts(canvas: Canvas, thresholds: Mapping[str, float] | float, u
     styles = {}
     for (field, name), threshold in zip(fields.items(), least, strict=True):
         withheld = tr("Withheld (under about {})").format(f"{threshold:,}")
-        styles[name] = partial(style_counts, canvas, field, name=name, unit="" if name else unit, withheld=withheld)
+        styles[name] = partial(style_counts, canvas, field, name=name, unit=unit_beside(name, unit), withheld=withheld)
     if canvas.layer.isSpatial():
         canvas.offer_styles(styles)
+
+
+def unit_beside(name: str, unit: str) -> str:
+    """Boardings and alightings say themselves what is counted. The name of a user's field may not."""
+    return "" if name in ("boardings", "alightings") and " " not in unit else unit
 
 
 def count_names(canvas: Canvas) -> dict[str, str]:

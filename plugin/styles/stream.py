@@ -6,7 +6,7 @@ from qgis.core import QgsPalLayerSettings, QgsVectorLayerSimpleLabeling
 
 from ..resources import tr
 from .canvas import Canvas
-from .counts import style_counts
+from .counts import ranges, style_counts
 from .flows import style_flows
 from .symbols import BACKDROP, Class, draw, symbol
 from .times import open_on_busiest_time
@@ -34,29 +34,22 @@ def style_stream(canvas: Canvas) -> None:
     if canvas.key == "zones":
         _style_zones(canvas)
     elif canvas.key == "streets":
-        style_counts(canvas, "per_km", unit=tr("present per km"))
+        style_counts(canvas, "per_km", unit=tr("vehicles or people per km"))
     elif "destination" in canvas.table:
         style_flows(canvas, "noisy_count", unit=tr("moves in one time step"))
     else:
-        style_counts(canvas, "noisy_count", unit=tr("present"))
+        style_counts(canvas, "noisy_count", unit=tr("vehicles or people"))
     open_on_busiest_time(canvas, "noisy_count", like="zones", levels=True)
 
 
 def _style_zones(canvas: Canvas) -> None:
     """By density, since zones change size over time, and on a fixed scale, so that a few buses stay pale."""
-    density, lows = canvas.ref("per_cell"), (0, 0.03, 0.3, 1, 3)
-    classes = [
-        Class(
-            tr("{} or more present per segment or cell").format(lows[-1]),
-            f"{density} >= {lows[-1]}",
-            symbol(canvas, BACKDROP[-1]),
-        )
-    ]
-    for low, high, colour in reversed(list(zip(lows, lows[1:], BACKDROP, strict=False))):
-        label = tr("{0} to under {1} present per segment or cell").format(low, high)
-        classes.append(Class(label, f"{density} >= {low} AND {density} < {high}", symbol(canvas, colour)))
-    draw(canvas, classes)
-    canvas.layer.setOpacity(0.7)
+    density, unit = canvas.ref("per_cell"), tr("vehicles or people per place")
+    if "streets" in canvas.layers:
+        density, unit = f"100 * {density}", tr("vehicles or people per 100 road segments")
+    found = zip(ranges(density, (1, 2, 5, 20), unit, whole=False), BACKDROP, strict=True)
+    draw(canvas, [Class(*each, symbol(canvas, colour)) for each, colour in found][::-1])
+    canvas.layer.setOpacity(0.6)
     totals = QgsPalLayerSettings()
     totals.isExpression = True
     totals.fieldName = f"if({canvas.ref('cells')} >= 200, '≈ ' || round({canvas.ref('noisy_count')}), NULL)"

@@ -29,7 +29,9 @@ def open_on_busiest_time(canvas: Canvas, field: str | None, *, like: str = "", l
         return
     values = rows[field].astype(float).fillna(0) if field in rows else pd.Series(1.0, rows.index)
     if not values.any():  # every row is withheld, so all times look alike
-        _add_to_each_style(canvas, partial(draw_only, canvas, f"{PLAYING} OR ({_covers(canvas, rows['start_time'].min())})"))
+        _add_to_each_style(
+            canvas, partial(draw_only, canvas, f"{PLAYING} OR ({_covers(canvas, rows['start_time'].min())})")
+        )
         return
     moment = busiest_moment(rows, values.to_numpy(), are_sums=not levels)
     _add_to_each_style(canvas, partial(until_played, canvas, _in_words(rows, moment), _covers(canvas, moment)))

@@ -52,7 +52,7 @@ class Outputs:
 
     def style_loaded_layers(self, context: QgsProcessingContext) -> None:
         given = [self._inputs.parameters.get(name) for name in ("INPUT", "STOPS")]
-        ids = [each.id() if isinstance(each, QgsMapLayer) else each for each in given]
+        ids = [each.id() if isinstance(each, QgsMapLayer) else str(each) for each in given]
         style_loaded_layers(self._delivery, context, self._inputs.algorithm.displayName(), ids)
 
     def _keep(self, content: Content, error: Exception, progress: Progress, warn: Callable[[str], None]) -> str:

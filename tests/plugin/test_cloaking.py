@@ -65,7 +65,7 @@ def test_a_cloaked_feed_plays_in_time_and_has_its_reports(gtfs, records, tmp_pat
         layer.loadDefaultStyle()
         assert layer.temporalProperties().isActive()
         assert "not differential privacy" in layer.metadata().abstract()
-    assert legend(result["OUTPUT_CELLS"])[1:] == ["14 or more people"]
+    assert legend(result["OUTPUT_CELLS"])[1:] == ["14 people"]
     assert (tmp_path / "checks.html").read_text().count("<figure>") == 4
 
 
