@@ -27,6 +27,7 @@ _HOMES = {
     "create_sample_data": "sample.city",
     "discrete_laplace": "privacy.noise",
     "manage_ledger": "spending.manage",
+    "privatize_loads": "loads.release",
     "privatize_stop_counts": "stops.release",
     "privatize_traffic": "traffic.release",
     "privatize_trips": "trips.release",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from .cloaking.release import cloak_timestamps as cloak_timestamps
     from .errors import BudgetError as BudgetError
     from .errors import InputError as InputError
+    from .loads.release import privatize_loads as privatize_loads
     from .planning.choice import choose_epsilon as choose_epsilon
     from .privacy.ledger import Ledger as Ledger
     from .privacy.noise import discrete_laplace as discrete_laplace

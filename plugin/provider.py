@@ -15,6 +15,7 @@ from .writing.formats import SUFFIXES
 _MODULES = (
     "privatize_stop_counts",
     "privatize_trips",
+    "privatize_loads",
     "choose_epsilon",
     "cloaking_window_band",
     "cloak_timestamps",

@@ -24,7 +24,7 @@ LAYERS = [
     "taps",
     "views",
     "network runner",
-    "cloaking packaging planning risk sample spending stops stream summary traffic trips",
+    "cloaking loads packaging planning risk sample spending stops stream summary traffic trips",
 ]
 HEIGHT = {part: height for height, row in enumerate(LAYERS) for part in row.split()}
 OUTSIDE_PRIVACY = {

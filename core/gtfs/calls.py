@@ -81,11 +81,11 @@ def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex,
         key, columns = key[rows], [column[rows] for column in columns]
     progress(1)
     stop, departure, arrival, boards, distance, fixed = columns
-    trip, number = (key >> 32).astype(np.int32), key.astype(np.uint32)
+    trip = (key >> 32).astype(np.int32)
     boards &= ~np.roll(changes(trip), -1)  # nobody boards at the end
     if not fixed.all():
-        trip, number, stop, departure, arrival, boards, distance = (c[fixed] for c in (trip, number, *columns[:-1]))
-    return Calls(trip, stop, _filled(trip, departure, arrival, distance), boards, number)
+        trip, stop, departure, arrival, boards, distance = (column[fixed] for column in (trip, *columns[:-1]))
+    return Calls(trip, stop, _filled(trip, departure, arrival, distance), boards, key.astype(np.uint32)[fixed])
 
 
 def _filled(trip: np.ndarray, departure: np.ndarray, arrival: np.ndarray, distance: np.ndarray) -> np.ndarray:

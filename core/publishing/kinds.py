@@ -15,6 +15,7 @@ from .schema import Schema
 _HOMES = {
     "privatizestopcounts": ("stops", "STOP_COUNTS"),
     "privatizetrips": ("trips", "TRIPS"),
+    "privatizeloads": ("loads", "LOADS"),
     "privatizetraffic": ("traffic", "TRAFFIC"),
     "replaytrajectorystream": ("stream", "STREAM"),
     "summarizerelease": ("summary", "SUMMARY"),

@@ -13,6 +13,7 @@ from support.commuters import commuters
 from support.roads import CRS, START, fleet, road_layer
 from support.taps import release, stop_list, taps_at, town
 from transit_privacy import core
+from transit_privacy.benchmarks.route_cities import FIELDS, generated
 from transit_privacy.core import InputError, limits
 from transit_privacy.core.privacy.meter import Meter
 from transit_privacy.core.privacy.noise import Noise
@@ -236,3 +237,10 @@ def test_diagnostics_need_the_client(client):
         result = release(split(TAPS), STOPS)
     with pytest.raises(InputError, match=r"client .* is closed"):
         result.private.diagnostics()
+
+
+@pytest.mark.parametrize("options", [{}, {"destination_field": None, "unit": "rider-day"}], ids=["exits", "inferred"])
+def test_loads(options):
+    city = generated(6000, 4, 3).with_crowd(900, 0, 1, 4, 2)
+    given = FIELDS | {"gtfs": city.feed, "start": "2026-03-02", "end": "2026-03-06", "seed": 1} | options
+    assert_as_on_one_machine(partial(core.privatize_loads, **given), city.taps.sort_values("tap_on_time").reset_index())

@@ -16,6 +16,13 @@ def examples(city):
         "createsampledata": {"SCALE": 0.1},
         "privatizestopcounts": {"INPUT": city["OUTPUT"], "COUNT_FIELDS": "boardings"},
         "privatizetrips": {**taps, "ORIGIN_FIELD": "tap_on_stop", "STOPS": city["OUTPUT"], "STOP_ID_FIELD": "stop_id"},
+        "privatizeloads": {
+            **taps,
+            "GTFS": city["OUTPUT_GTFS"],
+            "ROUTE_FIELD": "route_id",
+            "ORIGIN_FIELD": "tap_on_stop",
+            "TIME_FIELD": "tap_on_time",
+        },
         "privatizetraffic": fleet,
         "replaytrajectorystream": fleet,
         "cloakingwindowband": {"INPUT": city["OUTPUT_ROUTES"], "HEADWAY_FIELD": "headway_min"},

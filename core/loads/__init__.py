@@ -1,0 +1,1 @@
+"""Privatize route loads: how many passengers ride each link of each route."""

@@ -1,0 +1,38 @@
+"""From the noisy tables to estimates: the period, its intervals, and the crowds. It reads nothing private."""
+
+import numpy as np
+
+from ..progress import Progress
+from .balancing import Line
+from .day import Day, fit_day
+from .hours import Hours, fit_hours
+from .measuring import Measured
+from .network import OFF, Network
+from .service import Service
+
+
+def fit(measured: Measured, network: Network, service: Service, progress: Progress) -> tuple[Day, Hours | None]:
+    day = fit_day(measured, network, service.weights.sum(axis=1), progress.part(0, 0.5))
+    if measured.by_band is None:
+        return day, None
+    hours = fit_hours(measured, measured.by_band, day, network, service, progress.part(0.5, 1))
+    lines, usual = list(Line.all_of(network)), day.ends[OFF].copy()
+    for crowd in measured.crowds:
+        line = lines[crowd.line]
+        ends = crowd.ends(line.hops, usual, line.pattern)
+
+        def variances(terms: np.ndarray, covariance: np.ndarray = crowd.covariance) -> np.ndarray:
+            return np.asarray(np.maximum((terms @ covariance * terms).sum(axis=-1), 0))
+
+        trips, loads = (ends @ crowd.trips).reshape(2, -1), line.loads @ ends
+        km = network.links["km"].to_numpy()[line.links] @ loads
+        day.ends[:, line.hops] += trips
+        day.of_links[line.links] += variances(loads)
+        np.add.at(day.of_cells, network.ends[:, line.hops].ravel(), variances(ends))
+        day.of_lines[crowd.line] += crowd.total.variance, variances(km), variances(km)
+        hours.boardings[line.hops, crowd.band] += trips[0]
+        hours.loads[line.links, crowd.band] += loads @ crowd.trips
+        hours.of_boardings[crowd.line, crowd.band] += crowd.total.variance
+        stretches, means = line.stretches(hours.stretch)
+        hours.of_stretches[stretches, crowd.band] += variances(means @ loads)
+    return day, hours
