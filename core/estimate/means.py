@@ -19,9 +19,10 @@ def apart(noisy: np.ndarray, scale: float) -> np.ndarray:
     return np.arange(len(noisy), dtype=np.int64)
 
 
-def shares(table: Measurement, correction: Correction, least: float = 0) -> Figures:
-    """Each cell's share of the whole table."""
-    found = means(table, np.eye(len(table.values)), correction, least, _IN_SHARES)
+def shares(table: Measurement, correction: Correction, least: float = 0, group: np.ndarray | None = None) -> Figures:
+    """The share of the whole table that each cell has, or each `group` of cells."""
+    group = np.arange(len(table.values)) if group is None else group
+    found = means(table, np.eye(group.max() + 1)[:, group], correction, least, _IN_SHARES)
     return Figures(found.values[:, 0], found.variances[:, 0], found.shown[:, 0])
 
 

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from math import log
 
 import numpy as np
 
@@ -63,8 +62,10 @@ def _transfers(riders: Riders, request: Request, model: Model, epsilon: Fraction
     counts = np.round(np.maximum(kept, 0) * correction.factor).astype(np.int64)
     variances = tuning.SELECTION * table.variance * correction.factor**2
     variances = variances + correction.unevenness(counts) + correction.shared_variance(counts)
-    # Noise alone passes this at some place once in a hundred releases.
-    shown = kept >= request.one_person(riders.bounds.cap) + table.scale * log(50 * len(places)) + 0.5
+    # Noise alone passes this at some place once in a hundred releases. Busy places get half of that chance.
+    busy = model.sides[0].estimate.values[:-1].sum(axis=1)
+    chance = (1 / len(places) + busy / max(busy.sum(), 1)) / 2
+    shown = kept >= request.one_person(riders.bounds.cap) + table.scale * np.log(50 / chance) + 0.5
     shown &= meets_target(counts, variances, 2 * request.merging_target) & (correction.least is None)
     rows = np.flatnonzero(shown)[np.argsort(-counts[shown], kind="stable")]
     figures, layer = Figures(counts[rows], variances[rows], shown[rows]), places.layer.take(rows)

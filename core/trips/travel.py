@@ -11,9 +11,11 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from ..estimate.correction import Correction
 from ..estimate.districts import districts
 from ..estimate.estimate import Figures
 from ..estimate.means import apart, means, rounded_margins, shares
+from ..estimate.totals import Total, combined
 from ..estimate.updating import TINY
 from ..privacy.lookups import Amount, Batch, Corners, Lookup
 from ..privacy.measurement import Measurement
@@ -35,6 +37,7 @@ _EDGES = {
     KM: (0, 0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 30, 50, 75, 100, 200, 500),
 }
 _DECIMALS = {MINUTES: 1, KM: 2}
+_CLASS_SDS = 3.0  # the trips of a published class, in standard deviations of their noise
 _UNTIMED = "not timed"
 _FIELDS = ("mean_minutes", "minutes_margin95", "mean_km", "km_margin95")
 
@@ -43,10 +46,17 @@ _FIELDS = ("mean_minutes", "minutes_margin95", "mean_km", "km_margin95")
 class Travel:
     layer: Layer
     most: dict[str, float]
+    share_timed: float | None
 
     @property
     def facts(self) -> list[Fact]:
-        return [Fact(f"most_{name}", f"In a mean, the most {name} of a trip", most) for name, most in self.most.items()]
+        share = self.share_timed
+        return [
+            Fact(
+                "share_timed", "Trips with a travel time", share, "withheld" if share is None else f"about {share:.0%}"
+            ),
+            *(Fact(f"most_{name}", f"In a mean, the most {name} of a trip", most) for name, most in self.most.items()),
+        ]
 
 
 def measure_travel(riders: Riders, request: Request, public: Publication, longest: float, epsilon: Fraction) -> Travel:
@@ -67,13 +77,14 @@ def measure_travel(riders: Riders, request: Request, public: Publication, longes
     epsilons = _split(request, public, epsilon * (1 - 2 * tuning.CLASSES_SHARE), for_one)
 
     def measure(name: str, lookup: Lookup, rows: int) -> Figures:
+        target = request.merging_target * (tuning.MAIN_TOLERANCE if rows == 1 else 1)
         timed = [replace(lookup, unless=_UNTIMED)]
         table = riders.table(f"minutes and km of {name}", timed, rows, epsilons[name], apart, amount=corners)
         found = means(table, corners.worth, model.correction, least + tuning.REAL_SCALES * table.scale)
         # The nearer a mean is to its bound, the more of its trips were cut.
         cut = found.values * (found.values / corners.worth.max(axis=1, keepdims=True)) ** 4 / 2
         found = replace(found, variances=found.variances + cut**2)
-        return found.where(found.shown & meets_target(found.values, found.variances, request.merging_target))
+        return found.where(found.shown & meets_target(found.values, found.variances, target))
 
     tables = [_rows("all trips", measure("all trips", Lookup(np.zeros((), np.int64)), 1))]
     boardings, areas = model.sides[0].estimate.values + TINY, Layer(pd.DataFrame())
@@ -88,16 +99,16 @@ def measure_travel(riders: Riders, request: Request, public: Publication, longes
         found = measure("corridors", Lookup(np.where(numbers < len(ids), numbers, -1), tuple(ends)), len(ids))
         shown = found.shown.any(axis=0) & np.isin(ids, view.layer.table["corridor_id"])
         tables.append(_rows("corridor", found, {"corridor_id": pd.array(ids, "Int64")})[shown])
-    tables += [
-        _distribution(name, edges[name], shares(each, model.correction, least)) for name, each in classes.items()
-    ]
+    tables += [_distribution(name, edges[name], each, model.correction, least) for name, each in classes.items()]
     if "areas" in epsilons:
         count = int(min(float(epsilons["areas"]) / for_one, len(request.places)))
         district = districts(request.xy, boardings[:-1].sum(axis=1), count)
         areas = area_layer(request.places.layer, request.places.ids, Areas(district, np.ones(district.max() + 1, bool)))
         found = measure("areas", request.end("origin", np.append(district, -1)), len(areas.table))
         tables.append(_rows("area", found, {"stop_ids": areas.table["stop_ids"]}))
-    return Travel(_one_layer(tables, areas), most)
+    timed = combined([Total.of(table) for table in classes.values()])
+    share = round(min(timed.value / max(model.correction.kept.value, 1), 1.0), 2)
+    return Travel(_one_layer(tables, areas), most, share if tables[0]["mean_minutes"].notna().any() else None)
 
 
 def _needed(table: Measurement, edges: np.ndarray, most: float) -> float:
@@ -114,8 +125,8 @@ def _split(request: Request, public: Publication, epsilon: Fraction, for_one: fl
         corridors.corridors.kept[0] / public.model.correction.kept.value if corridors and corridors.published else 0
     )
     part_of_trips = {
-        "intervals": (len(request.slots) > 1) / 2,
-        "areas": (len(request.places) > 1) / 2,
+        "intervals": (len(request.slots) > 1) / 3,
+        "areas": (len(request.places) > 1) / 3,
         "corridors": largest,
     }
     weights = dict(tuning.TRAVEL_WEIGHTS)
@@ -139,10 +150,16 @@ def _bound(table: Measurement, edges: np.ndarray) -> float:
     return float(edges[min(int(np.argmax(beyond <= few)) + 1, len(edges) - 1)])
 
 
-def _distribution(name: str, edges: np.ndarray, found: Figures) -> pd.DataFrame:
+def _distribution(
+    name: str, edges: np.ndarray, table: Measurement, correction: Correction, least: float
+) -> pd.DataFrame:
+    """Thin classes are joined with their neighbours."""
+    cells = np.column_stack([table.values, np.full(len(table.values), table.variance)])
+    run = widen(cells[None], len(cells), lambda sums: sums[..., 0] > least + _CLASS_SDS * np.sqrt(abs(sums[..., 1])))[0]
+    found, edges = shares(table, correction, least, run), edges[np.unique(run, return_index=True)[1]]
     values, margins = np.round(found.values, 3), rounded_margins(found.variances, 3)
     shown = found.shown & (margins < values)
-    classes = {"travel_of": f"class of {name}", "class_from": edges[:-1], "class_to": np.append(edges[1:-1], np.nan)}
+    classes = {"travel_of": f"class of {name}", "class_from": edges, "class_to": np.append(edges[1:], np.nan)}
     return pd.DataFrame(
         classes | {"share": np.where(shown, values, np.nan), "share_margin95": np.where(shown, margins, np.nan)}
     )
