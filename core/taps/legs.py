@@ -137,9 +137,9 @@ class Legs:
         if end_field and source.paired:
             raise InputError("Trips end at their exit rows (TAP_FIELD) or at END_TIME_FIELD. Set one of the two.")
         if timed and not (end_field or source.paired):
-            raise InputError("Travel times (OUTPUT_TRAVEL) need END_TIME_FIELD, or exits in TAP_FIELD.")
+            raise InputError("Travel times need END_TIME_FIELD, or exits in TAP_FIELD.")
         if timed and not (infers or source.has_destinations):
-            raise InputError("Travel times (OUTPUT_TRAVEL) need the destinations of trips, or INFER_DESTINATIONS.")
+            raise InputError("Travel times need the destinations of trips, or INFER_DESTINATIONS.")
         self._source, self._columns = source, dict[str, Column]()
         xy, routes = np.full((len(stops), 2), np.nan), None
         named = options.get("route_field")

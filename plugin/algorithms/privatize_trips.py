@@ -78,7 +78,7 @@ class Algorithm(RepeatableAlgorithm):
             p.layer_output(
                 "OUTPUT_TRAVEL",
                 tr("Travel times (to publish)"),
-                tr("Mean minutes and km by area, corridor and interval. Needs end times or exits. It takes some ε."),
+                tr("Mean minutes and km by area, corridor and interval. It is written where trips are timed."),
                 optional=True,
                 companion=True,
             ),
@@ -166,16 +166,18 @@ class Algorithm(RepeatableAlgorithm):
     def compute(self, inputs: Inputs, progress: Progress) -> Result:
         from ...core import privatize_trips
 
-        for_flows = inputs["INFER_DESTINATIONS"] or any(map(inputs.wants, ("OUTPUT_OD", "OUTPUT_MODEL")))
+        options = trips.options(inputs)
+        travel = (options.pop("time_exits") or inputs.wants("END_TIME_FIELD")) and inputs.writes("OUTPUT_TRAVEL")
+        for_flows = travel or inputs["INFER_DESTINATIONS"] or any(map(inputs.wants, ("OUTPUT_OD", "OUTPUT_MODEL")))
         return privatize_trips(
             inputs["INPUT"],
-            **trips.options(inputs),
+            **options,
             flows=inputs.wants("OUTPUT_OD"),
             stop_totals=inputs.wants("OUTPUT_STOPS"),
             areas=inputs.writes("OUTPUT_AREAS"),
             totals=inputs.writes("OUTPUT_TOTALS"),
             corridors=inputs.wants("OUTPUT_CORRIDORS") or (for_flows and inputs.writes("OUTPUT_CORRIDORS")),
-            travel=inputs.wants("OUTPUT_TRAVEL") or (inputs.wants("END_TIME_FIELD") and inputs.writes("OUTPUT_TRAVEL")),
+            travel=travel,
             model=inputs.wants("OUTPUT_MODEL") or (inputs.writes("OUTPUT_MODEL") and "free"),
             clock=inputs.clock(),
             ledger=inputs.ledger(),

@@ -199,6 +199,11 @@ def _chains() -> list[Parameter]:
             tr("Adds mean travel times and distances, which take a share of ε."),
             optional=True,
         ),
+        p.flag(
+            "TIME_EXITS",
+            tr("Or: time trips by their exit rows"),
+            tr("Adds the same travel times and distances, where entries and exits are rows of their own."),
+        ),
     ]
 
 

@@ -1,6 +1,7 @@
 """Inferred destinations, journeys and travel times, through QGIS."""
 
 import geopandas
+import pandas as pd
 import shapely
 from qgis.core import Qgis
 
@@ -25,3 +26,15 @@ def test_entries_alone_give_styled_corridors_transfers_and_travel_times_and_a_pa
     assert rows(result["OUTPUT_TRAVEL"])["mean_minutes"][0] > 10
     run("packagerelease", INPUT=result["OUTPUT"], OUTPUT=tmp_path / "package")
     assert list((tmp_path / "package").rglob("travel.csv"))
+
+
+def test_exit_rows_are_timed_only_on_request_although_a_dialog_offers_every_output(tmp_path):
+    taps = commuters()
+    exits = taps.assign(stop=taps["to"], time=taps["until"], tap="exit")
+    pd.concat([taps.assign(tap="entry"), exits]).drop(columns=["to", "until"]).to_csv(tmp_path / "t.csv", index=False)
+    STOPS.to_csv(tmp_path / "stops.csv", index=False)
+    given = {"INPUT": tmp_path / "t.csv", "STOPS": tmp_path / "stops.csv", "TAP_FIELD": "tap", "EPSILON": 2.5}
+    given |= {"PERSON_FIELD": "card", "ORIGIN_FIELD": "stop", "TIME_FIELD": "time"}
+    offered = dict.fromkeys(["OUTPUT_TRAVEL", "OUTPUT_TRANSFERS"], "TEMPORARY_OUTPUT")
+    assert not run("privatizetrips", **given, **offered).get("OUTPUT_TRAVEL")
+    assert rows(run("privatizetrips", **given, **offered, TIME_EXITS=True)["OUTPUT_TRAVEL"])["mean_minutes"][0] > 10
