@@ -126,6 +126,8 @@ class Delivery:
         """Saves a layer's style, metadata and manifest."""
         with opened(uri_of(path, table)) as layer:
             if layer.isValid():
+                if table:  # QGIS reads a GeoPackage without locks, and that fails once the style has been written
+                    layer.dataProvider().enterUpdateMode()
                 apply_style(layer, self.content, manifest, self.outputs)
                 save_style(layer)
         if table:

@@ -120,11 +120,12 @@ def test_other_formats_simplify_the_repeats_and_give_back_exact_shapes(written, 
 
 
 @pytest.mark.parametrize("target", [lambda path: path, lambda path: in_geopackage(path, "out")])
-def test_it_is_replaced_like_any_output(written, tmp_path, target):
+def test_it_is_replaced_like_any_output(written, tmp_path, target, capfd):
     run("writerelease", INPUT=written, OUTPUT=tmp_path / "out.gpkg")
     again = run("writerelease", INPUT=written, OUTPUT=target(tmp_path / "out.gpkg"))["OUTPUT"]
     assert rows(again).equals(rows(written))
     assert "transit_privacy" not in str(reopen(tmp_path / "out.gpkg").dataProvider().subLayers())
+    assert "ERROR" not in capfd.readouterr().err
 
 
 def test_its_package_and_its_summary_are_small(written, tmp_path):
