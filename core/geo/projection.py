@@ -57,6 +57,18 @@ def reproject(shapes: np.ndarray, source: str, target: str) -> np.ndarray:
     return shapely.transform(shapes, lambda xy: transform(xy, source, target))
 
 
+def pipeline(source: str, target: str, point: np.ndarray) -> str:
+    """The PROJ string of what `transform` does at `point`. Another library that is given it downloads no grid."""
+
+    def work(pyproj: Any) -> str:
+        transformer = pyproj.Transformer.from_crs(source, target, always_xy=True)
+        transformer.transform(*point)
+        is_one_of_several = not transformer.definition.startswith("proj=")
+        return str((transformer.get_last_used_operation() if is_one_of_several else transformer).to_proj4())
+
+    return _with_pyproj(work)
+
+
 def in_degrees(crs: str) -> bool:
     return crs == WGS84 or _with_pyproj(lambda pyproj: pyproj.CRS(crs).is_geographic)
 

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 import shapely
 from qgis.core import (
-    QgsCoordinateReferenceSystem,
     QgsDateTimeRange,
     QgsExpressionContext,
     QgsExpressionContextUtils,
@@ -29,6 +28,7 @@ from ...core.packaging.contents import LegendEntry
 from ...core.packaging.tables import Table
 from ..writing.geopackage import quoted
 from .pdf import font
+from .transforms import crs_of, offline_transforms
 
 _WIDTH, _DPI = 1800, 200
 _FLATTEST, _TALLEST = 0.5, 0.95  # height ÷ width
@@ -43,7 +43,8 @@ def frame(tables: Sequence[Table]) -> tuple[QgsMapSettings, bool]:
     view, crs = QgsMapSettings(), tables[0].layer.crs
     metric = crs and metric_crs(tables[0].shapes[0], crs)
     if metric:
-        view.setDestinationCrs(QgsCoordinateReferenceSystem.fromProj(metric))
+        view.setDestinationCrs(crs_of(metric))
+        view.setTransformContext(offline_transforms(tables, metric))
     corners = [_corners(table, metric) for table in tables]
     near = np.vstack([_without_outliers(points) for points in corners if len(points)])
     low, high = near.min(axis=0), near.max(axis=0)

@@ -28,6 +28,7 @@ from .folder import check_free, move_in, writing_to
 from .maps import draw_maps
 from .printed_report import write_report
 from .project import write_project
+from .transforms import offline_transforms
 
 
 def write_package(
@@ -66,10 +67,11 @@ def _write_project_and_draw(contents: Contents, delivery: Delivery, draft: Path,
     """Returns the contents with their maps."""
     outputs = {parameter_of(table.key): table.path("gpkg") for table in contents.tables}
     with ExitStack() as stack:
-        layers = {}
+        layers, transforms = {}, offline_transforms(contents.tables)
         for table, name in zip(contents.tables, outputs, strict=True):
             layer = layers[table.key] = stack.enter_context(opened(delivery.layers[name].source))
             layer.setName(table.text.title)
+            layer.setTransformContext(transforms)
             apply_style(layer, delivery.content, delivery.manifests[name], outputs)
         content = delivery.content
         shown = [layers[key] for key in opening(content, with_shapes(content, layers))]

@@ -75,4 +75,6 @@ def _view(layers: Sequence[QgsVectorLayer], data: Iterable[Layer]) -> QgsReferen
         return pacific
     view.setDestinationCrs(QgsCoordinateReferenceSystem(WEB_MERCATOR) if crs.isGeographic() else crs)
     view.setLayers(layers)
+    if layers:
+        view.setTransformContext(layers[0].transformContext())
     return QgsReferencedRectangle(view.fullExtent(), view.destinationCrs())

@@ -1,10 +1,14 @@
 """A package has its maps, wherever its places lie and whatever has run before it, or else it is not made."""
 
 import errno
+import os
 import re
+import subprocess
+import sys
 import threading
 import time
 from contextlib import nullcontext
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import geopandas
 import numpy as np
@@ -25,6 +29,22 @@ from support.outputs import release, write_stops
 from support.qgis import run
 from support.roads import fleet, road_layer
 from transit_privacy.plugin.packaging import drawing, package
+
+OPEN_AND_PACKAGE = """
+import sys, urllib.request
+from qgis.core import *
+import transit_privacy
+application = QgsApplication([], False)
+application.initQgis()
+plugin = transit_privacy.classFactory(None)
+plugin.initProcessing()
+layer = QgsVectorLayer(sys.argv[1])  # QGIS looks for the grid as it opens any layer in this CRS
+urllib.request.urlopen(sys.argv[2])
+algorithm = application.processingRegistry().createAlgorithmById("transitprivacy:packagerelease")
+algorithm.run({"INPUT": layer, "OUTPUT": "package"}, QgsProcessingContext(), QgsProcessingFeedback(), {}, False)
+del layer
+application.exitQgis()
+"""
 
 
 @pytest.fixture
@@ -133,6 +153,34 @@ def test_roads_across_180_fill_their_maps_and_their_project(tmp_path, crs):
     west, east = (float(re.search(f"<mapcanvas.*?<{side}>(.*?)<", text, re.S)[1]) for side in ("xmin", "xmax"))
     assert 700 < east - west < 1500
     project.clear()
+
+
+@pytest.mark.parametrize("crs", ["EPSG:27700", "EPSG:4277"])
+def test_the_maps_ask_for_no_datum_grid(tmp_path, crs):
+    """Britain's best transform needs a grid. PROJ may download it here, but only from this test's own server."""
+    asked = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            self.send_response(200 if self.path == "/opened" else 404)
+            self.end_headers()
+
+        do_CONNECT = do_GET
+
+    points = geopandas.points_from_xy([530_000, 531_000, 533_000], [180_000, 182_000, 181_000], crs="EPSG:27700")
+    geopandas.GeoDataFrame({"boardings_am": [500, 900, 70]}, geometry=points).to_crs(crs).to_file(tmp_path / "in.gpkg")
+    released = release(tmp_path / "in.gpkg", tmp_path / "release.gpkg")["OUTPUT"]
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        online = {"PROJ_NETWORK": "ON", "PROJ_NETWORK_ENDPOINT": address, "https_proxy": address}
+        online["PROJ_USER_WRITABLE_DIRECTORY"] = str(tmp_path)
+        command = [sys.executable, "-c", OPEN_AND_PACKAGE, released, f"{address}/opened"]
+        done = subprocess.run(command, cwd=tmp_path, env=os.environ | online, capture_output=True, text=True)
+        server.shutdown()
+    assert (done.returncode, asked[-1]) == (0, "/opened"), done.stderr
+    assert filled_share(maps_of(tmp_path / "package/index.html")[0]) > 0.05
 
 
 @pytest.mark.parametrize(("name", "output"), [("packagerelease", "package"), ("writeapprovalmemo", "memo.pdf")])
