@@ -35,7 +35,7 @@ def true_trips(taps: pd.DataFrame, stops: geopandas.GeoDataFrame) -> pd.DataFram
 
 
 def compared(release: Release, trips: pd.DataFrame) -> pd.DataFrame:
-    corridors, rows = release.layers["corridors"].table.groupby("corridor_id").first(), []
+    rows = []
 
     def among(end: str, ids: str) -> pd.Series:
         return trips[end].isin(json.loads(ids))
@@ -52,8 +52,7 @@ def compared(release: Release, trips: pd.DataFrame) -> pd.DataFrame:
         elif row.travel_of == "area":
             own = trips[among("origin", row.stop_ids)]
         elif row.travel_of == "corridor":
-            ends = corridors.loc[row.corridor_id]
-            own = trips[among("origin", ends["origin_stop_ids"]) & among("destination", ends["destination_stop_ids"])]
+            own = trips[among("origin", row.origin_stop_ids) & among("destination", row.destination_stop_ids)]
         rows.append((f"minutes, {row.travel_of}", row.mean_minutes, row.minutes_margin95, own["minutes"].mean()))
         rows.append((f"km, {row.travel_of}", row.mean_km, row.km_margin95, own["km"].mean()))
     table = pd.DataFrame(rows, columns=["what", "value", "margin", "true"]).dropna()

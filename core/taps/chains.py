@@ -61,7 +61,7 @@ def infer(taps: Taps, routes: Routes | None = None) -> Ends:
     boarding = None if taps.stop is None else taps.stop[rows]
     points = np.append(as_complex(routes.xy), np.nan) if routes else np.array([np.nan])
     if routes and boarding is None:  # a line that lacks the rider's branch says nothing
-        route = np.where(np.abs(points[routes.nearest(route, None, taps.xy[rows])] - at) <= _OFF_ROUTE, route, NO_ROUTE)
+        route = np.where(routes.nearest(route, None, taps.xy[rows], _OFF_ROUTE) == NO_POINT, NO_ROUTE, route)
 
     best, tap, point = np.full(len(rows), np.inf), np.full(len(rows), NO_TAP), np.full(len(rows), NO_POINT)
     for turn, guess in enumerate(_guesses(rider, time, day, route)):
@@ -69,12 +69,11 @@ def infer(taps: Taps, routes: Routes | None = None) -> Ends:
         trips = trips[np.abs(at[guess[trips]] - at[trips]) >= _SAME_PLACE]
         goal, near = at[guess[trips]], np.full(len(trips), NO_POINT)
         if routes:
-            near = routes.nearest(
-                route[trips], None if boarding is None else boarding[trips], taps.xy[rows[guess[trips]]]
-            )
+            boarded = None if boarding is None else boarding[trips]
+            near = routes.nearest(route[trips], boarded, taps.xy[rows[guess[trips]]], _LONGEST_WALK)
         walk = np.where(route[trips] == NO_ROUTE, 0, np.abs(points[near] - goal))
         if boarding is None:  # and one that passes far from the next tap may lack a branch too
-            near, walk = np.where(walk <= _LONGEST_WALK, near, NO_POINT), np.fmin(walk, _LONGEST_WALK)
+            walk = np.fmin(walk, _LONGEST_WALK)
         end = np.where(near == NO_POINT, goal, points[near])
         better = (walk <= _LONGEST_WALK) & (walk + turn * _PER_GUESS < best[trips])
         better &= np.abs(end - at[trips]) >= _SAME_PLACE

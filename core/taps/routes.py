@@ -8,7 +8,6 @@ import numpy as np
 
 NO_ROUTE = NO_POINT = -1
 _CELLS_AT_ONCE = 1 << 17  # of a table of trips × stops, so that it stays in the processor's cache
-_FURTHEST = 4000.0  # metres; searching no further is much quicker
 
 
 @dataclass(frozen=True)
@@ -48,9 +47,10 @@ class Routes:
         points = map(_distinct, _by_route(xy, parts, route_of_part, count))
         return cls(xy, [_Route(own, None, cKDTree(xy[own], 32, balanced_tree=False)) for own in points])
 
-    def nearest(self, route: np.ndarray, boarding: np.ndarray | None, goal: np.ndarray) -> np.ndarray:
+    def nearest(self, route: np.ndarray, boarding: np.ndarray | None, goal: np.ndarray, reach: float) -> np.ndarray:
         """For each trip, the point nearest to its `goal` [trip, 2] at which it can end, or NO_POINT.
 
+        It looks no further than `reach` metres, which is much quicker.
         `boarding` has rows of `xy`. Only routes that were made of paths need it.
         """
         found = np.full(len(route), NO_POINT, np.int64)
@@ -62,7 +62,7 @@ class Routes:
             if not len(own.points):
                 continue
             if own.barred is None or boarding is None:
-                best = own.tree.query(goal[trips], distance_upper_bound=_FURTHEST)[1]
+                best = own.tree.query(goal[trips], distance_upper_bound=reach)[1]
                 found[trips] = np.append(own.points, NO_POINT)[best]
                 continue
             start = np.minimum(np.searchsorted(own.points, boarding[trips]), len(own.points) - 1)
@@ -75,7 +75,7 @@ class Routes:
                 squares += np.square(x - to[:, :1])
                 squares += np.square(y - to[:, 1:])
                 best = squares.argmin(axis=1)
-                found[some] = np.where(squares[np.arange(len(some)), best] <= _FURTHEST**2, own.points[best], NO_POINT)
+                found[some] = np.where(squares[np.arange(len(some)), best] <= reach**2, own.points[best], NO_POINT)
         return found
 
 

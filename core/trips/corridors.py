@@ -48,8 +48,13 @@ class CorridorTimes:
     table: Measurement
 
 
-def choose_corridors(request: Request, flows: Flows, busy: np.ndarray, crowds: OwnCells, cap: int) -> Corridors:
-    """At the finest level of districts that shows a good part of the trips. `busy` is kept trips by row."""
+def choose_corridors(
+    request: Request, flows: Flows, busy: np.ndarray, crowds: OwnCells, cap: int, fewest: float = 0
+) -> Corridors:
+    """At the finest level of districts that shows a good part of the trips.
+
+    `busy` is kept trips by row, and a corridor has at least `fewest` of them.
+    """
     of_row = flows.district[flows.node]
     xy, weights = weighted_middles(filled(request.xy), busy[:-1], of_row[:-1]), np.bincount(of_row, busy)[:-1]
     fitted, count = summed(flows.kept, flows.district, flows.district), len(xy)
@@ -64,7 +69,7 @@ def choose_corridors(request: Request, flows: Flows, busy: np.ndarray, crowds: O
         largest = kept >= np.sort(kept, axis=None)[-tuning.MAIN_CORRIDORS :][0]
         tolerance = np.where(largest & (kept <= tuning.PLAUSIBLE * expected), tuning.MAIN_TOLERANCE, 1)
         shown = meets_target(kept * tolerance / least, noise, request.merging_target)
-        shown &= kept >= request.one_person(cap) + 0.5
+        shown &= kept >= max(request.one_person(cap) + 0.5, fewest)
         origins, destinations = np.nonzero(shown)
         order = np.argsort(-kept[origins, destinations], kind="stable")
         pairs = origins[order], destinations[order]

@@ -41,7 +41,7 @@ def with_followed(
     if transfers:
         layers["transfers"] = transfers.layer
     if "travel" in later and rules.longest_minutes:
-        travel = measure_travel(riders, request, public, rules.longest_minutes, epsilons["travel"])
+        travel = measure_travel(riders, request, measured, model, rules.longest_minutes, epsilons["travel"])
         layers["travel"], facts = travel.layer, facts + travel.facts
         notes.append(
             f"Travel times and distances are those of trips with a known destination and an end within "

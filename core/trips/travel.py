@@ -29,7 +29,10 @@ from ..views.outlines import area_layer
 from ..views.slots import Parts
 from ..views.widening import widen
 from . import tuning
-from .publication import Publication
+from .corridors import choose_corridors
+from .flow_views import CorridorView, corridor_view
+from .measuring import Measured
+from .model import Model
 from .request import SIDES, Request
 
 _EDGES = {
@@ -59,9 +62,11 @@ class Travel:
         ]
 
 
-def measure_travel(riders: Riders, request: Request, public: Publication, longest: float, epsilon: Fraction) -> Travel:
+def measure_travel(
+    riders: Riders, request: Request, measured: Measured, model: Model, longest: float, epsilon: Fraction
+) -> Travel:
     """Spends `epsilon`. `longest` is the most minutes of a trip that is timed."""
-    model, slots, least = public.model, request.slots, request.one_person(riders.bounds.cap)
+    slots, least = request.slots, request.one_person(riders.bounds.cap)
     across = np.hypot(*(np.nanmax(request.stop_xy, axis=0) - np.nanmin(request.stop_xy, axis=0))) / 1000
     limits = {MINUTES: longest, KM: float(np.ceil(across + tuning.PLACE_KM))}
     edges = {name: np.array([*(e for e in _EDGES[name] if e < limit), limit], float) for name, limit in limits.items()}
@@ -71,10 +76,16 @@ def measure_travel(riders: Riders, request: Request, public: Publication, longes
         lookup = Lookup(np.arange(len(own) - 1, dtype=np.int64), (f"class of {name}",), _UNTIMED)
         classes[name] = riders.table(f"trips by {name}", [lookup], len(own) - 1, epsilon * tuning.CLASSES_SHARE, apart)
     most = {name: _bound(table, edges[name]) for name, table in classes.items()}
+    lost = np.array([[_lost(table, edges[name], most[name])] for name, table in classes.items()])
     corners = Corners([Amount(name, bound) for name, bound in most.items()])
     for_one = max(_needed(table, edges[name], most[name]) for name, table in classes.items())
     for_one *= tuning.TRAVEL_SPARE * riders.bounds.cap / request.merging_target
-    epsilons = _split(request, public, epsilon * (1 - 2 * tuning.CLASSES_SHARE), for_one)
+    for_means = epsilon * (1 - 2 * tuning.CLASSES_SHARE)
+    epsilons, view = _split(request, for_means, for_one, corridors=True), None
+    if "areas" in epsilons:
+        view = _corridors(request, measured, model, for_one / float(epsilons["corridors"]))
+    if not view:
+        epsilons = _split(request, for_means, for_one, corridors=False)
 
     def measure(name: str, lookup: Lookup, rows: int) -> Figures:
         target = request.merging_target * (tuning.MAIN_TOLERANCE if rows == 1 else 1)
@@ -82,7 +93,7 @@ def measure_travel(riders: Riders, request: Request, public: Publication, longes
         table = riders.table(f"minutes and km of {name}", timed, rows, epsilons[name], apart, amount=corners)
         found = means(table, corners.worth, model.correction, least + tuning.REAL_SCALES * table.scale)
         # The nearer a mean is to its bound, the more of its trips were cut.
-        cut = found.values * (found.values / corners.worth.max(axis=1, keepdims=True)) ** 4 / 2
+        cut = found.values * (lost + (found.values / corners.worth.max(axis=1, keepdims=True)) ** 4 / 2)
         found = replace(found, variances=found.variances + cut**2)
         return found.where(found.shown & meets_target(found.values, found.variances, target))
 
@@ -93,12 +104,13 @@ def measure_travel(riders: Riders, request: Request, public: Publication, longes
         runs = Parts.of(widen(rows[None, :, None], slots.per_group, lambda sums: sums[..., 0] >= 1))
         found = measure("intervals", Lookup(runs.numbers[0], (slots.lookup(),)), runs.count)
         tables.append(_rows("interval" if slots.timed else "category", found, dict(slots.columns(runs))))
-    if "corridors" in epsilons and (view := public.corridors):
-        ids, ends = np.arange(len(view.corridors.kept)) + 1, (request.end(s, view.corridors.district) for s in SIDES)
-        numbers = view.corridors.numbers(len(ids))
-        found = measure("corridors", Lookup(np.where(numbers < len(ids), numbers, -1), tuple(ends)), len(ids))
-        shown = found.shown.any(axis=0) & np.isin(ids, view.layer.table["corridor_id"])
-        tables.append(_rows("corridor", found, {"corridor_id": pd.array(ids, "Int64")})[shown])
+    if view:
+        count, named = len(view.corridors.kept), view.layer.table
+        numbers, ends = view.corridors.numbers(count), (request.end(side, view.corridors.district) for side in SIDES)
+        found = measure("corridors", Lookup(np.where(numbers < count, numbers, -1), tuple(ends)), count)
+        rows = _rows("corridor", found).iloc[named["corridor_id"] - 1].reset_index(drop=True)
+        rows = joined(dict(rows), dict(named.filter(regex="^(name|origin|destination)")))
+        tables.append(rows.dropna(subset=list(_FIELDS), how="all"))
     tables += [_distribution(name, edges[name], each, model.correction, least) for name, each in classes.items()]
     if "areas" in epsilons:
         count = int(min(float(epsilons["areas"]) / for_one, len(request.places)))
@@ -118,22 +130,25 @@ def _needed(table: Measurement, edges: np.ndarray, most: float) -> float:
     return float(np.sqrt(2) * np.hypot(mean, most - mean) / mean / max(table.values.sum(), 1))
 
 
-def _split(request: Request, public: Publication, epsilon: Fraction, for_one: float) -> dict[str, Fraction]:
-    """A row of all trips needs the ε `for_one`. A table that could not publish a part of the trips is left out."""
-    corridors = public.corridors
-    largest = (
-        corridors.corridors.kept[0] / public.model.correction.kept.value if corridors and corridors.published else 0
-    )
-    part_of_trips = {
-        "intervals": (len(request.slots) > 1) / 3,
-        "areas": (len(request.places) > 1) / 3,
-        "corridors": largest,
-    }
-    weights = dict(tuning.TRAVEL_WEIGHTS)
-    for name in ("corridors", "intervals", "areas"):
-        if part_of_trips[name] * epsilon * weights[name] / sum(weights.values()) < for_one:
+def _split(request: Request, epsilon: Fraction, for_one: float, *, corridors: bool) -> dict[str, Fraction]:
+    """A row of all trips needs the ε `for_one`. Intervals and areas are left out if they would have very few rows."""
+    weights = {name: weight for name, weight in tuning.TRAVEL_WEIGHTS.items() if corridors or name != "corridors"}
+    for name, most in (("intervals", len(request.slots)), ("areas", len(request.places))):
+        if most < 2 or epsilon * weights[name] / sum(weights.values()) < tuning.FEWEST_TRAVEL_ROWS * for_one:
             del weights[name]
     return {name: epsilon * weight / sum(weights.values()) for name, weight in weights.items()}
+
+
+def _corridors(request: Request, measured: Measured, model: Model, share: float) -> CorridorView | None:
+    """A mean needs that `share` of the trips, far more than a count does. So these are coarser than those of counts."""
+    if not (measured.flows and measured.corridors):
+        return None
+    busy, cap = sum(side.mean for side in measured.places) / 2, measured.bounds.cap
+    fewest = share * tuning.CORRIDOR_NEED * model.correction.kept.value
+    corridors = choose_corridors(request, measured.flows, np.asarray(busy), measured.crowds.pairs, cap, fewest)
+    if len(corridors.kept) < 2:
+        return None
+    return corridor_view(request, replace(measured, corridors=corridors, corridor_times=None), model)
 
 
 def _classes(edges: dict[str, np.ndarray], batch: Batch) -> dict[str, np.ndarray]:
@@ -148,6 +163,12 @@ def _bound(table: Measurement, edges: np.ndarray) -> float:
     noise = np.sqrt(np.arange(len(edges))[::-1] * table.variance)
     few = np.clip(tuning.CUT_TRIPS * beyond[0], 2 * noise, 20 * noise) + 0.5
     return float(edges[min(int(np.argmax(beyond <= few)) + 1, len(edges) - 1)])
+
+
+def _lost(table: Measurement, edges: np.ndarray, most: float) -> float:
+    """The share of the sum that lies past the bound, from the classes that stand out from their noise."""
+    counts, middles = np.maximum(table.values - 2 * table.scale, TINY), edges[:-1] + np.diff(edges) / 2
+    return float(counts @ np.maximum(middles - most, 0) / (counts @ middles))
 
 
 def _distribution(

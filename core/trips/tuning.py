@@ -79,6 +79,8 @@ TRANSFER_SHARE = Fraction(1, 4)  # of the ε of the transfers, for the share of 
 TRAVEL_WEIGHTS = {"all trips": 2, "intervals": 3, "areas": 4, "corridors": 6}
 CLASSES_SHARE = Fraction(3, 25)  # of the ε of the travel times, for each of the two distributions
 TRAVEL_SPARE = 1.5  # a row is planned to have so many times the trips that the target error needs
+FEWEST_TRAVEL_ROWS = 3
+CORRIDOR_NEED = 0.6  # of the trips that another row needs: longer trips lie nearer to the middle of the bound
 CUT_TRIPS = 0.01  # of the trips, that may lie past the edge from which the bound is chosen
 PLACE_KM = 5.0  # by which a trip may be longer than the way between the centres of its places
 

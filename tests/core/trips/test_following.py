@@ -122,7 +122,7 @@ def true_travel(taps, result):
     xy = STOPS.set_index("stop_id") * [71.69, 111.23]
     way = xy.loc[taps["to"]].to_numpy() - xy.loc[taps["stop"]].to_numpy()
     taps = taps.assign(minutes=(taps["until"] - taps["time"]).dt.total_seconds() / 60, km=np.hypot(*way.T))
-    corridors, rows = result.layers["corridors"].table.drop_duplicates("corridor_id").set_index("corridor_id"), []
+    rows = []
 
     def among(field, ids):
         return taps[field].isin(json.loads(ids))
@@ -138,8 +138,7 @@ def true_travel(taps, result):
         elif row.travel_of == "area":
             own = among("stop", row.stop_ids)
         elif row.travel_of == "corridor":
-            corridor = corridors.loc[row.corridor_id]
-            own = among("stop", corridor["origin_stop_ids"]) & among("to", corridor["destination_stop_ids"])
+            own = among("stop", row.origin_stop_ids) & among("to", row.destination_stop_ids)
         rows.append({"mean_minutes": taps["minutes"][own].mean(), "mean_km": taps["km"][own].mean()})
     return pd.DataFrame(rows)
 
