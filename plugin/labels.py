@@ -47,7 +47,7 @@ class Labels:
         done = 0
         for match in self._pattern.finditer(text):
             name = match["name"]
-            if name and match.start() >= done and (parameter := self._parameter(name)):
+            if name and match.start() >= done and (parameter := self._parameter(name, text[match.end() :])):
                 label, length = _label(parameter, text[match.end() :])
                 parts += [text[done : match.start()], label]
                 done = match.end() + length
@@ -56,10 +56,10 @@ class Labels:
         where = tr("(Look under Advanced Parameters for {}.)").format(", ".join(dict.fromkeys(hidden)))
         return "".join(parts) + text[done:] + f" {where}" * (locate and bool(hidden))
 
-    def _parameter(self, name: str) -> Parameter | None:
+    def _parameter(self, name: str, following: str) -> Parameter | None:
         """Advice may name a parameter of another algorithm. A name that its label holds, such as GTFS, is a word."""
-        provider = self._algorithm.provider()
-        others = sorted(provider.algorithms(), key=lambda each: each.name()) if provider and "_" in name else []
+        provider, is_name = self._algorithm.provider(), "_" in name or re.match(" to [a-z]", following)
+        others = sorted(provider.algorithms(), key=lambda each: each.name()) if provider and is_name else []
         found = (each.parameterDefinition(name) for each in (self._algorithm, *others))
         parameter = next(filter(None, found), None)
         return None if parameter is None or name in parameter.description() else parameter

@@ -45,6 +45,8 @@ def _row(parameter) -> str:
     if parameter.type() == "enum":
         options = enumerate(zip(parameter.metadata()["words"], parameter.options(), strict=True))
         meaning += " " + "; ".join(f"{number} or `{word}`: {label}" for number, (word, label) in options) + "."
+    if (shown := parameter.guiDefaultValueOverride()) is not None:
+        meaning += f" The dialog starts with {shown}."
     cells = [
         name + " ▸" * bool(flags & Qgis.ProcessingParameterFlag.Advanced),
         _KINDS.get(parameter.type(), parameter.type().replace("enum", "choice")),

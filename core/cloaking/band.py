@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..checks import Number, positive
+from ..checks import Number, one_of, positive
 from ..errors import InputError
 from ..gtfs.calendar import day_of
 from ..gtfs.feed import FeedSource
@@ -24,7 +24,7 @@ from ..reading.table import Source, Table, as_table, fold
 from ..report.model import Chart, Diagnostics, Fact, Section, Series, Statement
 from ..result import Layer, Private, Public, Release
 from ..taps.windows import offset_in_minutes
-from .bounds import NO_WINDOW, REMEDIES, VERDICTS, WEAK, Bounds
+from .bounds import NO_WINDOW, VERDICTS, WEAK, Bounds, percent, round_up, some_of
 from .timetable_band import Band, period_starts, simulate
 
 _ONE_SOURCE = "Give either a headway table (INPUT and HEADWAY_FIELD), or departures (GTFS or OBSERVED)."
@@ -47,6 +47,7 @@ def cloaking_window_band(
     resolution: Number = 4,
     min_candidates: Number = 2,
     alone_target: Number = 0.05,
+    window_sizes: str = "narrowest",
     times_of_day: str | None = None,
     offset: Number | None = None,
     observed: Source | None = None,
@@ -60,12 +61,16 @@ def cloaking_window_band(
 ) -> Release:
     """The window for each row of `headways`, or for each route and direction of `gtfs` or `observed`.
 
+    `window_sizes` is "narrowest", "round" (with departures, windows that nest) or "always round" (from headways too).
+
     The output has `headway_min`, `floor_min`, `ceiling_min`, `feasible`, `chosen_window_min`,
     `timetable_candidates`, `guaranteed_candidates`, `timetable_bits`, `verdict`, `two_feeds` and `advice`.
     From departures it also has `route_id`, `direction_id`, `trips`, `alone_share`, `first_last`, `offset_min`,
     `offset_version` and `time_zone`, and the layer "stops" has the same for each stop of each route.
     """
-    bounds = Bounds.of(cycle, resolution, min_candidates)
+    sizes = one_of("WINDOW_SIZES", window_sizes, ("narrowest", "round", "always round"))
+    is_round = sizes == "always round" or (sizes == "round" and headways is None)
+    bounds = replace(Bounds.of(cycle, resolution, min_candidates), is_round=is_round)
     log: list[str] = []
     if headways is not None:
         if gtfs is not None or observed is not None:
@@ -91,10 +96,11 @@ def cloaking_window_band(
     rows = band.layers["output"].table
     counts = {verdict: int((rows["verdict"] == verdict).sum()) for verdict in VERDICTS}
     summary = ", ".join(f"{count:,} {verdict}" for verdict, count in counts.items())
-    summary = f"Windows of up to {bounds.ceiling:g} minutes: {summary}."
+    each = "a route in one direction" if days else "a row of the input"
+    summary = f"Windows of up to {bounds.ceiling:g} minutes, each for {each}: {summary}."
     widest = float(rows["chosen_window_min"].max()) if rows["feasible"].any() else None
     figures: dict[str, Any] = {verdict.replace(" ", "_"): count for verdict, count in counts.items()}
-    private = Private(lambda: _report(band, summary, counts, log), [*log, summary], _warnings(rows, counts))
+    private = Private(lambda: _report(band, summary, counts, log), [*log, summary], _warnings(rows, bounds, days))
     figures |= {**band.figures, "ceiling": bounds.ceiling, "window": widest}
     return Release(Public(band.layers, _statement(summary, figures, counts, days), figures), private)
 
@@ -120,19 +126,55 @@ def _from_headways(table: Table, field: str | None, bounds: Bounds, log: list[st
             "they are minutes, name the field headway_min."
         )
     columns = bounds.columns(headway, headway, bounds.by_formula(headway))
+    if not bounds.is_round:
+        log.append("Windows follow the formula. For windows that add up by the hour, set WINDOW_SIZES to always round.")
+    elif columns["feasible"].any():
+        exact = replace(bounds, is_round=False).by_formula(headway)
+        log.append(
+            f"The formula's windows were rounded so that they nest. The mean window is "
+            f"{np.nanmean(columns['chosen_window_min']):.0f} minutes in place of {np.nanmean(exact):.0f}, and "
+            f"{columns['feasible'].sum():,} rows have one, in place of {np.isfinite(exact).sum():,}."
+        )
     replaced = [name for name in layer.table.columns if fold(name) in columns]
     if others := [name for name in replaced if name != field]:
         log.append(f"These fields of the input were replaced by the results: {', '.join(others)}.")
     return replace(layer, table=layer.table.drop(columns=replaced).reset_index(drop=True).assign(**columns))
 
 
-def _warnings(rows: pd.DataFrame, counts: dict[str, int]) -> list[str]:
-    found = {
-        f"have no window: their headway is over the ceiling. For each, {REMEDIES}.": counts[NO_WINDOW],
-        "are weak: a usable window can still point to one departure.": counts[WEAK],
-        "would be protected under a longer cycle.": rows["two_feeds"].sum(),
-    }
-    return [f"{count:,} of {len(rows):,} rows {text}" for text, count in found.items() if count]
+def _warnings(rows: pd.DataFrame, bounds: Bounds, days: str | None) -> list[str]:
+    """What a feed with these windows would lose or show. A tap has no direction, so its route's worst row holds."""
+    keys = [rows[name] for name in ("route_id", "time_of_day") if name in rows] if days else [rows.index]
+    none, weak = ((rows["verdict"] == verdict).groupby(keys).transform("any") for verdict in (NO_WINDOW, WEAK))
+
+    def named(chosen: pd.Series) -> str:
+        if not days:
+            return f"{chosen.sum():,} of {len(rows):,} rows"
+        names = rows.get("route_name", rows["route_id"]).replace("", None).fillna(rows["route_id"])
+        trips = rows["trips"][chosen].groupby([rows["route_id"], names]).sum().sort_values(ascending=False)
+        return (
+            f"{len(trips):,} of {rows['route_id'].nunique():,} routes ({some_of([name for _, name in trips.index])})"
+            f"{' at some times of day' if 'time_of_day' in rows else ''}, with "
+            f"{percent(trips.sum() / rows['trips'].sum())} of the trips"
+        )
+
+    found, wider = [], float(round_up(bounds.ceiling + 1))
+    if none.any():
+        wide = int(np.nan_to_num(round_up(max(120, 2 * rows["floor_min"][none].median())), nan=120))
+        found.append(
+            f"No window for {named(none)}: their gaps are over {bounds.ceiling:g} minutes. Cloak timestamps would "
+            f"withhold all those taps. To keep them, set EXPOSED to widen there, and WIDE_WINDOW to {wide}."
+        )
+    if (weak & ~none).any():
+        step = f" If users can do with windows of {wider:g} minutes, set CYCLE to {wider * bounds.resolution:g}."
+        found.append(
+            f"Weak windows for {named(weak & ~none)}: a window often holds one departure only, which shows the vehicle "
+            f"that a rider took.{'' if np.isnan(wider) else step}"
+        )
+    if count := rows["two_feeds"].sum():
+        found.append(
+            f"A longer one of your cycles would protect {count:,} rows. The field “advice” says how to use it."
+        )
+    return found
 
 
 def _statement(summary: str, figures: dict[str, Any], counts: dict[str, int], days: str | None) -> Statement:
@@ -154,7 +196,7 @@ def _statement(summary: str, figures: dict[str, Any], counts: dict[str, int], da
         ],
         not_protected=[
             "Linkage with a timetable on weak rows, where a window can still point to one departure.",
-            f"Rows with no window. The remedies: {REMEDIES}.",
+            "Rows with no window. Their taps must be withheld, or given a wider window than the ceiling.",
             "Days with less service than the days above, such as Sundays.",
             "First and last services, which no window hides.",
             "Other releases of the same taps with other windows, which narrow these.",
@@ -166,7 +208,16 @@ def _statement(summary: str, figures: dict[str, Any], counts: dict[str, int], da
 
 def _report(band: Band, summary: str, counts: dict[str, int], log: list[str]) -> Diagnostics:
     rows = band.layers["output"].table
-    shown = [rows.columns[0], "direction_id", "time_of_day", "floor_min", "alone_share", "verdict", "advice"]
+    shown = [
+        rows.columns[0],
+        "route_name",
+        "direction_id",
+        "time_of_day",
+        "floor_min",
+        "alone_share",
+        "verdict",
+        "advice",
+    ]
     troubled = rows.loc[rows["advice"].notna(), [name for name in dict.fromkeys(shown) if name in rows]]
     sections = [Section("Rows that are not protected", table=troubled)] if len(troubled) else []
     if band.alone:

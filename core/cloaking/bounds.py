@@ -11,10 +11,26 @@ import pandas as pd
 
 from ..checks import Number, positive, whole
 from ..errors import InputError
+from ..taps.windows import DAY_MINUTES
 
 NARROWEST = 15
 PROTECTED, WEAK, NO_WINDOW = VERDICTS = ("protected", "weak", "no window")
-REMEDIES = "suppress the route, coarsen the geography, or relax the cycle"
+ROUND_WINDOWS = (1, 5, 15, 30, 60, 120, 240, 480, 1440)  # each divides the next
+_MOST_NAMED = 10
+
+
+def round_up(minutes: np.ndarray | float) -> np.ndarray:
+    """NaN where no round window is that wide."""
+    return np.append(ROUND_WINDOWS, np.nan)[np.searchsorted(ROUND_WINDOWS, np.round(minutes, 9))]
+
+
+def percent(share: float) -> str:
+    return "under 1%" if 0 < share < 0.005 else f"{share:.0%}"
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {more:,} more" if more > 0 else "")
 
 
 @dataclass(frozen=True)
@@ -22,6 +38,7 @@ class Bounds:
     cycles: tuple[float, ...]  # shortest first
     resolution: float
     candidates: int
+    is_round: bool = False  # only `ROUND_WINDOWS` are used
 
     @classmethod
     def of(cls, cycle: Number | str | Sequence[Number], resolution: Number, candidates: Number) -> "Bounds":
@@ -39,7 +56,15 @@ class Bounds:
 
     @property
     def ceiling(self) -> float:
-        return self.cycles[0] / self.resolution
+        widest = self.cycles[0] / self.resolution
+        return float(max(width for width in ROUND_WINDOWS if width <= widest)) if self.is_round else widest
+
+    @property
+    def widths(self) -> list[float]:
+        """The windows to try, from the narrowest up."""
+        ceiling = min(self.ceiling, DAY_MINUTES)
+        steps = ROUND_WINDOWS if self.is_round else (*range(60), *range(60, 240, 5), *range(240, DAY_MINUTES, 30))
+        return [*(width for width in steps if NARROWEST <= width < ceiling), ceiling]
 
     @property
     def needed(self) -> int:
@@ -49,7 +74,7 @@ class Bounds:
     def by_formula(self, floor: np.ndarray) -> np.ndarray:
         """The window for each floor; NaN where the band is empty."""
         window = np.minimum(np.maximum(self.candidates * floor, NARROWEST), self.ceiling)
-        return np.where(floor <= self.ceiling, window, np.nan)
+        return np.where(floor <= self.ceiling, round_up(window) if self.is_round else window, np.nan)
 
     def columns(
         self, headway: np.ndarray, floor: np.ndarray, window: np.ndarray, protected: np.ndarray | None = None
@@ -75,21 +100,29 @@ class Bounds:
         }
 
     def _cycle_for(self, floor: np.ndarray | float) -> np.ndarray | float:
-        return self.needed * floor * self.resolution
+        window = self.needed * floor
+        return (round_up(window) if self.is_round else window) * self.resolution
 
     def _advice(self, verdict: str, floor: float, two_feeds: bool) -> str | None:
         if verdict == PROTECTED:
             return None
-        if np.isnan(floor):
-            return "No window hides a single departure: suppress the route, or coarsen the geography."
-        problem = "No window fits" if verdict == NO_WINDOW else "A window can still point to one departure"
+        window = float(round_up(max(self.needed * floor, self.ceiling + 1)))
+        if np.isnan(window):
+            return "It runs about once a day, so no window hides its departure. Its taps are withheld."
+        cycle = f"{window * self.resolution:g} minutes, which allows windows of {window:g}"
         if two_feeds:
-            cycle = next(cycle for cycle in self.cycles[1:] if cycle >= self._cycle_for(floor))
+            longer = next(cycle for cycle in self.cycles[1:] if cycle >= self._cycle_for(floor))
+            cycle = f"{longer:g} minutes alone, with the same offset, and take this route's rows from that result"
+        if verdict == NO_WINDOW:
             return (
-                f"{problem}. The {cycle:g}-minute cycle would protect it: take its rows from windows for that cycle, "
-                "made with the same OFFSET."
+                f"Its gaps reach {floor:.3g} minutes, and windows may be {self.ceiling:g} at most, so its taps are "
+                f"withheld. To keep them, choose Widen in Cloak timestamps, to {max(window, 120):g} minutes. Or make "
+                f"the windows again with a cycle of {cycle}."
             )
-        if self.needed * floor <= self.ceiling:
-            wider = "raise MIN_CANDIDATES to 2" if self.candidates == 1 else "its longest gaps need a wider window"
-            return f"{problem}: {wider}. Otherwise {REMEDIES}."
-        return f"{problem}: {REMEDIES} to {np.ceil(self._cycle_for(floor)):g} minutes or more."
+        step = f"make the windows again with a cycle of {cycle}"
+        if self.candidates == 1 and self.needed * floor <= self.ceiling:
+            step = "ask for 2 departures in a window"
+        return (
+            "A window often holds one departure only, which shows the vehicle that a rider took. Its taps are still "
+            f"published. To hide the vehicle better, {step}. To withhold the taps, delete this route's rows."
+        )

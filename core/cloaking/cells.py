@@ -40,7 +40,7 @@ class CellCounter:
     def __init__(
         self, source: TapSource, places: TapPlaces, settings: Settings, timetable: Departures | None, meter: Meter
     ) -> None:
-        self._source, self._places, self._settings = source, places, settings
+        self.source, self._places, self.settings = source, places, settings
         self._timetable, self._meter = timetable, meter
         if settings.band:
             self._rules = settings.band.rules(
@@ -56,12 +56,12 @@ class CellCounter:
     def days(self, progress: Progress) -> Iterator[CloakedDays]:
         """In order of time. The taps of a day that may not be complete yet wait for the next batch."""
         waiting: list[Taps] = []
-        done, total = 0, max(1, len(self._source))
+        done, total = 0, max(1, len(self.source))
         # Each batch searches the whole timetable, so a large one makes larger batches worthwhile.
-        for batch, until in self._source.batches(max(grouping.BATCH, self._departures)):
+        for batch, until in self.source.batches(max(grouping.BATCH, self._departures)):
             taps = Taps.join([*waiting, self._jittered(batch)])
             del batch
-            ready = taps.columns[_MOVED] < self._last_boundary(until - self._settings.jitter * MINUTE - 1)
+            ready = taps.columns[_MOVED] < self._last_boundary(until - self.settings.jitter * MINUTE - 1)
             waiting, taps = [taps.take(~ready)], taps.take(ready)
             yield self._cloaked(taps, progress.part(done / total, (done + len(taps)) / total))
             done += len(taps)
@@ -71,7 +71,7 @@ class CellCounter:
         if math.isinf(instant):
             return instant
         days = np.arange(-9, 3, dtype=np.int64) + int(instant // DAY)
-        starts = self._settings.clock.from_local(
+        starts = self.settings.clock.from_local(
             days * DAY + round((self._rules.starts[0] + self._rules.offset) * MINUTE)
         )
         plain = np.diff(starts) == DAY
@@ -79,7 +79,7 @@ class CellCounter:
         return float(max(usable[usable <= instant], default=-math.inf))
 
     def _jittered(self, taps: Taps) -> Taps:
-        moved, reach = taps.instant, round(self._settings.jitter * MINUTE)
+        moved, reach = taps.instant, round(self.settings.jitter * MINUTE)
         if reach:
             tap, first = group(taps.person, moved)  # the copies of one tap move together
             moved = (
@@ -99,15 +99,15 @@ class CellCounter:
             rows = rows[usable]
             table, own = self._count(taps.take(rows), place[rows], start, end, departures)
             rows, own = rows[own >= 0], own[own >= 0]
-            self._places.note(taps, rows, own, self._settings.min_people)
+            self._places.note(taps, rows, own, self.settings.min_people)
             cell[rows] = own + sum(map(len, tables))
             tables.append(table)
         return CloakedDays(taps, pd.concat(tables, ignore_index=True), cell)
 
     def _windows(self, taps: Taps, departures: StopDepartures | None) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Which taps get a window, and its start and end. Only public facts decide which windows there are."""
-        settings, stop, route = self._settings, taps.stop, taps.codes(self._settings.route_field)
-        key = self._rules.key(stop, route, len(self._source.stops))
+        settings, stop, route = self.settings, taps.stop, taps.codes(self.settings.route_field)
+        key = self._rules.key(stop, route, len(self.source.stops))
         (start, end, wide_start, wide_end), has_window = self._lay(key, taps.columns[_MOVED])
         slot, first = group(stop, route, start)
         stop, route, key, has_window = stop[first], route[first], key[first], has_window[first]
@@ -127,15 +127,14 @@ class CellCounter:
         if not settings.widen_to:
             hidden = narrow
         elif departures:
-            hidden = narrow | (departures.vehicles(np.arange(len(self._source.stops)), stop, route, start, end) > 1)
+            hidden = narrow | (departures.vehicles(np.arange(len(self.source.stops)), stop, route, start, end) > 1)
         else:
             floors = 0 if self._rules.floors is None else self._rules.floors[key]
             hidden = narrow | (regular & (end - start >= 2 * floors * MINUTE))
         whole = (start >= settings.period.first) & (end <= settings.period.last)
         for reason, slots in {
-            "their route or stop has no window": ~hidden & ~has_window,
-            "their window has a first or last service, or lies outside the hours of frequent service": ~hidden
-            & has_window,
+            "their route runs too seldom to have a window": ~hidden & ~has_window,
+            "they are near a first or last service, or outside the hours of frequent service": ~hidden & has_window,
             "the period cuts their window short": hidden & ~whole,
         }.items():
             self.withheld[reason] += int(np.count_nonzero(slots[slot]))
@@ -144,7 +143,7 @@ class CellCounter:
 
     def _lay(self, key: np.ndarray, instant: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The start and end of each tap's window and of the wide window around it, and whether it has a window."""
-        settings, pattern = self._settings, self._pattern_of_key[key]
+        settings, pattern = self.settings, self._pattern_of_key[key]
         days = local_days(instant, settings.clock)
         bounds, has_window = np.empty((4, len(key)), np.int64), np.zeros(len(key), bool)
         for rows in pd.Series(pattern).groupby(pattern).indices.values():
@@ -164,13 +163,13 @@ class CellCounter:
         self, taps: Taps, place: np.ndarray, start: np.ndarray, end: np.ndarray, departures: StopDepartures | None
     ) -> tuple[pd.DataFrame, np.ndarray]:
         """The cells with enough people, and each tap's cell or −1. A cell is all that a published row shows."""
-        settings = self._settings
+        settings = self.settings
         shown = [place, start, end, *map(taps.codes, settings.kept)]
         cell, first = group(*shown)
         people = distinct_people(cell, taps.person)
         chosen = people >= settings.min_people
         cell = np.where(chosen, np.cumsum(chosen) - 1, -1)[cell]
-        self.withheld[f"their cell has fewer than {settings.min_people} {settings.counted}"] += int(
+        self.withheld[f"fewer than {settings.min_people} {settings.counted} share their place and window"] += int(
             np.count_nonzero(cell < 0)
         )
 

@@ -53,6 +53,17 @@ class Profile:
         minute = self._peak(shares) * self.step / 60
         return f"{clock_text(minute)}–{clock_text((minute + 60) % 1440)}"
 
+    def peak_in_words(self) -> str:
+        before, after = self.peak_text(self.true), self.peak_text(self.released)
+        if before == after:
+            return f"The busiest hour is {before}, in the feed as in the taps."
+        both, hours = f"The busiest hour is {after} in the feed, and {before} in the taps.", self._hours(self.true)
+        if not self.peak_preserved:
+            return f"{both} The peak has moved."
+        if (share := hours[self._peak(self.released)] / hours.max()) >= _NEAR_TIE:
+            return f"{both} The two are nearly tied: {after} has {share:.0%} as many taps."
+        return f"{both} That is as close as these windows can place it."
+
     def _hours(self, shares: np.ndarray) -> np.ndarray:
         """The share of the hour that starts at each bin."""
         bins = 3600 // self.step

@@ -10,7 +10,7 @@ from .. import limits
 from ..checks import Number, one_of, whole
 from ..errors import InputError
 from ..gtfs.feed import FeedSource
-from ..gtfs.schedule import Schedule, open_schedule
+from ..gtfs.schedule import open_schedule
 from ..gtfs.stops import Stops
 from ..gtfs.timetable import ROUTE_FIELDS
 from ..privacy.digest import Digest, Fingerprints
@@ -30,13 +30,16 @@ from ..taps.places import TapPlaces, places_for
 from ..taps.source import TapSource, read_taps
 from ..taps.windows import offset_in_minutes, width_in_minutes, zero_or_more
 from . import entry, kept, reports
-from .cells import CellCounter
+from .bounds import percent
+from .cells import CellCounter, CloakedDays
 from .departures import Departures
-from .fidelity import Fidelity, profiles
+from .fidelity import Fidelity, Profile, profiles
+from .forecast import Trial, better_settings, route_names
 from .rules import BandTable
 from .settings import Settings
 
 EXPOSED_RULES, UNITS = ("withhold", "widen"), ("rider", "trip")
+_NOT_MADE = "A period gets one feed, so none was made yet, and nothing was recorded."
 _NO_RIDERS = "Pick the card or, if the records have none, set UNIT to one trip."
 
 
@@ -61,6 +64,7 @@ def cloak_timestamps(
     wide_window: Number = 120,
     unit: str = "rider",
     accept_moved_peak: bool = False,
+    max_loss: Number = 1,
     start: Moment | None = None,
     end: Moment | None = None,
     clock: Clock | None = None,
@@ -72,7 +76,8 @@ def cloak_timestamps(
 
     A `band` from `cloaking_window_band` replaces `window`. `exposed` says what becomes of first and last
     services, and of routes with no window. Times are in minutes, and `cell_size` in metres. With the `unit` "trip",
-    the records need no person, and a cell needs `min_people` taps.
+    the records need no person, and a cell needs `min_people` taps. If more than the share `max_loss` of the taps would
+    be withheld, no feed is made: the error says what would be lost, and which settings keep more.
 
     The output has a row for each person in each cell: the stop (or `cell_id`), `start_time`, `end_time` and the
     kept fields, as text. The layer "cells" has each cell once, with its number of `records`.
@@ -92,13 +97,14 @@ def cloak_timestamps(
     clock, period = replace(clock, zone=clock.zone or band_zone).period(start, end)
     route_field = table.field(route_field) if route_field else table.find(*ROUTE_FIELDS)
     widen = one_of("EXPOSED", exposed, EXPOSED_RULES) == "widen"
+    wide = width_in_minutes("WIDE_WINDOW", wide_window if widen or wide_window else 120)
     settings = Settings(
         window=width_in_minutes("WINDOW", window),
         band=banded,
         offset=offset_in_minutes(offset) if offset is not None else banded.offset if banded else 0.0,
         min_people=whole("MIN_PEOPLE", min_people),
         counts_riders=by_rider,
-        widen_to=width_in_minutes("WIDE_WINDOW", wide_window) if widen else 0.0,
+        widen_to=wide if widen else 0.0,
         jitter=zero_or_more("JITTER", jitter, at_most=720),
         cell_size=cell_size_in_metres(cell_size),
         stop_field=stop_field,
@@ -108,6 +114,7 @@ def cloak_timestamps(
         period=period,
         has_timetable=schedule is not None,
     )
+    most_lost = zero_or_more("MAX_LOSS", max_loss, at_most=1)
     listed = schedule.stops if schedule else None
     if stops is not None:
         refuse_stand_in(table, as_table(stops), "STOPS", person_field=person_field, private_fields=[time_field])
@@ -123,11 +130,29 @@ def cloak_timestamps(
             others[settings.route_field] = frozenset().union(*(part.route_ids for part in (schedule, banded) if part))
         source = read_taps(table, people, times, stop_field, others, listed, store, progress.part(0, 0.45))
         kept.refuse_by_values(source, settings)
+        timetable = None
+        if schedule:
+            timetable = Departures(schedule, source, settings.route_field, period, progress.part(0.45, 0.55))
         places, fidelity = places_for(source, stop_field, settings.cell_size), Fidelity(source, settings)
-        cells, digest, log = _cells(source, places, settings, schedule, meter, fidelity, progress.part(0.45, 0.95))
-    checks = _checks(source, cells, fidelity, settings.clock)
-    if not accept_moved_peak:
-        _refuse_moved_peak(checks)
+        counter = CellCounter(source, places, settings, timetable, meter)
+        trial, digest = _cloak(counter, fidelity, progress.part(0.55, 0.9))
+        losses = trial.losses(route_names(source, settings, schedule.route_names() if schedule else {}))
+        cells = _in_public_order(trial.cells, source, settings)
+        checks = _checks(source, cells, fidelity, settings.clock)
+
+        def cloak(other: Settings, progress: Progress) -> Trial:
+            grid = places_for(source, stop_field, other.cell_size)
+            return Trial.of(CellCounter(source, grid, other, timetable, meter), progress)
+
+        def keeps_peak(other: Trial) -> bool:
+            return accept_moved_peak or not _checks(source, other.cells, fidelity, settings.clock).moved_peak
+
+        if stop := _reasons_to_stop(trial.loss, most_lost, None if accept_moved_peak else checks.moved_peak):
+            why, consent = zip(*stop, strict=True)
+            better = better_settings(trial, source, settings, wide, cloak, keeps_peak, progress.part(0.9, 1))
+            last = f"To make the feed as it is, {' and '.join(consent)}."
+            raise InputError("\n".join([" ".join([_NOT_MADE, *why]), *losses, *better, last]))
+    log = [*source.log, *(timetable.log if timetable else []), *places.log(), *losses]
     layers = _layers(source, places, cells, settings, progress.part(0.95, 1))
     if repeats := checks.released - len(layers["output"].table):
         log.append(f"{repeats:,} taps repeat a person within a cell. Each person has one row in a cell.")
@@ -138,42 +163,33 @@ def cloak_timestamps(
     figures["rows_withheld"] = checks.records - checks.released
     private = Private(
         lambda: reports.diagnostics(checks, fidelity.sweep(Progress(cancelled=progress.cancelled)), log),
-        [*log, *(f"{fact.label}: {fact}" for fact in checks.facts())],
-        meter.warnings + reports.warnings(settings, checks) + source.warnings,
+        [*log, *checks.log()],
+        meter.warnings + reports.warnings(settings, checks, trial.loss) + source.warnings,
         figures,
     )
     public = {"rows_released": len(layers["output"].table), **({} if by_rider else {"rows_are_taps": 1})}
     return Release(Public(layers, statement, public), private)
 
 
-def _cells(
-    source: TapSource,
-    places: TapPlaces,
-    settings: Settings,
-    schedule: Schedule | None,
-    meter: Meter,
-    fidelity: Fidelity,
-    progress: Progress,
-) -> tuple[pd.DataFrame, bytes, list[str]]:
-    """The released cells in public order, a digest of the taps, and lines for the log."""
-    timetable = None
-    if schedule:
-        timetable = Departures(schedule, source, settings.route_field, settings.period, progress.part(0, 0.2))
-    counter, digest, tables = CellCounter(source, places, settings, timetable, meter), Digest("cloaked"), []
-    waiting = Progress(cancelled=progress.cancelled)
-    for days in counter.days(progress.part(0.2, 1)):
-        kept.refuse_by_effect(days.taps, source, settings)
-        fidelity.add(days, waiting)
+def _cloak(counter: CellCounter, fidelity: Fidelity, progress: Progress) -> tuple[Trial, bytes]:
+    """With a digest of the taps."""
+    digest, rows = Digest("cloaked"), 0
+
+    def watch(days: CloakedDays) -> None:
+        nonlocal rows
+        kept.refuse_by_effect(days.taps, counter.source, counter.settings)
+        fidelity.add(days, Progress(cancelled=progress.cancelled))
         digest.add(days.taps.person, days.taps.instant)
-        tables.append(days.cells)
-        limits.CLOAKED_ROWS.check(sum(table["people"].sum() for table in tables))
-    cells = pd.concat(tables, ignore_index=True)
-    # Labels are numbered in order of first sight, which is private, so their texts give the order.
+        limits.CLOAKED_ROWS.check(rows := rows + days.cells["people"].sum())
+
+    return Trial.of(counter, progress, watch), bytes(digest)
+
+
+def _in_public_order(cells: pd.DataFrame, source: TapSource, settings: Settings) -> pd.DataFrame:
+    """Labels are numbered in order of first sight, which is private, so their texts give the order."""
     ranks = [np.argsort(np.argsort(source.labels[field].texts))[cells[n]] for n, field in enumerate(settings.kept)]
     order = np.lexsort([*reversed(ranks), *(cells[name].to_numpy() for name in ("end", "start", "place"))])
-    withheld = [f"{count:,} records were withheld: {reason}." for reason, count in (+counter.withheld).items()]
-    log = [*source.log, *(timetable.log if timetable else []), *places.log(), *withheld]
-    return cells.iloc[order].reset_index(drop=True), bytes(digest), log
+    return cells.iloc[order].reset_index(drop=True)
 
 
 def _checks(source: TapSource, cells: pd.DataFrame, fidelity: Fidelity, clock: Clock) -> reports.Checks:
@@ -186,15 +202,19 @@ def _checks(source: TapSource, cells: pd.DataFrame, fidelity: Fidelity, clock: C
     return reports.Checks(records, fidelity.released, matches, by_bins, fidelity.transfers, fidelity.transfers_lost)
 
 
-def _refuse_moved_peak(checks: reports.Checks) -> None:
-    for profile in checks.profiles.values():
-        if not profile.peak_preserved:
-            raise InputError(
-                f"Cloaking moves the peak hour from {profile.peak_text(profile.true)} to "
-                f"{profile.peak_text(profile.released)}, with {checks.released / checks.records:.0%} of the records "
-                "released, so the feed would mislead. Use a narrower window or, if many records are withheld, "
-                "a CELL_SIZE. To publish it as it is, switch on ACCEPT_MOVED_PEAK."
-            )
+def _reasons_to_stop(loss: float, most: float, moved: Profile | None) -> list[tuple[str, str]]:
+    """Each with the step that overrules it."""
+    found = []
+    if loss > most:
+        accepted = min(1, (loss // 0.05 + 1) * 0.05)
+        why = f"It would withhold {percent(loss)} of the taps, and MAX_LOSS is {most:g}."
+        found.append((why, f"set MAX_LOSS to {accepted:.2g}"))
+    if moved:
+        hours = f"from {moved.peak_text(moved.true)} to {moved.peak_text(moved.released)}"
+        found.append(
+            (f"Cloaking moves the peak hour {hours}, so the feed would mislead.", "switch on ACCEPT_MOVED_PEAK")
+        )
+    return found
 
 
 def _layers(

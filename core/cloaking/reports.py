@@ -78,6 +78,25 @@ class Checks:
     transfers: int
     transfers_lost: int
 
+    @property
+    def moved_peak(self) -> Profile | None:
+        return next((profile for profile in self.profiles.values() if not profile.peak_preserved), None)
+
+    def log(self) -> list[str]:
+        lines = [f"The feed has {self.released:,} of the {self.records:,} records."]
+        if self.profiles:
+            lines.append((self.moved_peak or self.profiles[""]).peak_in_words())
+            true, released = (shares.max() for shares in (self.profiles[""].true, self.profiles[""].released))
+            lines.append(f"The busiest hour holds {released:.0%} of the feed's rows, and {true:.0%} of the taps.")
+        if self.matches is not None:
+            lines.append(f"{self.matches[1]:.0%} of the rows have only one departure in their place and window.")
+        if self.transfers_lost:
+            lines.append(
+                f"For {self.transfers_lost:,} of {self.transfers:,} transfers, the feed does not show which tap came "
+                "first. Do not use it to study transfers."
+            )
+        return lines
+
     def facts(self) -> list[Fact]:
         share = self.released / max(1, self.records)
         one = None if self.matches is None else float(self.matches[1])
@@ -98,26 +117,30 @@ class Checks:
         ]
         for prefix, profile in self.profiles.items():
             bins, kept = _bins(profile), profile.peak_preserved
-            peaks = f"{words(kept)}: {profile.peak_text(profile.true)} became {profile.peak_text(profile.released)}"
             facts += [
-                Fact(f"{prefix}peak_preserved", f"Peak hour preserved, {bins}", int(kept), peaks),
+                Fact(f"{prefix}peak_preserved", f"Peak hour, {bins}", int(kept), profile.peak_in_words()),
                 Fact(f"{prefix}correlation", f"Profile correlation, {bins}", profile.correlation),
                 Fact(f"{prefix}amplitude_ratio", f"Peak amplitude ratio, {bins}", profile.amplitude),
             ]
         return facts
 
 
-def warnings(settings: Settings, checks: Checks) -> list[str]:
-    share, found = checks.released / max(1, checks.records), []
-    if checks.records and share < 0.5:
+def warnings(settings: Settings, checks: Checks, loss: float) -> list[str]:
+    found = []
+    if loss > 0.5:
         found.append(
-            f"Only {share:.1%} of the records are released; the log says why. The diagnostics show what a wider "
-            "window or a CELL_SIZE would keep."
+            f"{loss:.0%} of the taps are withheld. Before you publish, run again with MAX_LOSS at 0 and "
+            "EARLIER_UNPUBLISHED on, to see which settings keep more."
         )
     if checks.matches is not None and (pinned := 1 - checks.matches[2]) > 0.1:
         found.append(
             f"{pinned:.0%} of the released records have one departure or none in their window, which points to "
-            "their vehicle. Use a wider window, or BAND without its weak routes."
+            "their vehicle. Before you publish, "
+            + (
+                "make the windows again with a longer cycle, or delete the weak routes from BAND."
+                if settings.band
+                else "run Cloaking window band, and give its result as BAND."
+            )
         )
     if settings.min_people == 1:
         found.append("With MIN_PEOPLE at 1, people who are alone in a cell are published.")

@@ -1,5 +1,6 @@
 """Chooses windows by laying them over a timetable and counting the departures that stay alone."""
 
+from copy import copy
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,8 +61,16 @@ class Simulation:
         sizes, unset = np.bincount(member, minlength=count), np.full((2, count), np.nan)
         return Groups(member, sizes, headway / 60, floor / 60, unset[0], unset[1], np.zeros(count, bool))
 
+    def under(self, bounds: Bounds) -> "Simulation":
+        """The same departures."""
+        other = copy(self)
+        other._bounds = bounds
+        return other
+
     def best_offset(self, lines: Groups) -> float:
         """The offset, in minutes, that keeps departures furthest from the edges of the formula's windows."""
+        if self._bounds.is_round:
+            return 0.0  # so that they add up by the hour
         widths = np.minimum(np.ceil(self._bounds.by_formula(lines.floor)), min(self._bounds.ceiling, DAY_MINUTES))
         kind, widths = pd.factorize(np.nan_to_num(widths, nan=min(self._bounds.ceiling, DAY_MINUTES)))
         second = self._local % DAY // 1000
@@ -80,12 +89,11 @@ class Simulation:
 
         Returns the share of all departures that each window leaves alone.
         """
-        ceiling = min(self._bounds.ceiling, DAY_MINUTES)
         overall: dict[float, float] = {}
-        widths = [w for w in (*range(NARROWEST, 60), *range(60, 240, 5), *range(240, 1440, 30)) if w < ceiling]
+        widths = self._bounds.widths
         days, new_series = local_days(self._instants, self._clock), changes(self._series)
-        for number, width in enumerate([*widths, ceiling]):
-            progress(number / (len(widths) + 1))
+        for number, width in enumerate(widths):
+            progress(number / len(widths))
             edges = self._windows(width, offset).edges(days, self._clock)
             window = window_of(edges, self._instants).astype(np.min_scalar_type(len(edges))).take(self._moment)
             first, sizes = _short_runs(new_series | changes(window), self._bounds.needed)

@@ -1,5 +1,6 @@
 """The band's layers, from planned or observed departures."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,8 +12,8 @@ from ..gtfs.service import Service
 from ..gtfs.timetable import Timetable
 from ..progress import Progress
 from ..result import Layer
-from ..taps.windows import DAY_MINUTES, OFFSET_VERSION, clock_minutes, period_texts
-from .bounds import Bounds
+from ..taps.windows import DAY_MINUTES, clock_minutes, period_texts
+from .bounds import Bounds, percent
 from .simulation import Groups, Simulation
 
 _UNIDENTIFIED = "These trips may be of several routes, or out of service. Give TRIPS or GTFS to tell."
@@ -41,18 +42,31 @@ def simulate(
     progress(0.1)
     whole_day = run.groups(run.line, len(timetable.lines))
     progress(0.15)
-    offset = run.best_offset(whole_day) if offset is None else offset
-    log.append(f"Windows start {offset:g} minutes after midnight (offset version {OFFSET_VERSION}).")
-    progress(0.2)
-    row = run.line.astype(np.int64) * len(starts) + run.periods(offset)
-    levels = [whole_day if len(starts) == 1 else run.groups(row, len(timetable.lines) * len(starts))]
+
+    def rows_of(run: Simulation, offset: float | None) -> tuple[float, np.ndarray, Groups]:
+        offset = run.best_offset(whole_day) if offset is None else offset
+        row = run.line.astype(np.int64) * len(starts) + run.periods(offset)
+        return offset, row, run.groups(row, len(whole_day.floor) * len(starts)) if starts[1:] else deepcopy(whole_day)
+
+    asked, (offset, row, lines) = offset, rows_of(run, offset)
+    levels = [lines]
     progress(0.25)
     stations, count = timetable.stops.stations(), len(timetable.stops)
     member, places = pd.factorize(row * count + stations[run.stop])
     progress(0.3)
     if with_stops:
         levels.append(run.groups(member, len(places)))
-    alone = run.choose(levels, offset, target, progress.part(0.35, 0.9))
+    alone = run.choose(levels, offset, target, progress.part(0.35, 0.8))
+    if bounds.is_round:
+        free = run.under(replace(bounds, is_round=False))
+        free_offset, _, free_lines = rows_of(free, asked)
+        free.choose([free_lines], free_offset, target, progress.part(0.8, 0.9))
+        log.append(_cost_of_rounding(lines, free_lines))
+    else:
+        log.append(
+            f"Windows are to the minute, and start {offset:g} minutes after midnight. For windows that add up by the "
+            "hour and compare between routes, set WINDOW_SIZES to round."
+        )
 
     identified = timetable.trips["identified"].to_numpy(bool) if "identified" in timetable.trips else None
 
@@ -73,7 +87,6 @@ def simulate(
             table["time_of_day"] = np.array(period_texts(starts), object)[rows % len(starts)]
         return table
 
-    lines = levels[0]
     rows = np.arange(len(lines.floor))
     table = described(rows).assign(trips=_trips(timetable, run, row, len(rows)), **verdicts(lines))
     output = replace(service.lines.take(rows // len(starts)), table=table).take(np.flatnonzero(lines.departures))
@@ -90,8 +103,31 @@ def simulate(
             results.iloc[group].reset_index(drop=True),
         ]
         layers["stops"] = replace(stops, table=pd.concat(parts, axis=1))
-    overall = float(lines.alone @ lines.departures / max(1, lines.departures.sum()))
-    return Band(layers, {"offset": offset, "alone_share": overall}, alone)
+    return Band(layers, {"offset": offset, "alone_share": _mean(lines, lines.alone)}, alone)
+
+
+def _mean(groups: Groups, values: np.ndarray) -> float:
+    """Over the departures that have a value."""
+    weights = groups.departures * ~np.isnan(values)
+    return float(np.nan_to_num(values) @ weights / max(1, weights.sum()))
+
+
+def _cost_of_rounding(rounded: Groups, free: Groups) -> str:
+    means = [f"{_mean(each, each.window):.0f}" for each in (rounded, free)]
+    compared = {
+        "the mean window is {} minutes in place of {}": [] if np.isnan(rounded.window).all() else means,
+        "{} of departures are on protected routes in place of {}": [
+            percent(_mean(each, each.protected)) for each in (rounded, free)
+        ],
+        "{} of departures are on routes with no window in place of {}": [
+            percent(_mean(each, np.isnan(each.window))) for each in (rounded, free)
+        ],
+    }
+    costs = [text.format(*pair) for text, pair in compared.items() if len(set(pair)) > 1]
+    return (
+        f"Round windows nest, so rows add up and routes compare. Against "
+        f"windows to the minute, {', and '.join(costs) or 'they cost nothing here'}."
+    )
 
 
 def _trips(timetable: Timetable, run: Simulation, row: np.ndarray, rows: int) -> np.ndarray:
@@ -110,4 +146,10 @@ def period_starts(times_of_day: str | None, bounds: Bounds) -> tuple[int, ...]:
     starts = starts if len(starts) > 1 else sorted({0, *starts})
     if len(starts) > 1 and np.diff(starts, append=starts[0] + DAY_MINUTES).min() < bounds.ceiling:
         raise InputError(f"The times in TIMES_OF_DAY must be at least a window apart ({bounds.ceiling:g} minutes).")
+    step = min(bounds.ceiling, 60)
+    if bounds.is_round and any(start % step for start in starts):
+        raise InputError(
+            f"Round windows need the times in TIMES_OF_DAY to be multiples of {step:g} minutes. Move them, or set "
+            "WINDOW_SIZES to narrowest."
+        )
     return tuple(starts)

@@ -47,14 +47,16 @@ class DayStore(ExitStack):
     def batches(self, size: float) -> Iterator[tuple[Columns, float]]:
         """Hands over whole days in order, `size` records or more at a time. There is always a first batch.
 
-        With each comes the instant that no later record precedes, which is infinite for the last.
+        With each comes the instant that no later record precedes, which is infinite for the last. Without
+        `spill` there may be very many records, so the store gives them up, and can be read only once.
         """
         parts, rows = [self._empty], 0
         for day in sorted(self.days):
             if rows >= size:
                 yield _joined(parts), day * DAY
                 parts, rows = [], 0
-            parts += [*map(self._read, self._written.pop(day, [])), *self._held.pop(day, [])]
+            held = self._held.get(day, []) if self._spill else self._held.pop(day)
+            parts += [*map(self._read, self._written.get(day, [])), *held]
             rows = sum(len(part["instant"]) for part in parts)
         yield _joined(parts), math.inf
 

@@ -28,6 +28,12 @@ class Algorithm(TransitAlgorithm):
             tr("An output of Cloaking window band. Each route or stop then gets its own window."),
             optional=True,
         )
+        loss = p.number(
+            "MAX_LOSS",
+            tr("Share of taps that may be withheld (0.25 = 25%)"),
+            tr("If more would be, no feed is made, and the log says which settings keep more. Set 0 for the advice."),
+            1,
+        )
         return [
             p.source("INPUT", tr("Taps"), tr("A row for each tap: a layer, a CSV file or TIDES fare_transactions.")),
             p.field(
@@ -91,6 +97,7 @@ class Algorithm(TransitAlgorithm):
                 tr("Accept a moved peak hour"),
                 tr("Otherwise the run stops if the cloaked feed peaks at another time than the true taps."),
             ),
+            p.in_dialog(loss, 0.25),
             *common.period(),
             *common.time_format(),
             *common.coordinates("STOPS"),

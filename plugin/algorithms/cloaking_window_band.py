@@ -17,13 +17,26 @@ class Algorithm(TransitAlgorithm):
     TAGS = "gtfs headway timetable window temporal cloaking"
     NEEDED = "GTFS"
     MANUAL_PAGE = "cloaking"
-    SHOWN = "GTFS DATE INPUT HEADWAY_FIELD CYCLE OUTPUT DIAGNOSTICS"
+    SHOWN = "GTFS DATE INPUT HEADWAY_FIELD CYCLE WINDOW_SIZES OUTPUT DIAGNOSTICS"
 
     def displayName(self) -> str:
         return tr("Cloaking window band")
 
     def declare(self) -> list[p.Parameter]:
         by_name = tr("Left empty, it is found by its usual names.")
+        sizes = p.choice(
+            "WINDOW_SIZES",
+            tr("Window sizes"),
+            tr(
+                "Round windows are 15, 30, 60 or 120 minutes from the hour, so rows add up and routes compare. They "
+                "are a little wider, and the log says by how much."
+            ),
+            {
+                "narrowest": tr("The narrowest, to the minute"),
+                "round": tr("Round, where there are departures"),
+                "always round": tr("Round, also from headways"),
+            },
+        )
         return [
             cloaking.gtfs(tr("Windows are tried against its departures.")),
             p.moment(
@@ -52,6 +65,7 @@ class Algorithm(TransitAlgorithm):
                 tr("The length of a pattern that users need, such as a 120-minute peak. List several as 120, 1440."),
                 "120",
             ),
+            p.in_dialog(sizes, 1),
             p.number(
                 "RESOLUTION",
                 tr("Windows in a cycle"),
@@ -77,7 +91,7 @@ class Algorithm(TransitAlgorithm):
                 tr("Times such as 06:00, 09:00, 16:00, 19:00. Each period then gets a row and a window."),
             ),
             cloaking.offset(
-                tr("Left empty, it is chosen to keep departures off the edges. Give an earlier one to keep it.")
+                tr("Left empty, round windows have none, and for others it keeps departures off the edges.")
             ),
             p.source(
                 "OBSERVED",

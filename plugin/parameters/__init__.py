@@ -24,6 +24,12 @@ def is_advanced(parameter: Parameter) -> bool:
     return bool(parameter.flags() & Qgis.ProcessingParameterFlag.Advanced)
 
 
+def in_dialog(parameter: Parameter, value: object) -> Parameter:
+    """A dialog starts with this value. Scripts and earlier models, which leave the parameter out, get its default."""
+    parameter.setGuiDefaultValueOverride(value)
+    return parameter
+
+
 ANY_RELEASE, SUMMABLE = "any release", "a release that can be summarized"
 
 

@@ -28,7 +28,7 @@ def test_a_band_from_a_headway_table(tmp_path):
     table = rows(result["OUTPUT"])
     assert (list(table.route), list(table.verdict)) == (["007", "8", "9"], ["protected", "weak", "no window"])
     assert (result["PROTECTED"], result["NO_WINDOW"], result["WINDOW"]) == (1, 1, 30)
-    assert "relax the cycle" in log
+    assert "No window for 1 of 3 rows" in log
 
 
 def test_a_band_from_gtfs_reopens_styled(gtfs, tmp_path):
@@ -37,7 +37,14 @@ def test_a_band_from_gtfs_reopens_styled(gtfs, tmp_path):
     assert [len(rows(result[name])) for name in outputs] == [2, 4]
     for name in outputs:
         assert [label.split(":")[0] for label in legend(result[name])] == ["Protected", "Weak", "No window"]
-    assert "suppress the route" in (tmp_path / "band.html").read_text()
+    assert "choose Widen" in (tmp_path / "band.html").read_text()
+
+
+def test_dialogs_start_with_round_windows_and_a_limit_on_the_loss_and_scripts_do_not(provider, gtfs):
+    assert provider.algorithm("cloaktimestamps").parameterDefinition("MAX_LOSS").defaultValueForGui() == 0.25
+    sizes = provider.algorithm("cloakingwindowband").parameterDefinition("WINDOW_SIZES").defaultValueForGui()
+    results = [run("cloakingwindowband", GTFS=gtfs, **more) for more in ({}, {"WINDOW_SIZES": sizes})]
+    assert [(result["WINDOW"], result["OFFSET"] > 0) for result in results] == [(20, True), (30, False)]
 
 
 def test_a_band_needs_one_source(tmp_path):

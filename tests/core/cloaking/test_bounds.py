@@ -34,8 +34,15 @@ def test_no_window_names_the_remedies_and_bends_no_bound():
     row = band(60).iloc[0]
     assert (row.verdict, row.feasible, row.floor_min, row.ceiling_min) == ("no window", False, 60, 30)
     assert row[["chosen_window_min", "timetable_candidates", "timetable_bits"]].isna().all()
-    for remedy in ("suppress the route", "coarsen the geography", "relax the cycle to 480"):
+    for remedy in ("taps are withheld", "choose Widen in Cloak timestamps, to 120 minutes", "a cycle of 480 minutes"):
         assert remedy in row.advice
+
+
+def test_the_formula_is_rounded_only_on_request():
+    assert list(band(8, 20, window_sizes="round").chosen_window_min) == [16, 30]
+    rows = band(7.5, 8, 20, 40, cycle=180, window_sizes="always round")
+    assert list(rows.chosen_window_min.fillna(0)) == [15, 30, 30, 0]
+    assert set(rows.ceiling_min) == {30}
 
 
 def test_a_ceiling_under_15_minutes_holds():
@@ -48,7 +55,7 @@ def test_the_shortest_cycle_sets_the_ceiling_and_a_longer_one_suggests_two_feeds
     rows = band(8, 60, 600, cycle=cycle)
     assert set(rows.ceiling_min) == {30}
     assert list(rows.two_feeds) == [False, True, False]
-    assert "1440-minute" in rows.advice[1]
+    assert "a cycle of 1440 minutes alone" in rows.advice[1]
     assert not band(60).two_feeds[0]
 
 

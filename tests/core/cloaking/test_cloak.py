@@ -204,7 +204,7 @@ def test_hourly_bins_miss_what_fine_bins_show():
     [(taps((9, "07:50", "A")), 240), (taps((5, "17:00", "A"), *((4, "08:00", stop) for stop in "ABC")), 30)],
 )
 def test_a_moved_peak_fails_unrecorded_unless_accepted(records, window):
-    with pytest.raises(InputError, match=r"moves the peak hour.*ACCEPT_MOVED_PEAK"):
+    with pytest.raises(InputError, match=r"(?s)moves the peak hour.*ACCEPT_MOVED_PEAK"):
         cloak(records, window=window, accept_moved_peak=False, ledger=Ledger())
     accepted = cloak(records, window=window, ledger=Ledger())
     assert accepted.private.figures["peak_preserved"] == 0

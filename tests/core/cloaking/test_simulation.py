@@ -32,6 +32,31 @@ def test_the_window_is_the_narrowest_in_the_band_that_meets_the_target(band, see
     assert row.alone_share == pytest.approx(alone(minutes, row.chosen_window_min, row.offset_min))
 
 
+@pytest.mark.parametrize("cycle", [50, 120, 180, 1000])
+def test_round_windows_nest_and_keep_the_target(band, cycle):
+    trips = [trip for headway in (2, 4, 7, 11, 25, 50) for trip in every(headway, route=f"R{headway}", path="AB")]
+    rows = band(trips, cycle=cycle, window_sizes="round").dropna(subset="chosen_window_min")
+    widths = np.unique(rows.chosen_window_min)
+    assert len(widths) and widths[-1] <= cycle / 4 and set(rows.offset_min) == {0}
+    assert (
+        not (np.append(widths[1:], 1440) % widths).any() and not (np.maximum(widths, 60) % np.minimum(widths, 60)).any()
+    )
+    for row in rows.itertuples():
+        share = alone(range(360, 1320, int(row.route_id[1:])), row.chosen_window_min, 0)
+        assert (row.verdict == "protected") == (share <= 0.05)
+
+
+def test_the_log_gives_the_cost_of_round_windows_and_the_routes_that_would_be_lost(tmp_path):
+    gtfs = save(feed(every(10, path="AB") + every(40, route="Q", path="AB")), tmp_path / "f.zip")
+    found = cloaking_window_band(gtfs=gtfs, window_sizes="round").private
+    assert "the mean window is 30 minutes in place of 20." in " ".join(found.log)
+    assert "No window for 1 of 2 routes (Q), with 20% of the trips" in found.warnings[0]
+    found = cloaking_window_band(gtfs=gtfs, window_sizes="round", cycle=180).private
+    assert "20% of departures are on routes with no window in place of 0%" in " ".join(found.log)
+    with pytest.raises(InputError, match="multiples of 30"):
+        cloaking_window_band(gtfs=gtfs, window_sizes="round", times_of_day="06:45, 20:00")
+
+
 def test_more_candidates_need_a_wider_window(band):
     assert [band(every(10), min_candidates=m).chosen_window_min[0] for m in (2, 3)] == [20, 30]
 
