@@ -84,13 +84,19 @@ class _Placer(QgsProcessingLayerPostProcessorInterface):
 
 def _put_away(root: QgsLayerTreeGroup, new: QgsLayerTreeGroup, inputs: Collection[str]) -> None:
     for node in root.findLayers():
-        if node.layerId() in inputs and node.parent() is not new:
+        if node.layerId() in inputs and node.parent() is not new and not _is_grey_lines(node.layer()):
             node.setItemVisibilityChecked(False)
     for group in root.findGroups(True):
         is_ours = all(node.layer() and node.layer().customProperty(IS_RESULT) for node in group.findLayers())
         if group is not new and group.customProperty(_IS_RUN) and is_ours:
             group.setItemVisibilityChecked(False)
             group.setExpanded(False)
+
+
+def _is_grey_lines(layer: QgsVectorLayer) -> bool:
+    """Grey roads are a base map. In a colour of QGIS's choosing, they would pass for a class of the legend."""
+    is_plain = layer.geometryType() == Qgis.GeometryType.Line and layer.renderer().type() == "singleSymbol"
+    return bool(is_plain and layer.renderer().symbol().color().saturationF() < 0.1)
 
 
 def with_shapes(content: Content, layers: Mapping[str, QgsVectorLayer]) -> dict[str, QgsVectorLayer]:

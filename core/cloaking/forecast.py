@@ -64,7 +64,7 @@ class Trial:
 
 
 def route_names(source: TapSource, settings: Settings, known: Mapping[str, str]) -> list[str]:
-    ids = source.labels[settings.route_field].texts if settings.route_field else []
+    ids = source.labels[settings.route_field].texts.tolist() if settings.route_field else []
     return [known.get(each) or each for each in ids]
 
 

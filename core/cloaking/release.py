@@ -180,7 +180,8 @@ def _cloak(counter: CellCounter, fidelity: Fidelity, progress: Progress) -> tupl
         kept.refuse_by_effect(days.taps, counter.source, counter.settings)
         fidelity.add(days, Progress(cancelled=progress.cancelled))
         digest.add(days.taps.person, days.taps.instant)
-        limits.CLOAKED_ROWS.check(rows := rows + days.cells["people"].sum())
+        rows += int(days.cells["people"].sum())
+        limits.CLOAKED_ROWS.check(rows)
 
     return Trial.of(counter, progress, watch), bytes(digest)
 

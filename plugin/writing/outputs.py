@@ -51,7 +51,7 @@ class Outputs:
         return self._delivery.content
 
     def style_loaded_layers(self, context: QgsProcessingContext) -> None:
-        given = [self._inputs.parameters.get(name) for name in ("INPUT", "STOPS")]
+        given = [self._inputs.parameters.get(name) for name in ("INPUT", "STOPS", "CELLS")]
         ids = [each.id() if isinstance(each, QgsMapLayer) else str(each) for each in given]
         style_loaded_layers(self._delivery, context, self._inputs.algorithm.displayName(), ids)
 
