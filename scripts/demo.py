@@ -64,6 +64,19 @@ def taps_to_package_and_change(demo: Demo) -> None:
     demo.draw("flows", zones["OUTPUT_OD"], zones["OUTPUT"])
 
 
+def route_loads(demo: Demo) -> None:
+    """The exits are left out, as a bus system's taps have none."""
+    raw = demo.folder / "private" / "entries.csv"
+    pd.read_csv(demo.city["OUTPUT_TAPS"], dtype=str).drop(columns=["tap_off_stop", "tap_off_time"]).to_csv(raw, index=False)
+    taps = {"INPUT": str(raw), "PERSON_FIELD": "card_id", "TIME_FIELD": "tap_on_time", "ORIGIN_FIELD": "tap_on_stop"}
+    taps |= {"GTFS": demo.city["OUTPUT_GTFS"], "START": "2026-03-02", "END": "2026-03-07"}
+    ride = str(demo.folder / "public/gtfs_ride.zip")
+    loads = demo.run("privatizeloads", "public/loads.gpkg", **taps, OUTPUT_GTFS_RIDE=ride)
+    demo.draw("loads", loads["OUTPUT"])
+    demo.draw("loads_0800", loads["OUTPUT_BANDS"], at="2026-03-02T08:15:00")
+    demo.package("loads", loads, "Route loads, 2 to 6 March 2026")
+
+
 def stop_counts(demo: Demo) -> None:
     counts = {"INPUT": demo.city["OUTPUT"], "ID_FIELD": "stop_id"}
     plan = demo.run("chooseepsilon", "private/epsilon.gpkg", **counts, COUNT_FIELD="boardings")
@@ -101,7 +114,7 @@ def road_traffic(demo: Demo) -> None:
 
 def main(folder: Path) -> None:
     demo = Demo(folder)
-    for job in (taps_to_package_and_change, stop_counts, road_traffic, cloaking):
+    for job in (taps_to_package_and_change, route_loads, stop_counts, road_traffic, cloaking):
         job(demo)
     print(f"\nIn {folder}: packages/ has folders to upload, maps/ images, public/ the releases, private/ the rest.")
 

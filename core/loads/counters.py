@@ -117,6 +117,9 @@ class CounterSource:
         if self.sequence_field:
             numbers = hops["position"] + 1 if fold(self.sequence_field) == _SEQUENCE_FIELDS[-1] else hops["sequence"]
             gap = np.abs(numbers.to_numpy()[hop] + (end == "end") - rows["sequence"][row]).clip(0, 2**30)
+        exact = choices.stops[end][hop] == rows["stop"][row]
+        kept = exact | (np.bincount(row, exact)[row] == 0)
+        row, hop, gap = row[kept], hop[kept], gap[kept]
         best, found, line = least(row, gap), np.full(len(rows["stop"]), -1), hops["line"].to_numpy()
         found[row[best]] = hop[best]
         found[row[line[hop] != line[found[row]]]] = -1

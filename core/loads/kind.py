@@ -97,6 +97,7 @@ LOADS = Kind(
         "link_id": "The ids of the route, the direction and the two stops, joined.",
         "stretch_id": "The number of the stretch in this release. A stretch is one link, or several in a row.",
         "sequence": "The number of the link along its route and direction. Branches follow the main line.",
+        "rank": "The place of the link among those of its route, by passengers. The busiest is 1.",
         "links": "The number of links in the stretch.",
         "passengers": "The passengers who rode this link, on all vehicles together, with random noise.",
         "margin95": f"The margin of passengers. {MARGIN}",

@@ -54,16 +54,16 @@ class Loads:
     def passengers(self) -> np.ndarray:
         """On each link. Nobody alights from an empty vehicle, so alightings that come too soon are put off."""
         hops, ends = self.network.hops, self.day.ends
-        net = ends[ON] - ends[OFF]
-        aboard = np.maximum(pd.Series(net).groupby(hops["pattern"]).cumsum() - net, 0) + ends[ON]
-        return np.maximum(np.bincount(hops["link"], aboard), 0).round().astype(np.int64)
+        aboard = pd.Series(ends[ON] - ends[OFF]).groupby(hops["pattern"]).cumsum() + ends[OFF]
+        loads = np.maximum(np.bincount(hops["link"], aboard), np.bincount(hops["link"], ends[ON]))
+        return np.maximum(loads, 0).round().astype(np.int64)
 
     @cached_property
     def at_stops(self) -> pd.DataFrame:
         """`line`, `stop`, `boardings`, `alightings`, and the variances `of_boardings` and `of_alightings`."""
         cells, nodes = self.network.cells, self._nodes[1]
         node = pd.Index(nodes).get_indexer(pd.Index(cells["line"].to_numpy(np.int64) << 32 | cells["stop"].to_numpy()))
-        counted = np.diff(np.cumsum(np.maximum(self.day.ends[ON], 0)).round(), prepend=0)
+        counted = np.diff(np.cumsum(self.day.ends[ON]).round(), prepend=0)
         ends = self._ends(self.passengers[:, None], counted[:, None])[0][..., 0].astype(np.int64)
         table = pd.DataFrame({"line": nodes >> 32, "stop": nodes & 0xFFFFFFFF})
         table = table.assign(boardings=ends[ON], alightings=ends[OFF])
@@ -105,6 +105,7 @@ class Loads:
         table.insert(0, "link_id", table[_IDS[0]].str.cat(table[_IDS[1:]], sep="|"))
         table["sequence"] = links.groupby("line").cumcount().astype(np.int64) + 1
         table["passengers"], table["margin95"] = passengers, self.margins(passengers, self.day.of_links)
+        table["rank"] = table.groupby("route_id")["passengers"].rank("first", ascending=False).astype(np.int64)
         table["length_km"] = links["km"].round(3)
         table["passenger_km"] = (passengers * links["km"]).round(1)
         table["passenger_km_margin95"] = self.margins(passengers * links["km"], self.day.of_links * links["km"] ** 2, 1)
@@ -175,7 +176,7 @@ class Loads:
         table = links[["link_id", *_IDS]].iloc[link].reset_index(drop=True)
         table = table.join(bands.columns().iloc[band].reset_index(drop=True))
         table["passengers"] = passengers = tenths[link, band] / 10
-        counted = np.maximum(self.day.ends[ON], 0)[:, None] * _shares(hours.boardings)
+        counted = self.day.ends[ON, :, None] * _shares(hours.boardings)
         ends, passing = self._ends(tenths, np.round(10 * counted))
         for side, name in ((ON, "boardings"), (OFF, "alightings")):
             own = side, self._nodes[0][side, link], band

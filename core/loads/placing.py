@@ -17,12 +17,13 @@ from ..result import Layer
 from .network import Network
 
 _TRIP_FIELDS = ("trip_id", "trip_id_scheduled", "trip_id_performed")
+_FAR = 1 << 13  # more hops than any ride has
 
 
 class Choices:
     """What a record says of its vehicle is a *choice* of patterns. Choices are numbered: routes, lines, patterns.
 
-    Stops are matched by station, since records may name the station or another of its platforms.
+    A record may name the station, or another of its platforms. A hop with the very stop that it names comes first.
     """
 
     def __init__(self, network: Network) -> None:
@@ -39,7 +40,9 @@ class Choices:
             keys = (self.of_hop[:, first_lap] << 32 | self._stations[hops[end].to_numpy()[first_lap]]).ravel()
             order = np.argsort(keys, kind="stable")
             self._at[end] = keys[order], np.tile(first_lap, 3)[order]
-        self._exits = np.append(np.sort(self._stations[hops["end"]] << 32 | np.arange(len(hops))), -1)
+        self.stops = {end: hops[end].to_numpy(np.int64) for end in ("start", "end")}
+        places = self.stops["end"], self._stations[self.stops["end"]]
+        self._exits = [np.append(np.sort(place << 32 | np.arange(len(hops))), -1) for place in places]
 
     def hops_at(self, choice: np.ndarray, stop: np.ndarray, end: str) -> tuple[np.ndarray, np.ndarray]:
         """Pairs of a record and a hop of its choice that has its stop as the "start" or the "end"."""
@@ -51,18 +54,27 @@ class Choices:
     def rides(self, choice: np.ndarray, origin: np.ndarray, destination: np.ndarray, lot: np.ndarray) -> np.ndarray:
         """[first or last hop, trip] of the shortest ride between the stops, or −1 for an end that is not on the route.
 
-        Where a trip with no exit fits several hops, its `lot` picks one.
+        Where a trip fits several rides equally well, its `lot` picks one.
         """
         trip, first = self.hops_at(choice, origin, "start")
-        station = self._stations[destination[trip]]
-        found = self._exits[np.searchsorted(self._exits[:-1], station << 32 | first)]
-        last = np.where(found >> 32 == station, found & 0xFFFFFFFF, -1)
-        last[(self._pattern[last] != self._pattern[first]) | (station == self._stations[origin[trip]])] = -1
+        stop = destination[trip]
+        last = self._next(self._exits[0], stop, first)
+        other = np.flatnonzero((last < 0) & (stop >= 0))
+        last[other] = self._next(self._exits[1], self._stations[stop[other]], first[other])
+        last[self._stations[stop] == self._stations[origin[trip]]] = -1
         drawn = (lot[trip] - np.arange(len(trip)) + np.searchsorted(trip, trip)) % np.bincount(trip)[trip]
-        best = least(trip, np.where(last < 0, len(self._pattern) + drawn, last - first))
+        misfit = (self.stops["start"][first] != origin[trip]) + np.where(last < 0, 4, self.stops["end"][last] != stop)
+        length = np.minimum(last - first, _FAR - 1) * (last >= 0)
+        best = least(trip, (misfit * _FAR + length) * _FAR + drawn % _FAR)
         hops = np.full((2, len(choice)), -1, np.int32)
         hops[:, trip[best]] = first[best], last[best]
         return hops
+
+    def _next(self, exits: np.ndarray, place: np.ndarray, first: np.ndarray) -> np.ndarray:
+        """The hop of the same pattern, from the `first` on, that ends at each place, or −1."""
+        found = exits[np.searchsorted(exits[:-1], place.astype(np.int64) << 32 | first)]
+        last = np.where(found >> 32 == place, found & 0xFFFFFFFF, -1)
+        return np.where(self._pattern[last] == self._pattern[first], last, -1)
 
 
 def least(record: np.ndarray, cost: np.ndarray) -> np.ndarray:

@@ -35,7 +35,12 @@ class Placer:
         if clock:
             first, ends = np.flatnonzero(np.diff(hops["pattern"], prepend=-1)), hops["end"].to_numpy()
             paths = list(map(np.append, self._starts[first], np.split(ends, first[1:])))
-            self._routes = Routes.of_paths(self._xy, 3 * paths, choices.of_hop[:, first].ravel(), len(choices.route))
+            # Each choice is a route twice: by platforms, and by stations for the taps that name no platform of it.
+            stations = network.stops.stations()
+            self._stations = np.unique(stations, return_index=True)[1][stations]  # one of its stops stands for each
+            own, count = choices.of_hop[:, first].ravel(), len(choices.route)
+            paths = 3 * paths + 3 * [self._stations[path] for path in paths]
+            self._routes = Routes.of_paths(self._xy, paths, np.append(own, own + count), 2 * count)
 
     def __call__(self, batch: Batch) -> RiderDays:
         columns = dict(batch.columns)
@@ -54,8 +59,9 @@ class Placer:
         if self._clock and times is not None and not recorded.all():
             choice = np.where(hops[ON] < 0, -1, choice)
             choice[odd[better]] = np.where(again[ON, better] < 0, -1, self._choices.route[choice[odd[better]]])
-            stop = np.where(choice < 0, origin, self._starts[hops[ON]])
-            taps = Taps(owners(batch), times, service_days(self._clock, times), self._xy[stop], choice, stop)
+            by_station = (choice >= 0) & (self._starts[hops[ON]] != origin)
+            stop, route = np.where(by_station, self._stations[origin], origin), choice + by_station * len(self._choices.route)
+            taps = Taps(owners(batch), times, service_days(self._clock, times), self._xy[stop], route, stop)
             rest, exits = np.flatnonzero(~recorded & (choice >= 0)), infer(taps, self._routes).point
             hops[:, rest] = self._choices.rides(choice[rest], stop[rest], exits[rest], lot[rest])
         columns["exit"] = np.select([hops[ON] < 0, recorded, hops[OFF] >= 0], [-1, 0, 1], 2).astype(np.int8)

@@ -15,7 +15,7 @@ PAIR_STRETCHES = 4  # from about eight on, counting the two ends apart has less 
 
 # Boardings and alightings at stops
 POSITION_CLASSES = 5  # between the first hop and the last
-STOP_SPREAD, LINE_SPREAD = 1.5, 1.0  # relative: of a stop's use by all lines, and of one line's use around that
+STOP_SPREAD, LINE_SPREAD = 0.8, 1.0  # relative: of a stop's use by all lines, and of one line's use around that
 LEAST_EFFECT = 0.05
 GROUP_CELLS, MOST_GROUPS = 150, 24  # cells that are expected to be alike share a prior
 PATTERN_SPREAD = 0.5  # of a pattern's part in a cell that several share, around its share of the vehicles
@@ -25,7 +25,7 @@ SHARED_SCALES = 12  # a cell with fewer trips than this from all but its busiest
 REPEATS = 4  # the variance of a cell for each of its trips is the cap ÷ this, since riders repeat their trips
 
 # Time intervals
-CELL_SDS, FEWEST_STRETCHES = 2.0, 2  # trips in an average stretch and interval; a quieter line is one stretch
+CELL_SDS, FEWEST_STRETCHES = 5.0, 2  # trips in an average stretch and interval; a quieter line is one stretch
 EVEN_WEIGHT = 0.25  # of a line's mean, added to each link when the line is cut into stretches
 UNTIMED = (0.02, 0.1, 0.3, 0.6, 1.0)  # the shares of boardings that may not follow the timetable; the best is taken
 SYSTEM_SPREAD, BAND_SPREAD = 1.0, 0.25

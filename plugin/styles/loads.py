@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from qgis.core import Qgis
+from qgis.core import Qgis, QgsPalLayerSettings, QgsProperty, QgsRuleBasedLabeling, QgsSimpleLineCallout
+from qgis.PyQt.QtGui import QColor
 
 from ..resources import tr
 from .canvas import Canvas
@@ -12,6 +13,8 @@ from .counts import style_counts
 from .times import open_on_busiest_time
 
 _QUANTILES = (0.5, 0.8, 0.95, 0.99)  # most links are quiet, and the map is read for the busy ones
+_NAMED_ROUTES = 5  # so many have their busiest link labelled at any scale
+_ALL_ROUTES, _ALL_LINKS = 60_000, 5000  # the scales from which every route, and every link, is labelled
 _GAP = 0.08  # millimetres from the middle of the street
 
 
@@ -37,6 +40,43 @@ def _draw(canvas: Canvas, field: str, unit: str) -> None:
         for rule in canvas.layer.renderer().rootRule().children():
             line = rule.symbol().symbolLayer(0)
             line.setOffset(line.width() / 2 + _GAP)
+        canvas.layer.setLabelsEnabled(False)
+        if field == "passengers":
+            _label(canvas)
+
+
+def _label(canvas: Canvas) -> None:
+    """Classes cannot show which link is a route's busiest, so a label points at it."""
+    route, load, margin, rank = map(canvas.ref, ("route_name", "passengers", "margin95", "rank"))
+    least = canvas.table["passengers"][canvas.table["rank"] == 1].nlargest(_NAMED_ROUTES).min()
+    peaks, others = QgsPalLayerSettings(), QgsPalLayerSettings()
+    for settings in (peaks, others):
+        settings.isExpression = True
+        settings.fieldName = f"concat({route}, ': ', format_number({load}), ' ± ' || format_number({margin}))"
+        text = settings.format()
+        text.setSize(9 if settings is peaks else 7)
+        text.setForcedBold(settings is peaks)
+        text.buffer().setEnabled(True)
+        text.buffer().setColor(QColor("white"))
+        settings.setFormat(text)
+        settings.obstacleSettings().setIsObstacle(False)
+    peaks.geometryGenerator = "line_interpolate_point($geometry, length($geometry) / 2)"
+    peaks.geometryGeneratorEnabled, peaks.geometryGeneratorType = True, Qgis.GeometryType.Point
+    peaks.placement, peaks.dist = Qgis.LabelPlacement.AroundPoint, 7
+    priority = QgsProperty.fromExpression(f"5 + 5 * {load} / {max(canvas.table['passengers'].max(), 1)}")
+    peaks.dataDefinedProperties().setProperty(QgsPalLayerSettings.Property.Priority, priority)
+    pointer = QgsSimpleLineCallout()
+    pointer.setEnabled(True)
+    peaks.setCallout(pointer)
+    others.placement, others.priority = Qgis.LabelPlacement.Line, 1
+    root = QgsRuleBasedLabeling.Rule(None)
+    for settings, condition in (
+        (peaks, f"{rank} = 1 AND ({load} >= {least} OR @map_scale < {_ALL_ROUTES})"),
+        (others, f"{rank} > 1 AND @map_scale < {_ALL_LINKS}"),
+    ):
+        root.appendChild(QgsRuleBasedLabeling.Rule(settings, 0, 0, condition))
+    canvas.layer.setLabeling(QgsRuleBasedLabeling(root))
+    canvas.layer.setLabelsEnabled(True)
 
 
 def _alias(canvas: Canvas) -> None:

@@ -194,3 +194,25 @@ def test_a_handful_of_riders_gives_no_figure_without_a_doubt(epsilon, seed):
     true = links["from_stop_id"].add(links["to_stop_id"]).map({"AB": 3, "BC": 3}).fillna(0)
     assert not (np.abs(links["passengers"] - true) > 2 * links["margin95"]).any()
     assert release.statement.to_json() and release.private.diagnostics().to_html()
+
+
+@pytest.fixture
+def with_stations():
+    """Each direction has its own platforms: A and F are those of station 1, B and E of 2, C and D of 3."""
+    gtfs = frames(every(30, path="ABCDEF") + every(30, path="DEF", direction=1) + every(30, path="ABC", route="S"))
+    gtfs["trips"].loc[gtfs["trips"]["direction_id"] == "1", "route_id"] = "S"
+    stops = pd.DataFrame({"stop_id": [*"AFBECD123"], "parent_station": [*"112233", "", "", ""], "stop_lat": 50})
+    return gtfs | {"stops": stops.assign(stop_lon=10 + np.array([1, 1, 2, 2, 3, 3, 1, 2, 3]) / 100)}
+
+
+def test_a_named_platform_comes_before_a_shorter_ride_between_the_stations(with_stations):
+    release = of_taps(rides((10, "08:00", "AE"), (5, "08:00", "12")), with_stations)
+    assert loads(release.output) == {"AB": 15, "BC": 10, "CD": 10, "DE": 10}
+
+
+def test_an_exit_is_inferred_in_either_direction_from_a_station(with_stations):
+    mornings = rides((20, "08:00", "2", {"route": "S"}))
+    taps = pd.concat([mornings, mornings.assign(time=f"{MONDAY}T17:00", stop="3")])
+    release = of_taps(taps, with_stations, destination_field=None)
+    assert loads(release.output) == {"BC": 20, "DE": 20}
+    assert release.statement.to_dict()["share_inferred"] == 1
