@@ -9,7 +9,7 @@ import pandas as pd
 
 from transit_privacy.core import Feed
 
-from . import feeds, taps, traffic
+from . import feeds, route_cities, taps, traffic
 from .ledgers import write_ledger
 from .measure import qgis_process, timed
 
@@ -61,6 +61,24 @@ def _many_views(folder: Path, size: float) -> dict[str, object]:
     return _views(folder, 40 * size)
 
 
+def _loads(folder: Path, size: float) -> dict[str, object]:
+    city = route_cities.generated(int(10_500_000 * size), 300, 7)
+    city.taps.sort_values("tap_on_time").to_csv(folder / "taps.csv", index=False)
+    (folder / "feed").mkdir()
+    for name, table in city.feed.items():
+        table.to_csv(folder / "feed" / f"{name}.txt", index=False)
+    fields = {name.upper(): field for name, field in route_cities.FIELDS.items()}
+    return {"INPUT": folder / "taps.csv", "GTFS": folder / "feed" / "stops.txt", **fields}
+
+
+def _entries(folder: Path, size: float) -> dict[str, object]:
+    parameters = _loads(folder, size)
+    del parameters["DESTINATION_FIELD"]
+    entries = pd.read_csv(folder / "taps.csv").drop(columns=["tap_off_stop", "direction_id"])
+    entries.to_csv(folder / "taps.csv", index=False)
+    return parameters
+
+
 def _ledger(folder: Path, size: float, *, busy: bool = False) -> dict[str, object]:
     return {"LEDGER": write_ledger(folder / "ledger.sqlite", int(525_000 * size), busy=busy)}
 
@@ -72,6 +90,8 @@ JOBS = {
     "views": ("privatizetrips", "a million taps at 5,000 stops, with every view by hour", _views),
     "week": ("privatizetrips", "the same in the 672 quarter hours of a week", _week),
     "model": ("privatizetrips", "40 million taps at 5,000 stops, with every view by hour", _many_views),
+    "loads": ("privatizeloads", "the loads of 10 million taps on 300 routes", _loads),
+    "entries": ("privatizeloads", "the same with no exits and no directions", _entries),
     "cloak": ("cloaktimestamps", "cloaking 29.5 million taps, just under the limit", _timed_taps),
     "risk": ("assessrisk", "the risk of the same taps", _timed_taps),
     "feed": ("cloakingwindowband", "a GTFS feed of 10 million stop times", _feed),

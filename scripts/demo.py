@@ -67,7 +67,9 @@ def taps_to_package_and_change(demo: Demo) -> None:
 def route_loads(demo: Demo) -> None:
     """The exits are left out, as a bus system's taps have none."""
     raw = demo.folder / "private" / "entries.csv"
-    pd.read_csv(demo.city["OUTPUT_TAPS"], dtype=str).drop(columns=["tap_off_stop", "tap_off_time"]).to_csv(raw, index=False)
+    pd.read_csv(demo.city["OUTPUT_TAPS"], dtype=str).drop(columns=["tap_off_stop", "tap_off_time"]).to_csv(
+        raw, index=False
+    )
     taps = {"INPUT": str(raw), "PERSON_FIELD": "card_id", "TIME_FIELD": "tap_on_time", "ORIGIN_FIELD": "tap_on_stop"}
     taps |= {"GTFS": demo.city["OUTPUT_GTFS"], "START": "2026-03-02", "END": "2026-03-07"}
     ride = str(demo.folder / "public/gtfs_ride.zip")

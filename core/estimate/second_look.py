@@ -29,6 +29,10 @@ class Crowd:
     people: Total
 
 
+def smallest_crowd(epsilon: Fraction) -> float:
+    return max(tuning.SMALLEST_CROWD[0] / float(epsilon), tuning.SMALLEST_CROWD[1])
+
+
 def find_crowds(
     batches: Batches[Batch],
     meter: Meter,
@@ -39,7 +43,7 @@ def find_crowds(
     if not searches:
         return []
     epsilon, (most_at_once, most_in_all) = meter.epsilon, tuning.LOOKING_SHARES
-    smallest = max(tuning.SMALLEST_CROWD[0] / float(epsilon), tuning.SMALLEST_CROWD[1])
+    smallest = smallest_crowd(epsilon)
     crowds = Crowds(batches, meter, searches, int(max(tuning.LARGEST_SCORE[0] * smallest, tuning.LARGEST_SCORE[1])))
 
     def cost(wanted: float) -> Fraction:

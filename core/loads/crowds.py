@@ -78,7 +78,9 @@ def set_crowds_aside(
         table = meter.counts("the other ends of crowds", true, 1, epsilon)
         prior, people = shrink(table.values, max(table.scale, TINY)), crowd.people
         mean, sums = whole_if_certain(prior.mean, table.values, table.variance**0.5), np.ones((1, len(others)))
-        trips, covariance = conditioned(mean, prior.sd**2, sums, np.array([people.value]), np.eye(1) * people.variance)
+        given = sums, np.array([people.value]), np.eye(1) * people.variance
+        trips = conditioned(mean, prior.sd**2, *given)[0]
+        covariance = conditioned(mean, prior.sd**2 + table.variance, *given)[1]
         new = np.array([(other, band) not in counted for other in others])  # an earlier crowd has the others
         counted.add((cell, band))
         found.append(Rides(line, band, hops, trips * new, covariance * np.outer(new, new)))

@@ -25,6 +25,12 @@ class Day:
     of_lines: np.ndarray  # [line, figure]: of the boardings, the passenger-km, and those less boardings × mean length
     with_exit: float  # alightings that were counted, for each boarding
 
+    def loads(self, network: Network) -> np.ndarray:
+        """Of each link. Nobody alights from an empty vehicle, so alightings that come too soon are put off."""
+        hops, ends = network.hops, self.ends
+        aboard = pd.Series(ends[ON] - ends[OFF]).groupby(hops["pattern"]).cumsum() + ends[OFF]
+        return np.maximum(np.bincount(hops["link"], aboard), np.bincount(hops["link"], ends[ON])).clip(0)
+
 
 def fit_day(measured: Measured, network: Network, vehicles: np.ndarray, progress: Progress) -> Day:
     """`vehicles` are the weights of the hops."""

@@ -1,9 +1,13 @@
 """From the noisy tables to estimates: the period, its intervals, and the crowds. It reads nothing private."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..progress import Progress
+from . import tuning
 from .balancing import Line
+from .crowds import Rides
 from .day import Day, fit_day
 from .hours import Hours, fit_hours
 from .measuring import Measured
@@ -15,7 +19,10 @@ def fit(measured: Measured, network: Network, service: Service, progress: Progre
     day = fit_day(measured, network, service.weights.sum(axis=1), progress.part(0, 0.5))
     if measured.by_band is None:
         return day, None
-    hours = fit_hours(measured, measured.by_band, day, network, service, progress.part(0.5, 1))
+    stretch = _published_stretches(measured.by_band.stretch, measured.crowds, day, network)
+    hours = fit_hours(
+        measured, replace(measured.by_band, stretch=stretch), day, network, service, progress.part(0.5, 1)
+    )
     lines, usual = list(Line.all_of(network)), day.ends[OFF].copy()
     for crowd in measured.crowds:
         line = lines[crowd.line]
@@ -36,3 +43,19 @@ def fit(measured: Measured, network: Network, service: Service, progress: Progre
         stretches, means = line.stretches(hours.stretch)
         hours.of_stretches[stretches, crowd.band] += variances(means @ loads)
     return day, hours
+
+
+def _published_stretches(measured: np.ndarray, crowds: tuple[Rides, ...], day: Day, network: Network) -> np.ndarray:
+    """A row has the mean of its links, so it ends at a branch, at a crowd, or where loads differ."""
+    begins, link = np.diff(measured, prepend=-1, append=-1) != 0, network.hops["link"].to_numpy()
+    begins[:-1] |= network.links["start"].to_numpy() != np.roll(network.links["end"], 1)
+    for crowd in crowds:
+        for side, hops in enumerate(crowd.hops):
+            trips = np.bincount(link[hops] + side, crowd.trips * (hops >= 0), len(begins))
+            begins |= trips > tuning.LARGE_PART * crowd.trips.sum()
+    low = high = 0.0
+    for number, load in enumerate((day.loads(network) + 2 * np.sqrt(day.of_links)).tolist()):
+        low, high = min(low, load), max(high, load)
+        if begins[number] or high > tuning.ALIKE * low:
+            begins[number], low, high = True, load, load
+    return np.cumsum(begins[:-1]) - 1

@@ -23,6 +23,7 @@ class Hours:
     stretch: np.ndarray  # of each link
     of_stretches: np.ndarray  # [stretch, band]: the variance of the mean load of its links
     of_boardings: np.ndarray  # [line, band]
+    excess: np.ndarray  # [line, band]: boardings that may be a crowd which was too small to be found
     vehicles: np.ndarray  # [hop, band]: the shares of its vehicles, by the interval in which their passengers board
 
 
@@ -72,6 +73,10 @@ def fit_hours(
             ends[side] *= (period[side] / (ends[side].sum(axis=1) + TINY**2))[:, None]
             ends[side] *= (sums[own] / (by_row(side, ends[side])[1] + TINY**2))[np.searchsorted(own, rows[side])]
 
+    usual = (1 - untimed) * scheduled + untimed * scheduled.mean(axis=1, keepdims=True) + TINY
+    usual *= sums[boards].sum(axis=0) / usual.sum(axis=0)
+    excess = np.minimum(summed(line[boards], np.maximum(sums[boards] - tuning.UNUSUAL * usual, 0)), measured.unseen)
+
     bands, lines, stretch = noisy.shape[1], len(network.lines), by_band.stretch
     sizes = (len(stretch), len(timed), stretch[-1] + 1, lines)
     loads, boardings, of_stretches, of_boardings = (np.zeros((size, bands)) for size in sizes)
@@ -91,7 +96,9 @@ def fit_hours(
         loads[each_line.links], boardings[each_line.hops] = each_line.loads @ parts.T, parts.T[is_on]
         of_stretches[stretches], of_boardings[number] = variances[:, :-1].T, variances[:, -1]
     loads, boardings = np.maximum(loads, 0) + TINY, np.maximum(boardings, 0) + TINY
-    return Hours(loads, boardings, stretch, of_stretches, of_boardings, riding / riding.sum(axis=1, keepdims=True))
+    return Hours(
+        loads, boardings, stretch, of_stretches, of_boardings, excess, riding / riding.sum(axis=1, keepdims=True)
+    )
 
 
 def _first_guess(

@@ -36,8 +36,10 @@ def _load_profiles(links: pd.DataFrame) -> list[Section]:
         margin = f" ± {peak['margin95']:,.0f}" if pd.notna(peak["margin95"]) else ""
         text = (
             f"The busiest link, from {_stop(peak, 'from')} to {_stop(peak, 'to')}, carries "
-            f"{peak['passengers']:,}{margin} passengers. Any branches follow the main line."
+            f"{peak['passengers']:,}{margin} passengers."
         )
+        if route.duplicated(["direction_id", "from_stop_id"]).any():
+            text += " Any branches follow the main line."
         chart = Chart("Kilometres along the route", "Passengers", series)
         sections.append(Section(f"Load profile of route {peak['route_name']}", text, chart=chart))
     return sections

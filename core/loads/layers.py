@@ -52,11 +52,8 @@ class Loads:
 
     @cached_property
     def passengers(self) -> np.ndarray:
-        """On each link. Nobody alights from an empty vehicle, so alightings that come too soon are put off."""
-        hops, ends = self.network.hops, self.day.ends
-        aboard = pd.Series(ends[ON] - ends[OFF]).groupby(hops["pattern"]).cumsum() + ends[OFF]
-        loads = np.maximum(np.bincount(hops["link"], aboard), np.bincount(hops["link"], ends[ON]))
-        return np.maximum(loads, 0).round().astype(np.int64)
+        """On each link."""
+        return self.day.loads(self.network).round().astype(np.int64)
 
     @cached_property
     def at_stops(self) -> pd.DataFrame:
@@ -201,6 +198,11 @@ class Loads:
         others = np.maximum(hours.of_stretches.sum(axis=1)[own] - variances, 0)
         of_period = (np.bincount(stretch, np.sqrt(self.day.of_links)) / sizes)[own] ** 2
         variances = (1 - share) ** 2 * variances + share**2 * (others + of_period)
+        # A crowd that was not found may have ridden any part of its line. The model spreads it over the day.
+        excess = hours.excess[links["line"].to_numpy()[first]]
+        inside, whole = np.bincount(part, excess.ravel()), loads.sum(axis=1)[own]
+        outside = np.minimum(excess.sum(axis=1)[own] - inside, whole) * share
+        variances += (tuning.MISPLACED * np.maximum(np.minimum(inside, whole - passengers), outside)) ** 2
 
         ends = links["start"].to_numpy()[first[own]], links["end"].to_numpy()[(first + sizes - 1)[own]]
         table = network.names(links["line"].to_numpy()[first[own]], from_stop=ends[0], to_stop=ends[1])

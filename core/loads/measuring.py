@@ -11,6 +11,7 @@ import numpy as np
 
 from ..estimate.correction import Correction, blocks_along
 from ..estimate.means import apart
+from ..estimate.second_look import smallest_crowd
 from ..estimate.shrinkage import shrink
 from ..estimate.totals import Total
 from ..privacy.batches import Batches
@@ -41,7 +42,7 @@ class Pairs:
 class ByBand:
     """Kept trips by interval of boarding, in rows of cells that are on one side of one stretch."""
 
-    stretch: np.ndarray  # of each link, as it is published
+    stretch: np.ndarray  # of each link
     row: np.ndarray  # of each cell
     entry: np.ndarray  # of each row: its row in `table`, or −1 if it was not measured
     weight: np.ndarray  # of each row: 2 where a trip is divided between its ends
@@ -61,6 +62,7 @@ class Measured:
     by_band: ByBand | None = None
     exits: Measurement | None = None  # kept trips by EXIT_KINDS, crowds included
     crowds: tuple[Rides, ...] = ()  # no other table has their trips
+    unseen: float = np.inf  # the largest crowd that may be missing from those
 
     @property
     def total(self) -> Total:
@@ -118,9 +120,20 @@ def measure_taps(
         ends = [Lookup(numbers, (end, "band"), IN_CROWD) for end in ENDS]
         cells = (entry.max() + 1) * bands
         tables.append(riders.table(_BY_BAND, ends, cells, meter.remaining, blocks_along(np.arange(cells))))
-        by_band = ByBand(_cut_at(crowds, stretch, network), row, entry, np.where(is_whole, 1, 2), tables[-1])
+        by_band = ByBand(stretch, row, entry, np.where(is_whole, 1, 2), tables[-1])
     correction = Correction.of(tables, riders.bounds)
-    return Measured(2 * noisy, 4 * noise, table, correction, riders.bounds, pairs, by_band, exits, crowds)
+    return Measured(
+        2 * noisy,
+        4 * noise,
+        table,
+        correction,
+        riders.bounds,
+        pairs,
+        by_band,
+        exits,
+        crowds,
+        smallest_crowd(meter.epsilon),
+    )
 
 
 def measure_counters(counted: Counted, meter: Meter, network: Network) -> Measured:
@@ -160,16 +173,6 @@ def _measure_pairs(riders: Riders, network: Network, epsilon: Fraction) -> Pairs
     keys = _lookup(cells["line"].to_numpy(), "on"), _lookup(stretch, "on"), _lookup(stretch, "off")
     lookup = Lookup(np.concatenate([entry, np.full_like(entry[:1], -1)]), keys, IN_CROWD)
     return Pairs(stretch, entry, riders.table("trips between stretches of a line", [lookup], entry.max() + 1, epsilon))
-
-
-def _cut_at(crowds: tuple[Rides, ...], stretch: np.ndarray, network: Network) -> np.ndarray:
-    """Cuts stretches where much of a crowd boards or alights, so that it is not averaged with links that it missed."""
-    begins, link = np.diff(stretch, prepend=-1, append=-1) != 0, network.hops["link"].to_numpy()
-    for crowd in crowds:
-        for side, hops in enumerate(crowd.hops):
-            trips = np.bincount(link[hops] + side, crowd.trips * (hops >= 0), len(begins))
-            begins |= trips > tuning.LARGE_PART * crowd.trips.sum()
-    return np.cumsum(begins[:-1]) - 1
 
 
 def _stretches(network: Network, noisy: np.ndarray, trips: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

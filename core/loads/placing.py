@@ -35,6 +35,7 @@ class Choices:
         self.route[self.of_hop] = route[line]
         self._stations = np.append(network.stops.stations(), len(network.stops)).astype(np.int64)
         first_lap = np.flatnonzero(hops["lap"] == 0)
+        self._ahead = hops.groupby("pattern").cumcount(ascending=False).to_numpy() + 1
         self._at = {}
         for end in ("start", "end"):
             keys = (self.of_hop[:, first_lap] << 32 | self._stations[hops[end].to_numpy()[first_lap]]).ravel()
@@ -54,7 +55,8 @@ class Choices:
     def rides(self, choice: np.ndarray, origin: np.ndarray, destination: np.ndarray, lot: np.ndarray) -> np.ndarray:
         """[first or last hop, trip] of the shortest ride between the stops, or −1 for an end that is not on the route.
 
-        Where a trip fits several rides equally well, its `lot` picks one.
+        Where a trip fits several rides equally well, its `lot` picks one. With no exit, the chance of each goes with
+        the stops that lie ahead.
         """
         trip, first = self.hops_at(choice, origin, "start")
         stop = destination[trip]
@@ -62,10 +64,11 @@ class Choices:
         other = np.flatnonzero((last < 0) & (stop >= 0))
         last[other] = self._next(self._exits[1], self._stations[stop[other]], first[other])
         last[self._stations[stop] == self._stations[origin[trip]]] = -1
-        drawn = (lot[trip] - np.arange(len(trip)) + np.searchsorted(trip, trip)) % np.bincount(trip)[trip]
+        lots = pd.util.hash_array(lot[trip] + first.astype(np.uint64), categorize=False) / 2.0**64
+        drawn = ((_FAR - 1) * (1 - lots ** np.where(last < 0, 1 / self._ahead[first], 1))).astype(np.int64)
         misfit = (self.stops["start"][first] != origin[trip]) + np.where(last < 0, 4, self.stops["end"][last] != stop)
         length = np.minimum(last - first, _FAR - 1) * (last >= 0)
-        best = least(trip, (misfit * _FAR + length) * _FAR + drawn % _FAR)
+        best = least(trip, (misfit * _FAR + length) * _FAR + drawn)
         hops = np.full((2, len(choice)), -1, np.int32)
         hops[:, trip[best]] = first[best], last[best]
         return hops

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from ..estimate.means import shares
-from ..estimate.tuning import SMALLEST_CROWD
 from ..estimate.updating import TINY
 from ..privacy.meter import Receipt
 from ..report import phrases
@@ -85,7 +84,7 @@ def statement(
         facts=[
             *privacy_facts(method, receipt, bounds.cap if bounds else 2),
             Fact("period", "Period", receipt.charge.period),
-            *(_time_facts(loads, loads.hours, bands, receipt, measured) if loads.hours and bands else []),
+            *(_time_facts(loads, loads.hours, bands, measured) if loads.hours and bands else []),
             *capping,
             *exit_facts,
             Fact("total", "Boardings in all", int(system["boardings"])),
@@ -129,16 +128,12 @@ def _exits(loads: Loads, measured: Measured) -> tuple[str, list[Fact]]:
     ), facts
 
 
-def _time_facts(loads: Loads, hours: Hours, bands: Bands, receipt: Receipt, measured: Measured) -> list[Fact]:
+def _time_facts(loads: Loads, hours: Hours, bands: Bands, measured: Measured) -> list[Fact]:
     """The error model takes a stretch in one interval as a measured cell."""
     km, total = loads.network.links["km"].to_numpy(), max(float(loads.passengers @ loads.network.links["km"]), 1)
     variances = hours.of_stretches * np.bincount(hours.stretch, km)[:, None] ** 2
     cells = summed(hours.stretch, hours.loads * km[:, None])
-    crowd = (
-        max(SMALLEST_CROWD[0] / float(receipt.charge.epsilon or 1), SMALLEST_CROWD[1])
-        * total
-        / max(loads.total.value, 1)
-    )
+    crowd = measured.unseen * total / max(loads.total.value, 1)
     error = SumError(
         per_count=variances.sum() / total,
         unevenness=tuning.WITHIN_STRETCH,

@@ -48,7 +48,6 @@ class Placer:
         destination = columns.pop("destination", np.full(len(origin), -1))
         turn = np.arange(len(origin)) - np.repeat(np.cumsum(batch.sizes) - batch.sizes, batch.sizes)
         lot = pd.util.hash_array(np.repeat(batch.keys, batch.sizes) + turn.astype(np.uint64), categorize=False)
-        lot = (lot >> np.uint64(33)).astype(np.int64)
         hops = self._choices.rides(choice, origin, destination, lot)
         # A direction that does not fit the stops is often one that was not switched over at the terminus.
         odd = np.flatnonzero(((hops[ON] < 0) | (hops[OFF] < 0) & (destination >= 0)) & (choice >= 0))
@@ -60,7 +59,10 @@ class Placer:
             choice = np.where(hops[ON] < 0, -1, choice)
             choice[odd[better]] = np.where(again[ON, better] < 0, -1, self._choices.route[choice[odd[better]]])
             by_station = (choice >= 0) & (self._starts[hops[ON]] != origin)
-            stop, route = np.where(by_station, self._stations[origin], origin), choice + by_station * len(self._choices.route)
+            stop, route = (
+                np.where(by_station, self._stations[origin], origin),
+                choice + by_station * len(self._choices.route),
+            )
             taps = Taps(owners(batch), times, service_days(self._clock, times), self._xy[stop], route, stop)
             rest, exits = np.flatnonzero(~recorded & (choice >= 0)), infer(taps, self._routes).point
             hops[:, rest] = self._choices.rides(choice[rest], stop[rest], exits[rest], lot[rest])

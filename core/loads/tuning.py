@@ -1,6 +1,6 @@
 """The tuned numbers of route loads. They bear on accuracy, and never on the guarantee.
 
-They were tuned on generated networks, and on every second route of Salvador.
+They were tuned on the generated networks of `benchmarks/route_cities.py`.
 """
 
 from fractions import Fraction
@@ -9,9 +9,9 @@ from fractions import Fraction
 SIZE_SHARE = Fraction(1, 100)
 SCARCE_AND_PLENTIFUL = (5.0, 200.0)  # kept trips × ε ÷ cap, for each hop
 PAIRS = (0.33, 0.12)
-BANDS = (0.37, 0.55)
+BANDS = (0.3, 0.5)
 COUNTER_BANDS = 0.35
-PAIR_STRETCHES = 4  # from about eight on, counting the two ends apart has less noise
+PAIR_STRETCHES = 3  # from about eight on, counting the two ends apart has less noise
 
 # Boardings and alightings at stops
 POSITION_CLASSES = 5  # between the first hop and the last
@@ -27,6 +27,7 @@ REPEATS = 4  # the variance of a cell for each of its trips is the cap ÷ this, 
 # Time intervals
 CELL_SDS, FEWEST_STRETCHES = 5.0, 2  # trips in an average stretch and interval; a quieter line is one stretch
 EVEN_WEIGHT = 0.25  # of a line's mean, added to each link when the line is cut into stretches
+ALIKE = 1.5  # the highest load of a published stretch is at most so many times its lowest, noise aside
 UNTIMED = (0.02, 0.1, 0.3, 0.6, 1.0)  # the shares of boardings that may not follow the timetable; the best is taken
 SYSTEM_SPREAD, BAND_SPREAD = 1.0, 0.25
 BLOCK_MINUTES = 180  # a line's neighbouring intervals are unusual together
@@ -41,5 +42,9 @@ LIKE_OTHERS = 0.1  # the weight of the line's usual alightings, when a crowd's u
 
 # Margins
 LEAST_VARIANCE = 0.3  # of the noise's, in a cell
+UNUSUAL, MISPLACED = (
+    2.0,
+    0.55,
+)  # boardings beyond so many times the usual may be a crowd, and this share of it misplaced
 COMMON_ERROR = 0.15  # of a line's standard deviation: the part that all lines share, since they share their priors
 LEAST_RELATIVE = 0.02  # the error of any sum of passenger-km over a part of the network

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ..estimate import tuning as engine
 from ..estimate.districts import is_alone
+from ..estimate.second_look import smallest_crowd
 from ..estimate.updating import TINY, summed
 from ..views.sum_error import SumError
 from . import tuning
@@ -46,7 +46,7 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
     # A sum is taken to lie among places that are a quarter as busy as that of an average trip.
     density = max(float(trips @ trips / (trips.sum() + TINY)), total / len(trips)) / 4
     errors = [("sum_error", f"neighbouring {request.places.noun}s", by_place)]
-    crowd = max(engine.SMALLEST_CROWD[0] / float(request.epsilon), engine.SMALLEST_CROWD[1])
+    crowd = smallest_crowd(request.epsilon)
 
     def finer(cells: np.ndarray, noise: np.ndarray, spread: float, own: float) -> SumError:
         """From the measured cells of a table. `own` is the share of trips in cells of a single place or pair."""

@@ -50,3 +50,11 @@ def test_a_second_period_is_made_and_compared(city, first, folder):
     change = run("summarizerelease", **both, ZONES=city["OUTPUT_ZONES"], TIME_BAND=360)
     assert rows(change["OUTPUT_TOTALS"])["passenger_km"][:4].sum() == pytest.approx(second["PASSENGER_KM"], rel=0.001)
     assert len(rows(run("summarizerelease", **both)["OUTPUT"])) == len(rows(second["OUTPUT"]))
+
+
+def test_a_label_points_at_the_busiest_link(first):
+    links, layer = rows(first["OUTPUT"]), reopen(first["OUTPUT"])
+    rule = layer.labeling().rootRule().children()[0]
+    labelled = layer.getFeatures(rule.filterExpression().replace("@map_scale", "1000000"))
+    assert layer.labelsEnabled()
+    assert max(link["passengers"] for link in labelled) == links["passengers"].max() == first["PEAK_PASSENGERS"]
