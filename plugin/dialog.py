@@ -141,11 +141,12 @@ class PreselectingDialog(AlgorithmWidget):
                     self._set(name, value)
 
     def _take_suggestions(self) -> None:
-        """Sample layers know their period and their timetable."""
+        """Sample layers know their period and their timetable. Nothing is filled in where the user would not see it."""
         picked = self._layer("INPUT")
         for layer in [picked] if picked is not None else QgsProject.instance().mapLayers().values():
             for name, value in (layer.customProperty(SUGGESTIONS) or {}).items():
-                self._set(name, value)
+                if name in self._wrappers and not is_advanced(self.algorithm().parameterDefinition(name)):
+                    self._set(name, value)
 
     def _set(self, name: str, value: object) -> None:
         if name in self._wrappers:

@@ -17,7 +17,7 @@ class Algorithm(TransitAlgorithm):
     TAGS = "taps unicity uniqueness reidentification"
     NEEDED = "PERSON_FIELD"
     MANUAL_PAGE = "cloaking#re-identification-risk"
-    SHOWN = "INPUT PERSON_FIELD TIME_FIELD STOP_FIELD WINDOW STOPS TIME_ZONE OUTPUT DIAGNOSTICS"
+    SHOWN = "INPUT PERSON_FIELD TIME_FIELD STOP_FIELD WINDOW STOPS GTFS TIME_ZONE OUTPUT DIAGNOSTICS"
 
     def displayName(self) -> str:
         return tr("Assess re-identification risk")
