@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..geo.neighbours import point_links
 from ..geo.pairing import cheapest_of_both, scattered
 from ..progress import SILENT, Progress
 
@@ -18,7 +19,7 @@ _JOINING_COST = 15.0  # two quiet areas are merged across this much more cost th
 _LAST_RESORT = 200.0  # added to the logarithm of the cost where a finished area would no longer be so
 _TIED = 0.003  # costs that differ by this share count as equal
 _SIGNIFICANT_SDS = 3.0
-_GAP = 5.0  # a link is a gap if it is this many times the spacing of the places at both of its ends
+ISOLATED = 2.0  # times the target error, for a settlement that has no neighbour to be merged with
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Areas:
         return np.split(np.argsort(self.of_place, kind="stable"), np.cumsum(np.bincount(self.of_place))[:-1])
 
 
-def meets_target(counts: np.ndarray, variances: np.ndarray, target_error: float) -> np.ndarray:
+def meets_target(counts: np.ndarray, variances: np.ndarray, target_error: float | np.ndarray) -> np.ndarray:
     """Whether the mean error of each count is within the share `target_error` of it."""
     return target_error * counts >= MEAN_ERROR_PER_SD * np.sqrt(variances)
 
@@ -59,47 +60,27 @@ def merge_areas(
 
     `xy` is [place, 2], in metres. `counts` are unbiased (not clamped at zero), with independent errors of these
     `variances`. Both are [place], or [place, field] if every field must meet the target. `links` [link, 2] says
-    which places are neighbours; by default they are those whose Voronoi cells touch.
+    which places are neighbours; by default they are those that `point_links` gives.
 
-    An area that noise alone could explain is left unpublished rather than spoil a neighbour, or join one
-    across a gap. Quiet places that have no position share one area.
+    An area that noise alone could explain is left unpublished rather than spoil a neighbour. A settlement
+    that is too quiet, and has no neighbour, may have ISOLATED times the target error.
+    Quiet places that have no position share one area.
     """
     counts = np.asarray(counts, float).reshape(len(xy), -1)
     variances = np.broadcast_to(np.asarray(variances, float).T, counts.T.shape).T
     placed = np.isfinite(xy).all(axis=1)
     if links is None:
-        links = np.flatnonzero(placed)[neighbour_links(xy[placed])]
+        links = point_links(xy)
     progress(0)
     roots = _Merger(xy, counts, variances, target_error).roots(links[placed[links].all(axis=1)], progress)
     unplaced = np.flatnonzero(~placed & ~meets_target(counts, variances, target_error).all(axis=1))
     roots[unplaced] = unplaced[:1]
     _, first, numbers = np.unique(roots, return_index=True, return_inverse=True)
     areas = Areas(np.argsort(np.argsort(first))[numbers], np.ones(len(first), bool))
-    return Areas(areas.of_place, meets_target(areas.sums(counts), areas.sums(variances), target_error).all(axis=1))
-
-
-def neighbour_links(xy: np.ndarray) -> np.ndarray:
-    """The edges [link, 2] of the Delaunay triangulation. Points may coincide or lie on one line."""
-    from scipy.spatial import Delaunay
-
-    if len(xy) < 5 or not np.ptp(xy, axis=0).any():
-        order = np.lexsort(xy.T)
-        return np.column_stack([order[:-1], order[1:]])
-    triangles = Delaunay(xy - xy.mean(axis=0), qhull_options="QJ").simplices.astype(np.int64)
-    one, other = triangles.ravel(), np.roll(triangles, 1, axis=1).ravel()
-    return np.column_stack(_distinct(one, other, np.zeros(len(one), bool), len(xy))[:2])
-
-
-def _gaps(xy: np.ndarray, links: np.ndarray) -> np.ndarray:
-    """Whether each link is far longer than the distance from either end to its third nearest place."""
-    from scipy.spatial import cKDTree
-
-    if not len(links):
-        return np.zeros(0, bool)
-    placed, of_place = np.isfinite(xy).all(axis=1), np.zeros(len(xy))
-    of_place[placed] = cKDTree(xy[placed]).query(xy[placed], [4])[0][:, 0]
-    spacing = of_place[links].max(axis=1)
-    return np.asarray(np.hypot(*(xy[links[:, 0]] - xy[links[:, 1]]).T) > _GAP * np.where(spacing > 0, spacing, np.inf))
+    sums, errors = areas.sums(counts), areas.sums(variances)
+    isolated = (np.bincount(areas.of_place) > 1) & _reaches(sums, errors, _SIGNIFICANT_SDS)
+    targets = np.where(isolated, ISOLATED, 1)[:, None] * target_error
+    return Areas(areas.of_place, meets_target(sums, errors, targets).all(axis=1))
 
 
 class _Merger:
@@ -116,14 +97,14 @@ class _Merger:
         """Each place's area. A round merges every two areas whose link is the cheapest of both."""
         size = len(self._xy)
         parent, merged = np.arange(size), np.ones(size, bool)
-        (a, b), gap = links.T, _gaps(self._xy, links)
+        a, b = links.T
         costs, quiet = np.zeros(len(a)), max(1, int(np.count_nonzero(~self._finished)))
         while True:
             changed = merged[a] | merged[b]
-            fresh = _distinct(parent[a[changed]], parent[b[changed]], gap[changed], size)
-            a, b, gap, costs = (
+            fresh = _distinct(parent[a[changed]], parent[b[changed]], size)
+            a, b, costs = (
                 np.append(old[~changed], new)
-                for old, new in zip((a, b, gap, costs), (*fresh, self._costs(*fresh)), strict=True)
+                for old, new in zip((a, b, costs), (*fresh, self._costs(*fresh)), strict=True)
             )
             allowed = np.flatnonzero(np.isfinite(costs))
             if not allowed.size:
@@ -138,11 +119,11 @@ class _Merger:
             parent = parent[parent]
         return parent
 
-    def _costs(self, a: np.ndarray, b: np.ndarray, gap: np.ndarray) -> np.ndarray:
+    def _costs(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """As logarithms, and infinite where two areas may not merge."""
         finished, significant, sizes = self._finished, self._significant, self._sizes
         joins = finished[a] != finished[b]
-        allowed = ~(finished[a] & finished[b]) & (~gap | significant[a] & significant[b])
+        allowed = ~(finished[a] & finished[b])
         spoils, tried = np.zeros(len(a), bool), np.flatnonzero(joins & allowed)
         sums = (values[a[tried]] + values[b[tried]] for values in (self._counts, self._variances))
         spoils[tried] = ~_reaches(next(sums), next(sums), self._needed_sds)
@@ -166,8 +147,7 @@ def _reaches(counts: np.ndarray, variances: np.ndarray, sds: float) -> np.ndarra
     return np.asarray((counts >= sds * np.sqrt(variances)).all(axis=1))
 
 
-def _distinct(a: np.ndarray, b: np.ndarray, gap: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """One link for each two areas. It lies across a gap only if all the links between them do."""
-    keys = np.sort((2 * (np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b)) + gap)[a != b])
-    keys = keys[np.diff(keys >> 1, prepend=-1) > 0]
-    return (keys >> 1) // size, (keys >> 1) % size, keys & 1 == 1
+def _distinct(a: np.ndarray, b: np.ndarray, size: int) -> tuple[np.ndarray, np.ndarray]:
+    """One link for each two areas."""
+    keys = np.sort((np.minimum(a, b).astype(np.int64) * size + np.maximum(a, b))[a != b])
+    return np.divmod(keys[np.diff(keys, prepend=-1) > 0], size)
