@@ -50,9 +50,10 @@ def land_around(xy: np.ndarray, labels: np.ndarray, count: int, progress: Progre
 
 def _land(points: np.ndarray, labels: np.ndarray, which: np.ndarray, usual: float) -> shapely.Geometry:
     mesh, size = triangles(points), len(points)
-    corners = points[mesh]
-    sides = np.linalg.norm(corners - np.roll(corners, 1, axis=1), axis=2)
-    small = mesh[sides.max(axis=1, initial=0) <= _LONGEST_SIDE * usual]
+    corners = points[mesh] @ [1, 1j]
+    sides = corners - np.roll(corners, 1, axis=1)
+    flat = (sides[:, 0] * sides[:, 1].conjugate()).imag == 0
+    small = mesh[(np.abs(sides).max(axis=1) <= _LONGEST_SIDE * usual) & ~flat]
     # The sides that only one small triangle has are the rim of the ground.
     one, other = small.ravel(), np.roll(small, 1, axis=1).ravel()
     keys, times = np.unique(np.minimum(one, other) * size + np.maximum(one, other), return_counts=True)
@@ -73,9 +74,9 @@ def _land(points: np.ndarray, labels: np.ndarray, which: np.ndarray, usual: floa
     margin, bay = _MARGIN * usual, _NARROWEST_BAY * usual / 2
     least = shapely.union_all(shapely.buffer(ground, margin, **_SQUARE))
     closed = shapely.buffer(shapely.buffer(least, bay, **_SQUARE), -bay, **_SQUARE)
-    rings = shapely.get_rings(shapely.get_parts(closed))
-    lakes = shapely.polygons(rings)
-    land = shapely.union_all([least, closed, *lakes[shapely.area(lakes) < (_SMALLEST_LAKE * usual) ** 2]])
+    land = shapely.buffer(shapely.union(least, closed), 1, **_SQUARE)  # a metre closes the cracks between the two
+    lakes = shapely.polygons(shapely.get_rings(shapely.get_parts(land)))
+    land = shapely.union_all([land, *lakes[shapely.area(lakes) < (_SMALLEST_LAKE * usual) ** 2]])
     return shapely.simplify(land, _STRAIGHTENING * usual)
 
 

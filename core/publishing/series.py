@@ -14,7 +14,19 @@ from .published import PublishedRelease, as_published
 
 P = ParamSpec("P")
 _OF_ONE_RUN = ("input", "start", "end", "days", "title", "earlier_unpublished", "same_as", "seed", "progress")
-_NOT_PUBLIC = ("counts", "taps", "positions", "gtfs", "routes", "stops", "zones", "cells", "no_card_ids", "ledger")
+_NOT_PUBLIC = (
+    "counts",
+    "taps",
+    "positions",
+    "gtfs",
+    "routes",
+    "stops",
+    "zones",
+    "segments",
+    "cells",
+    "no_card_ids",
+    "ledger",
+)
 _NO_GROUPS = "The areas or streets of SAME_AS cannot be kept: a layer that they need was skipped, moved or changed."
 
 

@@ -21,6 +21,7 @@ COUNT_FIELDS = {
 }
 AREA_FIELDS = {
     "area_id": "The number of the area in this release.",
+    "name": "The area is named after its busiest place, by the noisy counts.",
     "stop_ids": "The ids of the places in the area, as a JSON list.",
     "km2": "The size of the area, in square kilometres.",
 }

@@ -13,6 +13,7 @@ from scipy.special import gammaln, softmax
 
 from ..errors import InputError
 from ..reading.ids import is_numeric, text_codes
+from ..reading.names import NAME
 from ..reading.place_list import Places
 
 _CHANCE = 1e-6  # of refusing an unrelated field
@@ -81,6 +82,8 @@ def refuse_tracking(column: pd.Series, role: str, counts: Mapping[str, np.ndarra
             raise InputError(
                 f"The {role} {column.name!r} tracks the count field {name!r}, so it would give the true "
                 "counts away. Leave it out, or pick a field that was not made from these counts."
+                + " To publish no names, switch off NAMES."
+                * (column.name == NAME)
             )
 
 

@@ -47,7 +47,7 @@ class Cells:
         self.snapper = Snapper(shapes[placed], self.crs, max_distance)
         # The same for the same places, to ten metres. Ledgers and stream states hold it, so it must never change.
         self.identity = short_hash(np.round(self.centres / 10).astype("<i8").tobytes())
-        repeated = _repeated_lines(self.snapper.shapes)
+        repeated = repeated_lines(self.snapper.shapes)
         if repeated.any():
             self.snapper = Snapper(shapes[placed[~repeated]], self.crs, max_distance)
         self.without_geometry, self.repeated = len(listed) - len(placed), int(repeated.sum())
@@ -80,7 +80,7 @@ class Cells:
         return [f"{count:,} {finding}." for finding, count in findings.items() if count]
 
 
-def _repeated_lines(shapes: np.ndarray) -> np.ndarray:
+def repeated_lines(shapes: np.ndarray) -> np.ndarray:
     """Whether each of `shapes`, in metres, is a line that lies on an earlier one from end to end."""
     lines = np.flatnonzero(shapely.get_dimensions(shapes) == 1)
     pairs = cKDTree(shapely.bounds(shapes[lines])).query_pairs(_SAME_SHAPE, np.inf, output_type="ndarray")

@@ -15,9 +15,10 @@ from ..geo.projection import WGS84, centres, transform
 from ..progress import SILENT, Progress
 from ..result import Layer
 from .ids import IdIndex, is_numeric, plain_ids, texts, unique_ids
+from .names import NAME, usual_name
 from .places import read_layer
 from .stray_lines import without_stray_lines
-from .table import Table, field_list
+from .table import Table, field_list, fold
 
 _BOARDING_PLACES = ("", "0")  # GTFS location_type; the others are stations, entrances, nodes and boarding areas
 _STATION = "1"
@@ -25,7 +26,7 @@ _STATION = "1"
 
 @dataclass(frozen=True)
 class Places:
-    """`layer` has the id and the kept fields, in the order of publication. All of it is public.
+    """`layer` has the id, the name and the kept fields, in the order of publication. All of it is public.
 
     Places may be groups of stops, such as zones. `members` then has each stop's row, or −1.
     """
@@ -46,6 +47,17 @@ class Places:
     @cached_property
     def id_texts(self) -> np.ndarray:
         return texts(self.ids)
+
+    @cached_property
+    def names(self) -> np.ndarray:
+        """None where a place has none."""
+        field = usual_name(self.layer.table.columns)
+        return _trimmed(self.layer.table[field].astype(object)).to_numpy() if field else np.full(len(self), None)
+
+    @cached_property
+    def labels(self) -> np.ndarray:
+        """What a reader calls each place: its name, or else such as "stop 86"."""
+        return np.where(pd.isna(self.names), f"{self.noun} " + self.id_texts.astype(object), self.names)
 
     @property
     def kept_fields(self) -> list[str]:
@@ -120,21 +132,26 @@ def read_places(
     *,
     noun: str = "stop",
     number_as: str | None = None,
+    name: str | None = None,
     needs_geometry: bool = False,
     progress: Progress = SILENT,
 ) -> Places:
-    """Without an id, places are numbered from west to east in the field `number_as`, if that is given."""
+    """Without an id, places are numbered from west to east in the field `number_as`, if that is given.
+
+    The field `name` is published as NAME.
+    """
     id_field = table.field(id_field) if id_field else None
-    kept = [name for name in field_list(table, keep_fields) if name != id_field]
+    kept = [field for field in field_list(table, keep_fields) if field != id_field]
     kind, parent = table.find("location_type"), table.find("parent_station")
-    layer = read_layer(table, [id_field, *kept, kind, parent], progress, needs_geometry=needs_geometry or not id_field)
+    fields = [id_field, name, *kept, kind, parent]
+    layer = read_layer(table, fields, progress, needs_geometry=needs_geometry or not id_field)
     if not len(layer.table):
         raise InputError(f"{table.name} has no rows. It must list every place, including those that nobody used.")
     if kind and id_field and noun == "stop":
         layer = _boarding_places(layer, id_field, kind, parent)
     if id_field:
         layer = _joined_polygons(without_stray_lines(table, layer, id_field), id_field)
-    return listed(layer, id_field, kept, noun=noun, number_as=number_as)[0]
+    return listed(layer, id_field, kept, noun=noun, number_as=number_as, name=name)[0]
 
 
 def listed(
@@ -144,6 +161,7 @@ def listed(
     *,
     noun: str = "stop",
     number_as: str | None = None,
+    name: str | None = None,
     remedy: str = "Each needs an id of its own.",
 ) -> tuple[Places, np.ndarray]:
     """The rows of `layer` as a public list, and the row of `layer` that each place came from.
@@ -151,6 +169,8 @@ def listed(
     They go by id, else by position, because the order of the input can be a ranking by ridership.
     """
     public = replace(layer, table=pd.DataFrame(public_columns(layer.table, id_field, kept), layer.table.index))
+    if name and NAME not in map(fold, public.table):
+        public.table.insert(int(bool(id_field)), NAME, _trimmed(layer.table[name].astype(object)))
     if id_field:
         ids = unique_ids(layer.table[id_field], remedy)
         order = np.argsort(layer.table[id_field].to_numpy() if is_numeric(layer.table[id_field]) else ids.astype(str))
@@ -163,11 +183,12 @@ def listed(
     return Places(public, number_as, noun, numbered=True), order
 
 
-def read_zones(table: Table, id_field: str | None, stops: Places | None = None) -> Places:
+def read_zones(table: Table, id_field: str | None, stops: Places | None = None, name: str | None = None) -> Places:
     """Polygons, with the zone of each of `stops` if they are given."""
     from ..geo.snapping import Snapper
 
-    zones = read_places(table, id_field or table.find("zone_id"), noun="zone", number_as="zone_id", needs_geometry=True)
+    id_field = id_field or table.find("zone_id")
+    zones = read_places(table, id_field, noun="zone", number_as="zone_id", name=name, needs_geometry=True)
     zones = replace(zones, layer=replace(zones.layer, dimensions=2))
     shapes, crs = geometry_of(zones.layer)
     if not (shapely.get_dimensions(shapes) == 2).any():

@@ -15,6 +15,7 @@ from ..publishing.tracking import refuse_used_places_only
 from ..reading.clock import Clock
 from ..reading.columns import StopIds, Times
 from ..reading.count_column import Counts
+from ..reading.dates import date_field
 from ..reading.faults import refuse_rows
 from ..reading.ids import texts
 from ..reading.numbers import counts as read_counts
@@ -26,7 +27,6 @@ from ..reading.standards import fare_actions, has_visits
 from ..reading.table import Table, field_list, fold
 from ..reading.tap_kinds import Exits
 from ..result import Layer
-from .dates import date_field
 
 _GIVE_STOPS = "Give the public list of stops in STOPS."
 _LARGEST_SUM = 2**30
@@ -44,6 +44,7 @@ class CountSource:
     fields: list[str]
     id_field: str | None = None
     keep_fields: Sequence[str] = ()
+    name_field: str | None = None  # of the list
     expected_field: str | None = None
     sum_parts: bool = False
     complete: bool = False  # the user declares that a table with no positions lists every stop, used or not
@@ -97,7 +98,7 @@ def _onto_list(
     table, fields = source.table, source.fields
     id_field = _id_field(source)
     refuse_stand_in(table, stop_list, "STOPS", private_fields=fields, id_field=id_field)
-    stops = read_places(stop_list, source.stop_id_field or id_field, public)
+    stops = read_places(stop_list, source.stop_id_field or id_field, public, name=source.name_field)
     counts = {f"count {name}": Counts(table, name, fields, summed=summed) for name in fields}
     columns = {"exit": Exits.of_standard(table), "time": times, "stop": StopIds(table, id_field, stops), **counts}
     reader = RecordReader(table, columns, noun="rows")
@@ -130,8 +131,8 @@ def _own_rows(source: CountSource, public: list[str], progress: Progress) -> Tru
         raise _records_error(table, f"it has the field {card!r}")
     id_field = table.field(source.id_field) if source.id_field else None
     fallback = id_field or table.find("stop_id")
-    numeric = [name for name in fields if name not in (*public, fallback)]
-    rows = read_layer(table, [fallback, *public, *fields], progress.part(0, 0.7), numeric=numeric)
+    numeric = [name for name in fields if name not in (*public, fallback, source.name_field)]
+    rows = read_layer(table, [fallback, source.name_field, *public, *fields], progress.part(0, 0.7), numeric=numeric)
     if not any((texts(rows.table[name]) != "").any() for name in fields):
         raise InputError(f"{table.name} has no row with a count. Check the file, COUNT_FIELDS and any filter.")
     placed = np.zeros(len(rows.table), bool) if rows.geometry is None else ~shapely.is_missing(rows.geometry)
@@ -148,7 +149,8 @@ def _own_rows(source: CountSource, public: list[str], progress: Progress) -> Tru
         is_total = pd.Series(map(fold, texts(unplaced)), dtype=object).str.fullmatch(_TOTAL_NAMES)
         refuse_rows(unplaced, is_total.to_numpy(bool), "is no stop. Remove the row of totals.")
     remedy = "If the rows are parts of one stop's count, switch on SUM_PARTS and give STOPS."
-    stops, order = listed(rows, id_field, [name for name in public if name != id_field], remedy=remedy)
+    kept = [name for name in public if name != id_field]
+    stops, order = listed(rows, id_field, kept, name=source.name_field, remedy=remedy)
     time = next((name for name in table.columns if fold(name).endswith(("time", "timestamp"))), None)
     true = TrueCounts(stops, None, np.zeros((len(stops), len(fields)), np.int64))
     for column, name in enumerate(fields):

@@ -3,18 +3,19 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from ..estimate.shrinkage import MARGIN_PER_SD
 from ..progress import Progress
 from ..publishing.listing import count_columns, joined
+from ..reading.place_list import Places
 from ..result import Layer
-from ..views.areas import Areas, meets_target, merge_areas
+from ..views.areas import ISOLATED, Areas, meets_target, merge_areas
 from ..views.kept_groups import KeptGroups
-from ..views.outlines import area_layer, positions_in_metres
+from ..views.outlines import area_layer, neighbours, positions_in_metres
 from .settings import StopSettings
 
 _SHARE_SERVED = 0.95
+_ROW = "(row)"
 
 
 def stop_layer(stops: Layer, noisy: np.ndarray, withheld: np.ndarray, settings: StopSettings) -> Layer:
@@ -33,15 +34,19 @@ def areas_layer(
     """Stops without an id are listed by their row in the layer of stops, from 1."""
     target = float(settings.target_error)
     variances = np.full(len(noisy), settings.variance)
+    counts = noisy[:, _main_fields(noisy)]
     if kept:
-        areas, target = kept.areas(noisy, variances, target), kept.loosened(target)
+        areas = kept.areas(noisy, variances, target)
     else:
-        xy, counts = positions_in_metres(stops), noisy[:, _main_fields(noisy)]
-        areas = merge_areas(xy, counts, variances, target, progress=progress.part(0, 0.5))
-    ids = stops.table[id_field] if id_field else pd.Series(np.arange(1, len(noisy) + 1))
-    layer, sums = area_layer(stops, ids, areas, progress.part(0.5, 1)), areas.sums(noisy)
+        xy = positions_in_metres(stops)
+        areas = merge_areas(xy, counts, variances, target, neighbours(stops, xy), progress.part(0, 0.5))
+    listed = Places(stops, id_field) if id_field else _numbered(stops)
+    layer, sums = area_layer(listed, areas, counts.sum(axis=1), progress.part(0.5, 1)), areas.sums(noisy)
     sizes = _sizes(areas)
-    withheld = ~meets_target(sums, settings.variance * sizes[:, None], target)
+    errors = settings.variance * sizes[:, None]
+    isolated = areas.published & ~meets_target(areas.sums(counts), errors, target).all(axis=1)
+    targets = kept.loosened(target) if kept else np.where(isolated, ISOLATED, 1)[:, None] * target
+    withheld = ~meets_target(sums, errors, targets)
     if kept:
         layer = kept.with_ids(layer)
     else:
@@ -49,6 +54,11 @@ def areas_layer(
     return replace(
         layer, table=joined(dict(layer.table), _columns(sums, withheld, _margins(sizes, settings), settings))
     )
+
+
+def _numbered(stops: Layer) -> Places:
+    rows = stops.table.assign(**{_ROW: np.arange(1, len(stops.table) + 1)})
+    return Places(replace(stops, table=rows), _ROW, numbered=True)
 
 
 def totals_layer(noisy: np.ndarray, settings: StopSettings) -> Layer:

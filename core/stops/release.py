@@ -16,6 +16,7 @@ from ..publishing.published import STOP_COUNTS, AnyRelease
 from ..publishing.series import repeatable
 from ..publishing.tracking import refuse_tracking, refuse_used_places_only
 from ..reading.clock import Clock, Moment
+from ..reading.names import name_field as field_of_names
 from ..reading.numbers import counts as read_counts
 from ..reading.table import Source, as_table, field_list
 from ..report.model import words
@@ -24,6 +25,7 @@ from ..runner import Run
 from . import layers, reports
 from .counts import CountSource, TrueCounts, read_true_counts
 from .earlier_days import earlier_days
+from .means import ask_for_days
 from .settings import Days, StopSettings
 from .steps import refuse_larger_steps
 
@@ -35,7 +37,10 @@ def privatize_stop_counts(
     *,
     id_field: str | None = None,
     keep_fields: Sequence[str] = (),
+    names: bool = True,
+    name_field: str | None = None,
     days: Days = None,
+    ask_days: bool = False,
     rounded_to: Number = 0.01,
     epsilon: Number = 1,
     max_contributions: Number = 1,
@@ -63,12 +68,15 @@ def privatize_stop_counts(
     Given `stops`, the public list, the counts are matched to it by id, and geometry and kept fields are its.
     Summed rows need that list. So does a table with no positions, unless `complete_list` says that it has every stop.
 
-    The output has the id, the kept fields, and `noisy_count`, `suppress` and `margin95`. With several
+    With `names`, the list's `name_field`, or a field with a usual name, is published as `name`.
+
+    The output has the id, the name, the kept fields, and `noisy_count`, `suppress` and `margin95`. With several
     count fields there is a set for each: `boardings_noisy_count` and so on. The layer "areas" has the same sets for
     groups of neighbouring stops, with `area_id` and `stop_ids`, and "totals" for all stops together.
 
-    `days` says over how many days the counts are means: one number, or one for each field. `rounded_to` is the
-    coarsest rounding of any count, such as 1 for means with no decimals. The noise covers the step that both give.
+    `days` says over how many days the counts are means: one number, one for each field, or "unknown". Without it,
+    counts with decimals are means of unknown days, and with `ask_days` they are refused. `rounded_to` is the coarsest
+    rounding of any count, such as 1 for means with no decimals. The noise covers the step that both give.
     `same_as` is an earlier release. Its areas are kept, and so are the settings that this call does not give.
     """
     table = as_table(counts)
@@ -88,6 +96,7 @@ def privatize_stop_counts(
         fields,
         id_field=id_field,
         keep_fields=keep_fields,
+        name_field=field_of_names(stop_list or table, name_field) if names else None,
         expected_field=expected_field,
         sum_parts=sum_parts,
         complete=complete_list,
@@ -103,6 +112,10 @@ def privatize_stop_counts(
     _refuse_giveaways(true, dict(zip(fields, exact.T, strict=True)))
     for name, values, mean_of in zip(fields, true.parts or exact.T, settings.days.tolist(), strict=True):
         refuse_larger_steps(name, values, mean_of, settings.rounded_to)
+    question = None
+    if not settings.declared:
+        question = ask_for_days(fields, exact, true.parts, settings.contributions, ask_days)
+        settings = replace(settings, unknown_days=bool(question))
     basis, steps = exact, np.array(settings.steps, float)
     if true.expected is not None:
         expected = read_counts(true.expected, (stop_list or table).decimal)
@@ -137,7 +150,7 @@ def privatize_stop_counts(
     private = Private(
         lambda: reports.diagnostics(settings, exact[order] / steps, np.maximum(noisy, 0), withheld, true.log),
         true.log + [f"DAYS is {words(taken)}, as in the earlier release."] * bool(taken),
-        true.warnings + reports.warnings(settings, withheld),
+        [*true.warnings, *filter(None, [question]), *reports.warnings(settings, withheld)],
     )
     return run.finish(
         _fingerprints(exact, true.stops.keys, progress.part(1, 1)), published, statement, figures, private

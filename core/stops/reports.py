@@ -14,6 +14,12 @@ from ..result import Layer
 from ..views.sum_error import SumError
 from .settings import StopSettings
 
+_AREAS = (
+    "An area is a group of neighbouring stops, large enough for the target error. One that has no neighbour may have "
+    "twice that error."
+)
+_UNKNOWN_DAYS = "The number of days behind each mean was not given, so the means have as much noise as totals would."
+
 
 def figures(settings: StopSettings, noisy: np.ndarray, withheld: np.ndarray) -> dict[str, Any]:
     """The threshold and the margin are those of the first field."""
@@ -23,6 +29,7 @@ def figures(settings: StopSettings, noisy: np.ndarray, withheld: np.ndarray) -> 
         "rows_withheld": int(withheld.all(axis=1).sum()),
         "counts_withheld": int(withheld.sum()),
         "share_published": min(1.0, float(noisy[~withheld].clip(0).sum() / max(1, noisy.sum()))),
+        "count_unit": settings.count_unit,
         "epsilon_spent": float(settings.epsilon),
         "margin95": settings.for_each_field(settings.margin)[0],
     }
@@ -65,11 +72,14 @@ def statement(
     reading = [
         f"The published stops hold about {share:.0%} of all boardings. For a sum, use the areas or the totals: they "
         "count the withheld stops too.",
-        *(["An area is a group of neighbouring stops, large enough for the target error."] * ("areas" in layers)),
+        *[_AREAS] * ("areas" in layers),
+        *[_UNKNOWN_DAYS] * settings.unknown_days,
     ]
+    means = settings.has_means or settings.unknown_days
+    counts = "Mean daily counts" if settings.has_means else "Mean counts" if means else "Counts"
     return Statement(
         title="Stop counts with privacy noise",
-        published=f"{'Mean daily counts' if settings.has_means else 'Counts'} of passengers "
+        published=f"{counts} of passengers "
         f"{phrases.for_each([scope for scope, has_counts in scopes.items() if has_counts])}, with no record of any "
         "single journey.",
         protected=who_is_protected(receipt, "which counts are withheld is not protected" * (settings.rule == "true")),
@@ -80,6 +90,7 @@ def statement(
         facts=[
             *privacy_facts("Discrete Laplace noise on a fine grid, then rounding", receipt, settings.sensitivity),
             Fact("count_fields", "Counts that share this ε", settings.fields),
+            Fact("means", "The counts are means", means),
             *([Fact("days", "Days that each is a mean of", settings.days.tolist())] * settings.has_means),
             *(
                 [Fact("count_steps", "Most that one boarding adds to each", steps)]
@@ -131,7 +142,7 @@ def warnings(settings: StopSettings, withheld: np.ndarray) -> list[str]:
     if withheld.size and withheld.mean() > 0.9:
         remedies = [
             f"{withheld.mean():.0%} of the counts are under the threshold and are withheld. The areas hold them.",
-            *["If the counts are means per day, set DAYS."] * (not settings.has_means),
+            *["If the counts are means per day, set DAYS."] * (not settings.has_means and not settings.unknown_days),
             *["If each boarding is in one field only, as with hours, switch on ONE_FIELD_EACH."]
             * (settings.sensitivity > settings.contributions),
             "To publish more stops, sum over a longer period, or see Choose epsilon.",

@@ -15,6 +15,7 @@ from ..privacy import ready_counts, units
 from ..privacy.local_days import DAY
 from ..privacy.threshold import threshold
 from ..report.model import words
+from .means import UNKNOWN
 from .steps import FINEST, step_of
 
 SUPPRESSION_RULES = ("noisy", "expected", "true")
@@ -34,6 +35,8 @@ class StopSettings:
     target_error: Fraction
     rule: str
     period: Period
+    declared: bool = False  # DAYS was given
+    unknown_days: bool = False  # the counts are means, and get the noise of totals
 
     @classmethod
     def checked(
@@ -50,9 +53,11 @@ class StopSettings:
     ) -> "StopSettings":
         if not fields:
             raise InputError("Pick at least one field in COUNT_FIELDS.")
+        unknown = isinstance(days, str) and days.strip().casefold() == UNKNOWN
+        given = _days(None if unknown else days, fields)
         settings = cls(
             fields,
-            _days(days, fields),
+            np.broadcast_to(np.array(given or [1], np.int64), len(fields)),
             max(FINEST, positive("ROUNDED_TO", rounded_to, at_most=1000)),
             positive("EPSILON", epsilon),
             positive("MAX_CONTRIBUTIONS", max_contributions),
@@ -60,6 +65,8 @@ class StopSettings:
             positive("TARGET_ERROR", target_error, at_most=1),
             one_of("SUPPRESS_ON", suppress_on, SUPPRESSION_RULES),
             period,
+            unknown or bool(given),
+            unknown,
         )
         positive("MAX_CONTRIBUTIONS × fields ÷ EPSILON", float(settings.sensitivity / settings.epsilon), at_most=10**7)
         if settings.contributions < 1:
@@ -76,6 +83,10 @@ class StopSettings:
     @property
     def has_means(self) -> bool:
         return bool((self.days > 1).any())
+
+    @property
+    def count_unit(self) -> str:
+        return "passengers (mean)" if self.unknown_days else "passengers a day" if self.has_means else "passengers"
 
     @cached_property
     def steps(self) -> list[Fraction]:
@@ -118,12 +129,11 @@ class StopSettings:
         return [self.as_counts(np.array(steps), field).item() for field in range(len(self.fields))]
 
 
-def _days(days: Days, fields: list[str]) -> np.ndarray:
+def _days(days: Days, fields: list[str]) -> list[int]:
     if isinstance(days, str):
         given: Sequence[Number | str] = re.findall(r"[^\s,;\[\]]+", days)
     else:
         given = [] if days is None else np.array(days, object).ravel().tolist()
     if len(given) not in (0, 1, len(fields)):
         raise InputError(f"DAYS needs one number, or one for each of {', '.join(fields)}, in that order.")
-    numbers = [int(positive("DAYS", whole("DAYS", number), at_most=10_000)) for number in given] or [1]
-    return np.broadcast_to(np.array(numbers, np.int64), len(fields))
+    return [int(positive("DAYS", whole("DAYS", number), at_most=10_000)) for number in given]

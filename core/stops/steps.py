@@ -20,6 +20,7 @@ _NEARLY_ALL = 0.9
 _AS_PLAIN = 0.7  # of the strongest evidence
 _FEWEST_TO_TELL = 10  # different values
 _SAMPLE = 2000
+_MOST_DAYS = 100  # whose steps can be told
 _PILE = 20  # stops with one boarding
 
 
@@ -48,6 +49,13 @@ def refuse_larger_steps(name: str, values: np.ndarray, days: int, rounded_to: Fr
     )
 
 
+def likely_days(values: np.ndarray) -> int | None:
+    """The days that these are means of, if their steps show it."""
+    values = np.sort(values[values > 0])
+    spacing = _evident_spacing(values, _MOST_DAYS, FINEST) or _first_pile(values, FINEST)
+    return round(1 / spacing) if spacing and spacing < 1 and spacing not in _ROUNDINGS else None
+
+
 def _evident_spacing(values: np.ndarray, days: int, rounded_to: Fraction) -> Fraction | None:
     """Of the spacings that the noise would not cover, the one on which the values lie most plainly, if any."""
     distinct = np.unique(values)
@@ -58,7 +66,7 @@ def _evident_spacing(values: np.ndarray, days: int, rounded_to: Fraction) -> Fra
     means = 7919 * np.arange(1, _SAMPLE + 1, dtype=np.int64) / float(days * rounded_to)
     declared = [rounding(means) * float(rounded_to) for rounding in (np.rint, np.floor)]
     evidence = {}
-    for spacing in {*_ROUNDINGS, *(Fraction(1, fewer) for fewer in range(1, min(days, 100)))}:
+    for spacing in {*_ROUNDINGS, *(Fraction(1, fewer) for fewer in range(1, min(days, _MOST_DAYS)))}:
         if spacing * math.ceil(1 / (days * spacing)) > step_of(days, rounded_to):
             share, *chances = (_share_on(some, spacing, rounded_to / 2) for some in (distinct, *declared))
             chance = max(*chances, 1 / _SAMPLE)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,10 +12,12 @@ import shapely
 from ..checks import positive
 from ..errors import InputError
 from ..geo.grid import Grid
-from ..geo.projection import WGS84, in_degrees, transform
+from ..geo.projection import WGS84, in_degrees, metric_crs, reproject, transform
+from ..reading.cells import repeated_lines
 from ..reading.columns import NO_PLACE, Positions, StopIds
 from ..reading.faults import Faults
 from ..reading.left_out import LeftOut, Reason
+from ..reading.names import name_field
 from ..reading.place_list import Places, geometry_of, read_places, read_zones
 from ..reading.places import PlaceReader
 from ..reading.records import Column
@@ -24,6 +26,7 @@ from ..reading.table import Coordinates, Table
 from .options import TripOptions
 
 _MAX_DISTANCE = 100  # metres
+NEAREST = ("stop", "segment")  # the places of which a position takes the nearest
 _PREFIXES = {"origin": ("start", "origin", "pickup", "from"), "destination": ("end", "destination", "dropoff", "to")}
 _AXES = (("lon", "lat"), ("lng", "lat"), ("longitude", "latitude"), ("x", "y"))
 _SAME_DEGREES, _SAME_METRES = 1e-6, 0.1  # positions this near are copies of one another
@@ -63,17 +66,19 @@ def trip_places(
             listed = stops
         else:
             id_field = stop_id_field or _usual_id(stops, "stop", origin_field)
-            listed = read_places(stops, id_field, options.get("keep_fields", ()))
-        places = read_zones(zones, options.get("zone_id_field"), listed) if zones else listed
+            name = _names(stops, options, options.get("name_field"))
+            listed = read_places(stops, id_field, options.get("keep_fields", ()), name=name)
+        places = read_zones(zones, options.get("zone_id_field"), listed, _names(zones, options)) if zones else listed
         reach = float(positive("MAX_DISTANCE", options.get("max_distance") or _MAX_DISTANCE))
         locate = None if origin_field else snapping(listed, reach)
         return TripPlaces(listed, squares_of_stops(listed, Grid(size)) if size else places, locate)
     if origin_field and zones and not size:
-        named = read_zones(zones, options.get("zone_id_field") or _usual_id(zones, "zone", origin_field))
+        id_field = options.get("zone_id_field") or _usual_id(zones, "zone", origin_field)
+        named = read_zones(zones, id_field, name=_names(zones, options))
         return TripPlaces(named, named, None)
     if origin_field:
         raise InputError("Give the public list of stops in STOPS. It must include those that nobody used.")
-    polygons = read_zones(zones, options.get("zone_id_field")) if zones else None
+    polygons = read_zones(zones, options.get("zone_id_field"), name=_names(zones, options)) if zones else None
     if polygons and not size:
         return TripPlaces(polygons, polygons, snapping(polygons, 0))
     if area := polygons or extent:
@@ -83,8 +88,31 @@ def trip_places(
         "CELL_SIZE needs a public area for the grid: set EXTENT or ZONES. Taken from the trips, it would show where "
         "the furthest rider was."
         if size
-        else "Set ORIGIN_FIELD and STOPS. For trips with coordinates, set ZONES, or CELL_SIZE with EXTENT."
+        else "Set ORIGIN_FIELD and STOPS. For trips with coordinates, set ZONES, SEGMENTS, or CELL_SIZE with EXTENT."
     )
+
+
+def segment_list(table: Table, options: TripOptions, origin_field: str | None) -> Places:
+    """Kerbs or roads, which take the place of stops. Where trips name them, each needs its id."""
+    id_field = options.get("segment_id_field") or (
+        _usual_id(table, "segment", origin_field) if origin_field else table.find("segment_id")
+    )
+    listed = read_places(
+        table, id_field, noun="segment", number_as="segment_id", name=_names(table, options), needs_geometry=True
+    )
+    shapes, crs = geometry_of(listed.layer)
+    if shapely.get_dimensions(shapes).max() != 1:
+        raise InputError(
+            f"SEGMENTS must be lines, and {table.name} is not. Give points in STOPS, and polygons in ZONES."
+        )
+    layer = replace(listed.layer, dimensions=1)
+    if not origin_field:  # a position does not tell the two directions of a road apart
+        layer = layer.take(np.flatnonzero(~repeated_lines(reproject(shapes, crs, metric_crs(shapes, crs)))))
+    return replace(listed, layer=layer)
+
+
+def _names(places: Table, options: TripOptions, picked: str | None = None) -> str | None:
+    return name_field(places, picked) if options.get("names", True) else None
 
 
 def _usual_id(places: Table, noun: str, origin_field: str | None) -> str:
@@ -151,7 +179,7 @@ class Located(Column):
             known = transform(xy[placed], self._positions.crs, self._places.extent.crs)
             self._corners += [known.min(axis=0), known.max(axis=0)]
         if self._required:
-            where = "beyond MAX_DISTANCE of every stop" if stops.noun == "stop" else f"in no {stops.noun}"
+            where = f"beyond MAX_DISTANCE of every {stops.noun}" if stops.noun in NEAREST else f"in no {stops.noun}"
             left_out.add(Reason(f"they lie {where}"), ~found, chunk[self.fields[0]])
         return rows.astype(np.min_scalar_type(-len(stops) - 1))
 

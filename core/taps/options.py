@@ -22,6 +22,8 @@ class TripOptions(TypedDict, total=False):
     time_field: str | None
     destination_field: str | None
     keep_fields: Sequence[str]
+    names: bool
+    name_field: str | None
     # Who is protected
     unit: str
     no_card_ids: Values | None
@@ -29,6 +31,8 @@ class TripOptions(TypedDict, total=False):
     # Places that are no stops
     zones: Source | None
     zone_id_field: str | None
+    segments: Source | None
+    segment_id_field: str | None
     cell_size: Number | None
     extent: Extent | None
     # Trips that have coordinates and no stop ids

@@ -12,6 +12,7 @@ from ..progress import Progress
 from ..publishing.tracking import refuse_made_from_records, refuse_used_places_only
 from ..reading.clock import Clock
 from ..reading.columns import Times
+from ..reading.dates import date_field
 from ..reading.place_list import Places
 from ..reading.records import Column
 from ..reading.stand_in import refuse_stand_in
@@ -20,7 +21,7 @@ from ..reading.table import Source, Table, as_table
 from ..reading.tap_kinds import Exits
 from ..report.model import words
 from .columns import Cards, Groups, Parties, RowNumbers, TextHashes
-from .ends import Located, end_columns, trip_places
+from .ends import NEAREST, Located, end_columns, segment_list, trip_places
 from .options import NO_CARD_RULES, UNITS, TripOptions, value_list
 from .records import OfExit, Pairing, TripReader, Trips
 
@@ -35,6 +36,7 @@ _EXIT_WORDS = ("exit", "out", "off", "tap off", "tap out", "check out", "alighti
 class TripSource:
     """`wants_destinations` has them found where a standard or the usual names say what they are.
 
+    `within` a period, a time field that was not picked is found by its name.
     `stops` may be a list that was read already, such as a feed's. It is then taken to be public.
 
     Public attributes: `stops` and `places` (see `TripPlaces`), `groups` (the categories; empty if there are none),
@@ -51,6 +53,7 @@ class TripSource:
         options: TripOptions,
         *,
         wants_destinations: bool = False,
+        within: tuple[Clock, Period] | None = None,
     ) -> None:
         if unknown := set(options) - set(TripOptions.__annotations__):
             raise TypeError(f"privatize_trips() got an unexpected keyword argument {min(unknown)!r}")
@@ -68,6 +71,8 @@ class TripSource:
         self._kinds = _tap_kinds(table, options, wants_destinations)
         self.paired = paired = bool(self._kinds and self._kinds.exits)
         self.time_field = options.get("time_field") or (table.find("event_timestamp") if fare_actions(table) else None)
+        self._found_time = date_field(table, *within, trips=True) if within and not self.time_field else None
+        self.time_field = self.time_field or self._found_time
         if paired and not (person_field and self.time_field):
             raise InputError("Entries are paired with exits by card and time. Set PERSON_FIELD and TIME_FIELD.")
         if self._unit in units.DAYS_OF and not self.time_field:
@@ -95,12 +100,19 @@ class TripSource:
         self._groups = Groups(table, group_field, self.groups, required=not paired) if group_field else None
 
         ready = self._ready = stops if isinstance(stops, Places) else None
-        lists = {"STOPS": None if isinstance(stops, Places) else stops, "ZONES": options.get("zones")}
+        lists = {
+            "STOPS": None if isinstance(stops, Places) else stops,
+            "SEGMENTS": options.get("segments"),
+            "ZONES": options.get("zones"),
+        }
         tables = {name: as_table(source) for name, source in lists.items() if source is not None}
+        if "SEGMENTS" in tables and stops is not None:
+            raise InputError("Trips are counted at STOPS or on SEGMENTS. Set one of them.")
         for name, listing in tables.items():
             refuse_stand_in(table, listing, name, person_field=person_field, private_fields=[self.time_field])
+        listed = segment_list(tables["SEGMENTS"], options, origin_field) if "SEGMENTS" in tables else ready
         self.found = found = trip_places(
-            tables.get("STOPS", ready), stop_id_field, tables.get("ZONES"), options, origin_field
+            tables.get("STOPS", listed), stop_id_field, tables.get("ZONES"), options, origin_field
         )
         self.stops, self.places = found.stops, found.places
         self.ends = end_columns(table, origin_field, found, options, paired=paired, wanted=wants_destinations)
@@ -121,6 +133,10 @@ class TripSource:
         return self._cards.busiest()
 
     @property
+    def log(self) -> list[str]:
+        return [f"Trips were kept or left out by their {self._found_time!r}."] * bool(self._found_time)
+
+    @property
     def not_protected(self) -> list[str]:
         """Lines for the statement."""
         if not self.by_rider:
@@ -135,6 +151,7 @@ class TripSource:
         """Lines for the statement."""
         lists = {
             "stop": "The list of stops, with their ids and positions, including stops that nobody used.",
+            "segment": "The kerb or road segments, with their ids and lines, including those that nobody used.",
             "zone": "The zones, with their ids and outlines.",
             "cell": "The grid, and the area that it covers.",
         }
@@ -148,7 +165,8 @@ class TripSource:
     @property
     def notes(self) -> list[str]:
         """Lines for the statement, on which trips are counted. They follow from the parameters alone."""
-        place = "at a listed stop" if self.stops.noun == "stop" else f"in a {self.stops.noun}"
+        noun = self.stops.noun
+        place = f"at a listed {noun}" if noun in NEAREST else f"in a {noun}"
         lines = [f"Trips that do not start {place} are not counted."]
         if self.by_rider:
             marked = ", such as cash fares, which the publisher marked by their id," * bool(self._no_card_ids)

@@ -1,10 +1,7 @@
 """What the log tells the operator. None of it goes into the statement, and none of it reads true data."""
 
-import math
-
 import numpy as np
 
-from .budget import split_budget
 from .publication import Publication
 from .request import Request
 
@@ -17,23 +14,13 @@ def table_name(request: Request) -> str:
     return " × ".join([request.places.noun, *request.slots.names])
 
 
-def forecast(request: Request, cap: int | None) -> list[str]:
+def _published_table(request: Request, public: Publication) -> str:
+    return request.places.noun if public.places.parts else table_name(request)
+
+
+def forecast(request: Request) -> list[str]:
     """What the run cannot deliver. It follows from the parameters and the public lists, before any ε is spent."""
-    lines, rows = [], len(request.places) * len(request.slots)
-    if request.target_error is not None:
-        # The most that the table of the main layer can get, with the cap at its lowest.
-        optional = "flow_times", "pair_times", "large_pairs"
-        budgets = (
-            split_budget(request, kept, 1, by_slot=request.may_favour_slots).without(*optional)
-            for kept in (0, math.inf)
-        )
-        best = max(b.epsilon("departures" if len(request.slots) > 1 else "places", request.epsilon) for b in budgets)
-        least = math.ceil((cap or 1) / (float(request.target_error) * best))
-        lines.append(
-            f"At this ε, a count by {table_name(request)} needs at least {least:,} trips to be published. There are "
-            f"{rows:,} such counts, so with fewer than {least * rows // 2:,} trips in all, most of them will be "
-            "withheld." + " Multiply both numbers of trips by the cap, which is often 5 to 50." * (not cap)
-        )
+    lines = []
     if "areas" in request.layers and not np.isfinite(request.xy).any():
         lines.append("The stops have no positions, so areas and districts cannot follow the map and have no outlines.")
     if not request.destinations and request.layers & {"model", "corridors"}:
@@ -55,8 +42,19 @@ def advice(request: Request, public: Publication) -> list[str]:
         ]
     lines, counts, total = [], public.places.measures[0], public.model.correction.total.value
     share, in_areas = counts.share_shown(), public.areas.measures[0].share_shown() if public.areas else None
+    view, noun = public.places, request.places.noun
+    if view.parts:
+        split = np.count_nonzero(np.bincount(view.parts.rows) > 1)
+        but = f", except for the {split:,} that can be split" if split else ""
+        lines.append(
+            f"A count by {table_name(request)} needs {view.slot_threshold:,} trips at this ε, which too few have. So "
+            f"OUTPUT gives each {noun} one count for the whole period{but}. The split by "
+            f"{' and '.join(request.slots.names)} is in the totals, the model and the larger areas. "
+            "Choose epsilon shows what other settings would give."
+        )
     if share < ENOUGH:
-        finding = f"The table by {table_name(request)} is mostly withheld: it publishes about {share:.0%} of trips."
+        finding = f"The table by {_published_table(request, public)} is mostly withheld: "
+        finding += f"it publishes about {share:.0%} of trips."
         if total < 10 * public.places.threshold and (in_areas or 0) < ENOUGH:
             lines.append(f"{finding} There are too few trips for this ε. Use a longer period.")
         elif in_areas is None:
@@ -80,8 +78,20 @@ def advice(request: Request, public: Publication) -> list[str]:
 
 def log(request: Request, public: Publication, cap: int | None) -> list[str]:
     """`cap` is None where the unit is one trip."""
-    factor = public.model.correction.factor
-    lines = [f"The cap is {cap:,} trips a rider, and the correction for it ×{factor:.2f}."] if cap else []
+    factor, view, places = public.model.correction.factor, public.places, request.places
+    lines = []
+    if cap:
+        lines.append(f"The cap is {cap:,} trips a rider.")
+    if cap and factor >= 1.005:
+        lines.append(
+            f"Riders above the cap had {1 - 1 / factor:.0%} of all trips counted apart, with more noise, and added "
+            f"back. That is the correction of ×{factor:.2f}, and every figure includes it."
+        )
+    if request.target_error and public.model.correction.least is None:
+        lines.append(
+            f"A count by {_published_table(request, public)} is published from {view.threshold:,} "
+            f"trips. {view.places_shown(len(places)).sum():,} of {len(places):,} {places.noun}s have one."
+        )
     if outside := np.count_nonzero(request.places.of_stop[:-1] == len(request.places)):
         lines.append(f"Stops that lie in no zone, and so in no zone's count: {outside:,}.")
     return lines

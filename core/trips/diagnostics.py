@@ -46,7 +46,8 @@ def compared_with_truth(request: Request, trips: Trips, public: Publication, pro
     cells = np.arange(rows * len(slots), dtype=np.int64).reshape(rows, -1)
     for number, side in enumerate(request.sides):
         true = true_table(trips, Lookup(cells, (request.end(side), slots.lookup())), cells.size, progress)[cells]
-        compared[f"{SIDES[side]} by {table_name(request)}"] = true[:-1].ravel(), public.places.measures[number]
+        in_rows = public.places.parts.sums(true) if public.places.parts else true[:-1].ravel()
+        compared[f"{SIDES[side]} by {table_name(request)}"] = in_rows, public.places.measures[number]
         if public.stops:
             by_stop = true_by_stop(trips, request.stops, side, progress)
             compared[f"{SIDES[side]} by stop"] = by_stop, public.stops.measures[number]

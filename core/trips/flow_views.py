@@ -15,6 +15,7 @@ from ..geo.projection import metric_crs, transform
 from ..publishing.listing import joined
 from ..result import Layer
 from ..views.areas import Areas, meets_target
+from ..views.names import busiest, flow_names, group_names
 from ..views.outlines import member_lists
 from ..views.slots import Parts, Slots
 from ..views.sums import View
@@ -87,7 +88,8 @@ def flow_view(request: Request, measured: Measured, model: Model) -> FlowView:
     figures = Figures(values[shown], variances[shown], shown[shown])
     origins, destinations = np.divmod(pairs[shown], rows)
     ends = {"origin": _ids(request, origins), "destination": _ids(request, destinations)}
-    layer = Layer(joined(ends, _count_columns(request, figures, Slots(None), Slots(None).each())))
+    names = flow_names(places.labels[origins], places.labels[destinations])
+    layer = Layer(joined(ends, _count_columns(request, figures, Slots(None), Slots(None).each()), names))
     if places.layer.geometry is not None:
         lines = flow_lines(places.xy[origins], places.xy[destinations], places.layer.crs)
         local = (origins == destinations) & ~shapely.is_missing(lines)
@@ -128,13 +130,15 @@ def corridor_view(request: Request, measured: Measured, model: Model) -> Corrido
     counts = Figures(trips, variances, np.ones(len(trips), bool))
     counts = counts.where(np.bincount(parts.rows, counts.margins < trips, count)[parts.rows] > 0)
 
-    district, busy = corridors.district[:-1], sum(side.estimate.values[:-1].sum(axis=1) for side in model.sides)
+    district = corridors.district[:-1]
+    busy = np.sum([side.estimate.values[:-1].sum(axis=1) for side in model.sides], axis=0)
     members = np.array(member_lists(request.places.ids, Areas(district, np.ones(district.max() + 1))), dtype=object)
-    busiest = pd.Series(busy).groupby(district).idxmax().to_numpy()
+    near, names = busiest(district, busy), group_names(request.places, district, busy)
     ends = {"origin": corridors.origins[parts.rows], "destination": corridors.destinations[parts.rows]}
     table = joined(
         {"corridor_id": parts.rows.astype(np.int64) + 1},
-        {f"{name}_near": _ids(request, busiest[end]) for name, end in ends.items()},
+        flow_names(*(names[end] for end in ends.values())),
+        {f"{name}_near": _ids(request, near[end]) for name, end in ends.items()},
         dict(slots.columns(parts)),
         _count_columns(request, counts, slots, parts),
         {"corridor_total": np.bincount(parts.rows, trips, count).astype(np.int64)[parts.rows]}

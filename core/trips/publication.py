@@ -51,7 +51,7 @@ def publish(measured: Measured, request: Request, progress: Progress) -> Publica
     corridors = corridor_view(request, measured, model)
     views = {"output": places, "stops": stops, "od": flows, "areas": areas, "corridors": corridors}
     layers = {name: view.layer for name, view in views.items() if view}
-    if len(places.layer.table) > _MOST_ROWS_IN_FULL:
+    if not places.parts and len(places.layer.table) > _MOST_ROWS_IN_FULL:
         layers["output"] = _without_withheld(places, len(request.places))
     if "totals" in wanted:
         layers["totals"] = total_view(request, model)

@@ -39,7 +39,10 @@ from .request import SIDES, Request
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_UNCHECKED_PERIOD = "With no TIME_FIELD, every record is counted: START and END only declare the period."
+_UNCHECKED_PERIOD = (
+    "No field of the records seems to hold times, so every record is counted: START and END only declare the period. "
+    "If one does, set TIME_FIELD."
+)
 
 
 @repeatable(TRIPS)
@@ -76,9 +79,10 @@ def privatize_trips(
     """Counts of trips that hide any one rider, however many trips they made. All tables share `epsilon`.
 
     The layer "output" has a row for each stop, or each of `zones`, and for each band of `time_band` minutes:
-    of the day or, with `by_date`, of each date from `start` to `end`. Its fields are the id, the kept fields,
+    of the day or, with `by_date`, of each date from `start` to `end`. Its fields are the id, `name`, the kept fields,
     `start_time` and `end_time` for bands, and `noisy_count`, `suppress` and `margin95`. With a
     `destination_field` there are two such sets: `boardings_noisy_count`, `alightings_noisy_count` and so on.
+    Where nearly all bands would be withheld, the rows are as wide as their counts need, and have `place_total` too.
 
     Categories (`group_field`) and `day_types` split the rows further, and `mean_per_day` adds means.
 
@@ -104,7 +108,16 @@ def privatize_trips(
     days = days_in(period, clock, day_types) if mean_per_day else None
     follows = follows_riders(options) or travel
     both_ends = flows or corridors or model is True or follows
-    source = TripSource(taps, person_field, origin_field, stops, stop_id_field, options, wants_destinations=both_ends)
+    source = TripSource(
+        taps,
+        person_field,
+        origin_field,
+        stops,
+        stop_id_field,
+        options,
+        wants_destinations=both_ends,
+        within=(clock, period),
+    )
     legs = Legs(source, options, clock, period, timed=travel) if follows else None
     timed, inferred = source.time_field is not None, bool(legs and legs.rules.infers)
     if bands and not timed:
@@ -146,7 +159,7 @@ def privatize_trips(
         inferred,
         bool(legs and legs.may_end_elsewhere),
     )
-    for line in advice.forecast(request, cap if source.by_rider else 1):
+    for line in advice.forecast(request):
         progress.say(line)
 
     from_times = {"band": lambda times: bands.of(times).astype(np.min_scalar_type(-len(bands)))} if bands else {}
@@ -175,7 +188,7 @@ def privatize_trips(
     unchecked = _UNCHECKED_PERIOD if (start or end) and not timed else None
     private = Private(
         lambda: diagnostics(request, trips, bounds, public, Progress(cancelled=progress.cancelled)),
-        [*trips.log, *advice.log(request, public, bounds.cap if source.by_rider else None)],
+        [*source.log, *trips.log, *advice.log(request, public, bounds.cap if source.by_rider else None)],
         [*trips.warnings, *filter(None, [unchecked, too_low]), *advice.advice(request, public)],
     )
     statement = partial(reports.statement, request, source, measured, public, automatic=automatic)

@@ -29,6 +29,8 @@ def figures(request: Request, bounds: Bounds, public: Publication) -> dict[str, 
     total, areas, corridors = public.model.correction.total, public.areas, public.corridors
     return {
         "threshold": public.places.threshold,
+        "slot_threshold": public.places.slot_threshold,
+        "widened": bool(public.places.parts),
         "stop_threshold": (public.stops or public.places).threshold,
         "rows_withheld": int(np.sum(~np.any([side.shown for side in public.places.measures], axis=0))),
         "epsilon_spent": float(request.epsilon),
@@ -70,7 +72,8 @@ def statement(
         f"absent was too small to trust, which does not mean zero.{inference}",
         summary=f"{guarantee(receipt)} Each count carries its own 95% margin. A count of one {request.places.noun} "
         f"is withheld if it is under {key['threshold']:,}"
-        + ", or was measured only with its neighbours" * (len(request.slots) > 1 and target is not None)
+        + ", or was measured only with its neighbours"
+        * (len(request.slots) > 1 and bool(target) and not key["widened"])
         + f"; that is not a zero.{inference}",
         facts=[
             *privacy_facts(method, receipt, bounds.cap),
@@ -81,6 +84,8 @@ def statement(
             *_total_facts(public.model.correction),
             Fact("target_error", "Target mean error from noise", target, f"{target:.1%}" if target else "none"),
             Fact("threshold", "Threshold", key["threshold"]),
+            *[Fact("slot_threshold", "Threshold of a count in one interval and category", key["slot_threshold"])]
+            * key["widened"],
             Fact("margin95", "95% margin, the median of published counts", margin),
             Fact("rows", "Rows", len(counts.values)),
             Fact("rows_withheld", "Rows withheld", key["rows_withheld"]),
@@ -121,9 +126,9 @@ def _published(request: Request, public: Publication) -> str:
     if public.model.correction.least is not None:
         return "No counts. There were too few riders to measure their trips and still hide each of them."
     places = len(request.places)
-    shown = np.any([side.shown.reshape(places, -1).any(axis=1) for side in public.places.measures], axis=0)
+    shown = public.places.places_shown(places)
     if public.stops and not request.stops_within_zones:
-        shown |= np.any([side.shown for side in public.stops.measures], axis=0)
+        shown |= public.stops.places_shown(places)
     areas, corridors = public.areas, public.corridors
     scopes = {
         phrases.some_of(int(shown.sum()), places, request.places.noun): shown.any(),
@@ -215,8 +220,10 @@ def _reading(request: Request, measured: Measured, public: Publication, unit: st
             slots.timed and slots.bands and not slots.bands.dated
         ),
         "Day types follow the date on which a trip began. Public holidays are not kept apart.": slots.day_types,
-        f"An area joins neighbouring {noun}s until its count meets the target error. Areas differ in size, so compare "
-        "their counts per square kilometre.": bool(public.areas),
+        f"An area joins neighbouring {noun}s until its count meets the target error, or twice that if it has no "
+        "neighbour. Areas differ in size, so compare their counts per square kilometre.": bool(public.areas),
+        f"Few {noun}s have enough trips to be split by {' and '.join(slots.names)}. The others have one row for all "
+        "their trips. The rows never overlap, so they can be added.": bool(public.places.parts),
         "An area or a corridor is split by time or category only where it has enough trips. Its rows never "
         "overlap, so they can be added.": len(slots) > 1 and bool(public.areas or public.corridors),
         "A pair with no row is withheld, not zero.": bool(public.flows or public.corridors),

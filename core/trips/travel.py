@@ -114,10 +114,10 @@ def measure_travel(
     tables += [_distribution(name, edges[name], each, model.correction, least) for name, each in classes.items()]
     if "areas" in epsilons:
         count = int(min(float(epsilons["areas"]) / for_one, len(request.places)))
-        district = districts(request.xy, boardings[:-1].sum(axis=1), count)
-        areas = area_layer(request.places.layer, request.places.ids, Areas(district, np.ones(district.max() + 1, bool)))
+        district = districts(request.xy, busy := boardings[:-1].sum(axis=1), count)
+        areas = area_layer(request.places, Areas(district, np.ones(district.max() + 1, bool)), busy)
         found = measure("areas", request.end("origin", np.append(district, -1)), len(areas.table))
-        tables.append(_rows("area", found, {"stop_ids": areas.table["stop_ids"]}))
+        tables.append(_rows("area", found, dict(areas.table[["name", "stop_ids"]])))
     timed = combined([Total.of(table) for table in classes.values()])
     share = round(min(timed.value / max(model.correction.kept.value, 1), 1.0), 2)
     return Travel(_one_layer(tables, areas), most, share if tables[0]["mean_minutes"].notna().any() else None)

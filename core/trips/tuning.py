@@ -35,6 +35,8 @@ LARGE_LEVEL = 0.6  # of the threshold: the excess over this is near the trips in
 ENOUGH_BY_BAND, ENOUGH_BY_GROUP, ENOUGH_IN_PAIRS = 0.12, 0.4, 0.02  # of the trips; areas show a few groups well
 LARGE_STEP, MOST_LARGE_STEPS, LARGE_SCALES = Fraction(1, 1000), 12, 8  # the cost of such a test, and a clear yes
 PAIR_CELL_SCALES = 20  # kept trips of an average pair and slot; below it the model is as accurate
+# The main layer gets wider rows if it would publish less than this share of the trips, and they so many times as much.
+NEARLY_EMPTY, WORTH_WIDENING = 0.25, 2
 FEWEST_ARRIVAL_DISTRICTS = 3
 
 # The second look. A crowd must exceed so many times the other riders of its place.

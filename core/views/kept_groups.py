@@ -1,6 +1,7 @@
 """The areas or streets of an earlier release, laid over the places of a new one. They are public, so cost no ε."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from ..errors import InputError
 from ..period import Period
 from ..privacy.ledger import Ledger
 from ..publishing.published import AnyRelease, as_published
+from ..reading.names import NAME
 from ..reading.place_list import Places
 from ..result import Layer
 from .areas import Areas, meets_target
@@ -23,6 +25,7 @@ class KeptGroups:
 
     ids: np.ndarray
     log: list[str]
+    names: Mapping[int, str] = field(default_factory=dict)  # by the earlier id
 
     def areas(self, counts: np.ndarray, variances: np.ndarray, target_error: float) -> Areas:
         """In the place of `merge_areas`. Places that have no earlier area share a further one."""
@@ -35,9 +38,11 @@ class KeptGroups:
         return _TOLERANCE * target_error
 
     def with_ids(self, areas: Layer) -> Layer:
-        """A layer of these areas, with their earlier ids."""
+        """A layer of these areas, with their earlier ids and names."""
         ids = np.unique(self._area_ids)[areas.table["area_id"].to_numpy() - 1]
-        return replace(areas, table=areas.table.assign(area_id=ids))
+        table = areas.table.assign(area_id=ids)
+        table[NAME] = [self.names.get(number, name) for number, name in zip(ids, table[NAME], strict=True)]
+        return replace(areas, table=table)
 
     @property
     def _area_ids(self) -> np.ndarray:
@@ -61,4 +66,5 @@ def kept_groups(same_as: AnyRelease | None, places: Places, period: Period, ledg
     new, gone = match.only_in_each(len(earlier.places))
     if new or gone:
         log.append(f"The list of {places.noun}s has changed since then: {new:,} are new, and {gone:,} are gone.")
-    return KeptGroups(np.append(earlier.groups.ids, -1)[rows], log)
+    names = dict(zip(earlier.groups.ids.tolist(), earlier.groups.layer.table.get(NAME, ()), strict=False))
+    return KeptGroups(np.append(earlier.groups.ids, -1)[rows], log, names)

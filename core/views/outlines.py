@@ -1,4 +1,4 @@
-"""The layer of areas: their ids, their members and outlines that follow the places."""
+"""The layer of areas: their ids, their names, their members and outlines that follow the places."""
 
 import json
 
@@ -11,8 +11,11 @@ from ..geo.neighbours import point_links, polygon_links
 from ..geo.projection import centres, metric_crs, reproject, transform, unwrapped
 from ..progress import SILENT, Progress
 from ..reading.ids import texts
+from ..reading.names import NAME
+from ..reading.place_list import Places
 from ..result import Layer
 from .areas import Areas
+from .names import group_names
 
 
 def positions_in_metres(places: Layer) -> np.ndarray:
@@ -24,14 +27,23 @@ def positions_in_metres(places: Layer) -> np.ndarray:
     return np.where(np.isfinite(xy), xy, np.nan)
 
 
-def area_layer(places: Layer, ids: pd.Series, areas: Areas, progress: Progress = SILENT) -> Layer:
-    """A row for each area, with `area_id` from 1, `stop_ids` as a JSON array of text and, with outlines, `km2`."""
-    members = member_lists(ids, areas)
-    table = pd.DataFrame({"area_id": np.arange(1, len(areas) + 1, dtype=np.int64), "stop_ids": members})
-    if places.geometry is None or places.crs is None:
+def area_layer(places: Places, areas: Areas, noisy: np.ndarray, progress: Progress = SILENT) -> Layer:
+    """A row for each area: `area_id` from 1, `name`, `stop_ids` as a JSON array of text and, with outlines, `km2`.
+
+    `noisy` is the count of each place.
+    """
+    table = pd.DataFrame(
+        {
+            "area_id": np.arange(1, len(areas) + 1, dtype=np.int64),
+            NAME: pd.Series(group_names(places, areas.of_place, noisy), dtype=object),
+            "stop_ids": member_lists(places.ids, areas),
+        }
+    )
+    layer = places.layer
+    if layer.geometry is None or layer.crs is None:
         return Layer(table)
-    shapes = outlines(places, areas, progress)
-    return Layer(table.assign(km2=square_kilometres(shapes, places.crs)), shapes, places.crs, dimensions=2)
+    shapes = outlines(layer, areas, progress)
+    return Layer(table.assign(km2=square_kilometres(shapes, layer.crs)), shapes, layer.crs, dimensions=2)
 
 
 def square_kilometres(shapes: np.ndarray, crs: str) -> np.ndarray:

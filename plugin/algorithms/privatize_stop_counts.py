@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .. import parameters as p
 from ..parameters import common
@@ -9,6 +9,8 @@ from ..resources import tr
 
 if TYPE_CHECKING:
     from ..algorithm import Canvas, Inputs, Progress, Result
+
+_ASK = "ASK_FOR_DAYS"
 
 
 class Algorithm(RepeatableAlgorithm):
@@ -42,10 +44,11 @@ class Algorithm(RepeatableAlgorithm):
                 likely=common.LIKELY_STOP_ID,
                 optional=True,
             ),
+            *common.names("INPUT"),
             p.field(
                 "KEEP_FIELDS",
                 tr("Public fields to keep"),
-                tr("Published as they are, such as the stop's name. Never keep a field made from ridership."),
+                tr("Published as they are, such as the stop's zone. Never keep a field made from ridership."),
                 optional=True,
                 several=True,
             ),
@@ -54,7 +57,8 @@ class Algorithm(RepeatableAlgorithm):
                 tr("Days that the counts are means of"),
                 tr(
                     "For counts that are means per day: how many days each covers. Give one number, or one for each "
-                    "count field, such as 20, 4, 4. Count only days with data. Leave it empty for totals."
+                    "count field, such as 20, 4, 4. Count only days with data. If nobody knows, write unknown. "
+                    "Leave it empty for totals."
                 ),
             ),
             p.number(
@@ -152,12 +156,17 @@ class Algorithm(RepeatableAlgorithm):
             "MARGIN95": tr("95% margin"),
         }
 
+    def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """Only dialogs call this. A person can be asked for the days of a mean before ε is spent; a script cannot."""
+        return super().preprocessParameters(parameters) | {_ASK: True}
+
     def compute(self, inputs: Inputs, progress: Progress) -> Result:
         from ...core import privatize_stop_counts
 
         return privatize_stop_counts(
             inputs["INPUT"],
             **inputs.options(),
+            ask_days=bool(inputs.parameters.get(_ASK)),
             areas=inputs.writes("OUTPUT_AREAS"),
             clock=inputs.clock(),
             ledger=inputs.ledger(),
@@ -168,7 +177,8 @@ class Algorithm(RepeatableAlgorithm):
         from ..styles.areas import style_areas
         from ..styles.counts import style_stop_counts
 
+        unit = canvas.figures.get("count_unit", "")
         if canvas.key == "areas":
-            style_areas(canvas)
+            style_areas(canvas, unit)
         else:
-            style_stop_counts(canvas, canvas.figures["thresholds"])
+            style_stop_counts(canvas, canvas.figures["thresholds"], unit)

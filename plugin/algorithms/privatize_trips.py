@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class Algorithm(RepeatableAlgorithm):
     ID = "privatizetrips"
-    TAGS = "taps fare card rider origin destination flows differential noise"
+    TAGS = "kerb curb pick-up taxi taps fare card rider origin destination flows differential noise"
     NEEDED = "PERSON_FIELD TIME_FIELD ORIGIN_FIELD STOPS"
     MANUAL_PAGE = "trips"
     SHOWN = "INPUT SAME_AS PERSON_FIELD TIME_FIELD ORIGIN_FIELD STOPS START END TIME_ZONE EPSILON OUTPUT DIAGNOSTICS"
@@ -41,6 +41,13 @@ class Algorithm(RepeatableAlgorithm):
                 tr("Zones"),
                 tr("Public polygons. Counts and flows are then by zone, so fewer are withheld."),
                 [p.POLYGONS],
+                optional=True,
+            ),
+            p.source(
+                "SEGMENTS",
+                tr("Kerb or road segments, in place of stops"),
+                tr("Public lines. Each pick-up or drop-off is counted at the nearest one, by its coordinates."),
+                [p.LINES],
                 optional=True,
             ),
             *trips.records(),
@@ -127,10 +134,11 @@ class Algorithm(RepeatableAlgorithm):
                 decimals=0,
             ),
             common.target_error(),
+            *common.names("STOPS"),
             p.field(
                 "KEEP_FIELDS",
                 tr("Public fields of the stops to keep"),
-                tr("Published as they are, such as the stop's name. Never keep a field made from ridership."),
+                tr("Published as they are, such as the stop's zone. Never keep a field made from ridership."),
                 of="STOPS",
                 optional=True,
                 several=True,
@@ -141,6 +149,15 @@ class Algorithm(RepeatableAlgorithm):
                 tr("Published as it is. Left empty, it is zone_id, or else the zones are numbered from the west."),
                 of="ZONES",
                 likely=r"(zone|district|taz)_?(id|code|name)?",
+                optional=True,
+            ),
+            p.field(
+                "SEGMENT_ID_FIELD",
+                tr("Segment id"),
+                tr(
+                    "Published as it is. Left empty, it is segment_id, or else the segments are numbered from the west."
+                ),
+                of="SEGMENTS",
                 optional=True,
             ),
             *common.time_format(),

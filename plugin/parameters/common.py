@@ -25,6 +25,25 @@ def same_as() -> Parameter:
     return p.release("SAME_AS", tr("Same as an earlier release"), tooltip, optional=True)
 
 
+def names(of: str) -> list[Parameter]:
+    """Of the places in the public list `of`."""
+    return [
+        p.flag(
+            "NAMES",
+            tr("Publish the names of the places"),
+            tr("They come from the public list, and also name the areas. Without them, the ids do."),
+            True,
+        ),
+        p.field(
+            "NAME_FIELD",
+            tr("Stop name"),
+            tr("Published as the field name. Left empty, a field such as stop_name or name is used."),
+            of=of,
+            optional=True,
+        ),
+    ]
+
+
 def epsilon() -> Parameter:
     tooltip = tr(
         "The privacy loss. Smaller is more private and noisier; 0.5 to 2 is usual. At 1, an onlooker's odds "

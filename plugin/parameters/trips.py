@@ -21,7 +21,7 @@ def records() -> list[Parameter]:
         tr("Public stop list"),
         tr(
             "Every stop, including those that nobody used. Never make this list from the taps. Trips with "
-            "coordinates can be counted in zones or in a grid instead."
+            "coordinates can be counted on kerb segments, in zones or in a grid instead."
         ),
         optional=True,
     )
@@ -228,8 +228,8 @@ def _coordinates() -> list[Parameter]:
         p.crs("TRIP_CRS", tr("CRS of the trips' coordinates"), tr("Left empty, they are WGS 84 degrees.")),
         p.number(
             "MAX_DISTANCE",
-            tr("Furthest from a stop (metres)"),
-            tr("With a stop list and no stop ids, a trip is counted at the nearest stop within this distance."),
+            tr("Furthest from a stop or segment (metres)"),
+            tr("With no stop ids, a trip is counted at the nearest stop or segment within this distance."),
             100,
             decimals=0,
         ),

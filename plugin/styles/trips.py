@@ -23,7 +23,8 @@ _MAIN_CORRIDORS = 80
 def style_trips(canvas: Canvas) -> None:
     _alias(canvas)
     if canvas.key == "areas":
-        _style_areas(canvas)
+        style_areas(_by_totals(canvas, "area"), tr("trips"))
+        _alias_totals(canvas)
     elif canvas.key == "od":
         style_flows(canvas, "noisy_count", unit=tr("trips"))
     elif canvas.key == "corridors":
@@ -38,23 +39,22 @@ def style_trips(canvas: Canvas) -> None:
         alias_counts(canvas)
 
 
-def _style_areas(canvas: Canvas) -> None:
-    """An area that has several rows is coloured by all of them together."""
-    totals = {field: field.replace("noisy_count", "area_total") for field in count_names(canvas)}
+def _by_totals(canvas: Canvas, noun: str) -> Canvas:
+    """An area or a place that has several rows is drawn by all of them together."""
+    totals = {field: field.replace("noisy_count", f"{noun}_total") for field in count_names(canvas)}
     if not set(totals.values()) <= canvas.names.keys():
-        style_areas(canvas, tr("trips"))
-        return
-    areas = canvas.table.drop_duplicates("area_id")
-    table = areas.assign(**{field: areas[total] for field, total in totals.items()})
+        return canvas
+    rows = canvas.table.drop_duplicates(canvas.table.columns[0])
+    table = rows.assign(**{field: rows[total] for field, total in totals.items()})
     names = canvas.names | {field: canvas.names[total] for field, total in totals.items()}
-    style_areas(replace(canvas, table=table, names=names), tr("trips"))
+    return replace(canvas, table=table, names=names)
+
+
+def _alias_totals(canvas: Canvas) -> None:
     alias_counts(canvas)
-    canvas.alias(
-        {
-            total: f"{total.removesuffix('area_total')[:-1]} {tr('in the whole area')}".strip()
-            for total in totals.values()
-        }
-    )
+    for name in count_names(canvas).values():
+        for noun, label in (("area", tr("in the whole area")), ("place", tr("in the whole period"))):
+            canvas.alias({f"{name}_{noun}_total".lstrip("_"): f"{name or tr('Trips')} {label}"})
 
 
 def _style_places(canvas: Canvas) -> None:
@@ -62,9 +62,13 @@ def _style_places(canvas: Canvas) -> None:
     figures = canvas.figures
     mostly_withheld = figures["share_published"] < 0.5 or "cell_id" in canvas.table
     threshold = figures["stop_threshold" if canvas.key == "stops" else "threshold"]
-    style_stop_counts(canvas, threshold, tr("trips"))
+    drawn = _by_totals(canvas, "place")
+    style_stop_counts(drawn, threshold, tr("trips"))
+    _alias_totals(canvas)
     if mostly_withheld and "areas" in canvas.layers and canvas.styles:
         canvas.offer_styles({name: partial(_without_withheld, canvas, style) for name, style in canvas.styles.items()})
+    if drawn is not canvas:
+        return  # its rows cover unequal times, so they cannot be played
     field = next(iter(count_names(canvas)))
     show_one_category(canvas, field)
     if {"start_time", "end_time"} <= canvas.names.keys():
@@ -127,6 +131,9 @@ def _alias(canvas: Canvas) -> None:
         {
             "origin": tr("From"),
             "destination": tr("To"),
+            "name": tr("Name"),
+            "origin_name": tr("From (name)"),
+            "destination_name": tr("To (name)"),
             "origin_near": tr("From around"),
             "destination_near": tr("To around"),
             "band": tr("Time of day"),

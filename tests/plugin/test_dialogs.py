@@ -81,8 +81,8 @@ def test_an_error_has_labels_in_the_desktop_and_names_elsewhere(city, request):
 
 def test_the_log_has_labels_in_the_desktop(city, desktop):
     log = Log()
-    run("privatizetrips", log, **examples(city)["privatizetrips"], START="2026-03-02", END="2026-03-07")
-    assert "With no “Time”, every record is counted" in log
+    run("privatizetrips", log, **examples(city)["privatizetrips"], TIME_FIELD="tap_on_time", TIME_BAND=5)
+    assert "“Trip counts" in log
 
 
 def test_the_manual_has_each_algorithms_page_and_its_links_work(provider, tmp_path):

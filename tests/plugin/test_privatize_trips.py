@@ -81,7 +81,7 @@ def test_one_run_maps_areas_and_corridors(tmp_path):
     outputs = {"OUTPUT": tmp_path / "out.gpkg", "OUTPUT_CORRIDORS": tmp_path / "corridors.gpkg"}
     log = Log()
     result = run("privatizetrips", log, **given, **fields, **outputs, TIME_BAND=180, EPSILON=2)
-    assert "There are 4,800 such counts" in log
+    assert "3-hour interval of the day needs" in log and not reopen(result["OUTPUT"]).temporalProperties().isActive()
     assert result["SHARE_PUBLISHED"] < 0.5 < 0.9 < result["SHARE_IN_AREAS"]
     places = reopen(result["OUTPUT"])
     assert not places.renderer().rootRule().children()[-1].active()

@@ -97,9 +97,10 @@ def test_the_manuals_examples_run(provider, tmp_path, monkeypatch):
     gates.to_csv("gates.csv", index=False)
     stop_list(3).to_csv("stops.csv", index=False)
     pd.DataFrame({"start_lon": [10.0] * 1000, "start_lat": 50.0}).to_csv("rides.csv", index=False)
+    Path("roads.csv").write_text('WKT\n"LINESTRING (10 49.9, 10 50.1)"\n')
     page = (Path(__file__).parents[2] / "docs/records.md").read_text(encoding="utf-8")
     commands = re.findall(r"```sh\n.*? -- (.*?)```", page.replace("\\\n", ""), re.S)
-    assert len(commands) == 2
+    assert len(commands) == 3
     for command in commands:
         given = dict(argument.split("=") for argument in shlex.split(command))
         given["OUTPUT"] = tmp_path / given["OUTPUT"]

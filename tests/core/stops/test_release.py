@@ -164,8 +164,13 @@ def test_madison(shared):
     stops = geopandas.read_file(shared / "data/stops/madison_ridership.shp")
     with pytest.raises(InputError, match="DotSize"):
         privatize_stop_counts(stops, "Weekday", keep_fields=["DotSize"])
-    output = privatize_stop_counts(stops, "Weekday").output
-    assert list(output) == ["noisy_count", "suppress", "margin95", "geometry"]
+    with pytest.raises(InputError, match=r"means of 9, 3 days\. Set DAYS"):
+        privatize_stop_counts(stops, ["Weekday", "Saturday"], ask_days=True)
+    result = privatize_stop_counts(stops, "Weekday")
+    output = result.output
+    assert list(output) == ["name", "noisy_count", "suppress", "margin95", "geometry"]
+    assert set(output["name"]) == set(stops["StopDescri"].str.strip())
+    assert result.statement.published.startswith("Mean counts")
     assert 500 < output["noisy_count"].count() < 700
 
 

@@ -157,9 +157,10 @@ def test_one_tap_gives_the_same_kind_of_release_as_two():
 def test_advice_is_for_the_log_and_the_forecast_comes_before_any_record_is_read():
     fine = {"time_field": "time", "time_band": 60, "by_date": True, "start": "2026-03-02", "end": "2026-03-05"}
     events = []
-    result = release(TAPS, STOPS, seed=0, progress=Progress(events.append, say=events.append), **fine)
-    assert "There are 4,320 such counts" in events[0]
-    assert any("date × hour is mostly withheld" in text and "OUTPUT_AREAS" in text for text in result.private.warnings)
+    result = release(TAPS, STOPS, seed=0, progress=Progress(events.append, say=events.append), corridors=True, **fine)
+    assert "no corridors" in events[0]
+    needed = f"date × hour needs {result.figures['slot_threshold']:,} trips"
+    assert any(needed in text and "OUTPUT" in text for text in result.private.warnings)
     assert not re.search("OUTPUT_|MAX_TRIPS", result.statement.to_html())
     assert "too few riders" in release(TAPS[:20], STOPS, seed=0).private.warnings[0]
 
@@ -248,8 +249,17 @@ def test_a_number_for_each_record_is_no_person():
         release(numbered, STOPS)
 
 
+@pytest.mark.parametrize("name", ["time", "start_time", "tpep_pickup_datetime", "started_at", "Tap On Time"])
+def test_a_period_is_applied_though_no_time_field_was_picked(name):
+    taps = TAPS.rename(columns={"time": name}).assign(dropoff_datetime="2026-03-02", birth_date="1990-01-01")
+    taps = taps.drop(columns="dropoff_datetime") if name == "time" else taps
+    result = exactly(taps, start="2026-03-02", end="2026-03-03")
+    assert counts(result).sum() == (TAPS["time"] < "2026-03-03").sum() < len(TAPS)
+    assert repr(name) in result.private.log[0]
+
+
 def test_a_period_with_no_time_field_says_that_it_filters_nothing():
-    result = exactly(TAPS, start="2026-03-02", end="2026-03-03")
+    result = exactly(TAPS.drop(columns="time"), start="2026-03-02", end="2026-03-03")
     assert counts(result).sum() == len(TAPS)
     assert "START and END only declare" in result.private.warnings[0]
 

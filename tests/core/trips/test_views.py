@@ -86,7 +86,7 @@ def test_without_noise_categories_day_types_and_means_are_the_truth():
 def test_day_types_need_no_time_band():
     found = tables(time_band=None, day_types=True)
     assert list(found["model"]) == ["origin", "destination", "day_type", "trips"]
-    assert len(found["output"]) == 3 * len(STOPS)
+    assert len(tables(time_band=None, day_types=True, epsilon=30)["output"]) == 3 * len(STOPS)
 
 
 def test_plentiful_trips_give_corridors_by_time_band():
