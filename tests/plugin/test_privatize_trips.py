@@ -80,9 +80,9 @@ def test_one_run_maps_areas_and_corridors(tmp_path):
     fields = {"PERSON_FIELD": "card", "ORIGIN_FIELD": "stop", "DESTINATION_FIELD": "to", "TIME_FIELD": "time"}
     outputs = {"OUTPUT": tmp_path / "out.gpkg", "OUTPUT_CORRIDORS": tmp_path / "corridors.gpkg"}
     log = Log()
-    result = run("privatizetrips", log, **given, **fields, **outputs, TIME_BAND=180, EPSILON=2)
+    result = run("privatizetrips", log, **given, **fields, **outputs, TIME_BAND=180, EPSILON=1)
     assert "3-hour interval of the day needs" in log and not reopen(result["OUTPUT"]).temporalProperties().isActive()
-    assert result["SHARE_PUBLISHED"] < 0.5 < 0.9 < result["SHARE_IN_AREAS"]
+    assert 0.1 < result["SHARE_PUBLISHED"] < 0.5 < 0.9 < result["SHARE_IN_AREAS"]
     places = reopen(result["OUTPUT"])
     assert not places.renderer().rootRule().children()[-1].active()
     assert "per km²" in legend(result["OUTPUT_AREAS"])[0] and legend(result["OUTPUT_CORRIDORS"])[0].endswith("trips")
