@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from .batches import Batches
-from .lookups import Batch, Lookup, owners
+from .lookups import Batch, Lookup, by_person, owners
 from .measurement import Measurement
 from .meter import Meter
 from .sparse import passing_cells, quiet_threshold
@@ -56,17 +56,26 @@ class Search:
 
         rows, columns = self.shape
         row_bits, column_bits = rows.bit_length(), columns.bit_length()
-        keys = np.tile(owners(batch) << row_bits, (len(self.ends), 1))
-        for own, (row, column) in zip(keys, self.ends, strict=True):
-            own |= row.of(batch)
-            own <<= column_bits
-            own |= column.of(batch)
-        keys = np.sort(keys, axis=None)
-        visits = keys >> column_bits
-        new_visit = _changes(visits)
-        new = new_visit if self.whole_row else _changes(keys)
-        cells = keys[new[:-1] & new[1:]] & (1 << row_bits + column_bits) - 1
-        in_rows = np.bincount(visits[new_visit[:-1]] & (1 << row_bits) - 1, minlength=rows)[:rows]
+        if self.whole_row and len(self.ends) == 2:  # a record adds 1 to its person's row, and its column above that
+            one, other = (
+                by_person(batch, r.of(batch), c.of(batch).astype(np.int64) << 32 | 1, rows + 1) for r, c in self.ends
+            )
+            visits = one + other
+            visited, alone = visits.indices, np.flatnonzero(visits.data.astype(np.int32) == 1)
+            cells = visited[alone].astype(np.int64) << column_bits | visits.data[alone] >> 32
+        else:
+            keys = np.tile(owners(batch) << row_bits, (len(self.ends), 1))
+            for own, (row, column) in zip(keys, self.ends, strict=True):
+                own |= row.of(batch)
+                own <<= column_bits
+                own |= column.of(batch)
+            keys = np.sort(keys, axis=None)
+            visits = keys >> column_bits
+            new_visit = _changes(visits)
+            new = new_visit if self.whole_row else _changes(keys)
+            cells = keys[new[:-1] & new[1:]] & (1 << row_bits + column_bits) - 1
+            visited = visits[new_visit[:-1]] & (1 << row_bits) - 1
+        in_rows = np.bincount(visited, minlength=rows)[:rows]
         if 1 << row_bits + column_bits > len(cells):
             cells, counts = np.unique(cells, return_counts=True)
         else:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -100,6 +100,9 @@ def along(axes: Sequence[Axis]) -> tuple[Lookup, np.ndarray]:
 
 def tally(batch: Batch, lookup: Lookup, cells: int, *weights: np.ndarray | None) -> np.ndarray:
     """Private: the true table of a batch, for each of `weights`."""
+    if not (lookup.keys or lookup.unless):  # bincount is slowest where all records are in one cell
+        totals = [(batch.sizes if each is None else each).sum(dtype=np.int64) for each in weights]
+        return np.outer(totals, np.arange(cells) == lookup.table)
     cell = lookup.of(batch) + 1
     return np.array([np.bincount(cell, each, cells + 1)[1:] for each in weights], np.int64)
 
@@ -107,3 +110,13 @@ def tally(batch: Batch, lookup: Lookup, cells: int, *weights: np.ndarray | None)
 def owners(batch: Batch) -> np.ndarray:
     """Each record's person, numbered within the batch."""
     return np.repeat(np.arange(len(batch.sizes), dtype=np.int64), batch.sizes)
+
+
+def by_person(batch: Batch, cell: np.ndarray, values: np.ndarray, cells: int) -> Any:
+    """A sparse table [person, cell] with an entry for each record.
+
+    Adding or subtracting two such tables also sums the entries of each cell, several times quicker than sorting them.
+    """
+    from scipy.sparse import csr_matrix
+
+    return csr_matrix((values, cell, np.append(0, np.cumsum(batch.sizes))), (len(batch.sizes), cells))

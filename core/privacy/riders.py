@@ -17,7 +17,7 @@ from ..progress import SILENT, Progress
 from .batches import Batches
 from .capping import SHARES, Bounds, allowances, choose_bounds, deal, histogram
 from .dominance import Contributions
-from .lookups import AMOUNT_STEPS, Amount, Batch, Corners, Lookup, tally
+from .lookups import AMOUNT_STEPS, Amount, Batch, Corners, Lookup, by_person, tally
 from .measurement import Measurement
 from .meter import Meter, add_noise
 from .sparse import passing_cells, quiet_threshold
@@ -74,16 +74,9 @@ class Dealt:
 
         It is in _PARTS of a share.
         """
-        from scipy.sparse import csr_matrix
-
         cell, shares, sizes = adding.of(self) + 1, self.kept.astype(np.int64), self.sizes
         if removing:
-            both = np.column_stack([cell, removing.of(self) + 1]), np.column_stack([shares, -shares])
-            net = csr_matrix(
-                (both[1].ravel(), both[0].ravel(), np.append(0, 2 * np.cumsum(sizes))), (len(sizes), cells + 1)
-            )
-            net.has_canonical_format = net.has_sorted_indices = False  # SciPy 1.13.0 takes both for granted
-            net.sum_duplicates()
+            net = by_person(self, cell, shares, cells + 1) - by_person(self, removing.of(self) + 1, shares, cells + 1)
             cell, shares, sizes = net.indices, net.data, np.diff(net.indptr)
         shares = shares * (cell > 0)
         running = np.append(0, np.cumsum(np.abs(shares)))

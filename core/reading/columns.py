@@ -1,7 +1,7 @@
 """The times, places and categories of records, as columns for the record reader."""
 
 from collections.abc import Container
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -70,11 +70,15 @@ class StopIds(Column):
         self.field, self._required = table.field(field), required
         self.fields = [self.field]
         self._index, self._type = stops.index(), np.min_scalar_type(-len(stops) - 1)
-        self._by_number, self._noun = rows_by_number(stops.id_texts), stops.noun
+        self._ids, self._noun = stops.id_texts, stops.noun
         self.rows_at = np.zeros(len(stops), np.int64)
         self._restored: dict[str, str] = {}
         self._given = self._unknown = 0
         self._examples: dict[str, None] = {}
+
+    @cached_property
+    def _by_number(self) -> dict[str, int]:
+        return rows_by_number(self._ids)
 
     def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
         column = chunk[self.field]

@@ -53,11 +53,14 @@ class Batch:
 
     def riders_at(self, ends: Sequence[str], places: int) -> np.ndarray:
         """How many riders have any of these `ends` of a trip at each place, counted up to three."""
-        place = np.concatenate([self.columns[end] for end in ends]).astype(np.int64)
-        rider = np.tile(np.repeat(np.arange(len(self.sizes), dtype=np.int64), self.sizes), len(ends))
-        in_sample = _up_to_three(place[::_SAMPLED], rider[::_SAMPLED], places)
-        quiet = np.flatnonzero((in_sample < 3)[place])
-        return np.asarray(np.maximum(in_sample, _up_to_three(place[quiet], rider[quiet], places))[:-1])
+        place, last = np.concatenate([self.columns[end] for end in ends]), np.cumsum(self.sizes)
+
+        def count(rows: np.ndarray) -> np.ndarray:
+            rider = np.searchsorted(last, rows % max(len(place) // len(ends), 1), "right")
+            return _up_to_three(place[rows].astype(np.int64), rider, places)
+
+        in_sample = count(np.arange(0, len(place), _SAMPLED))
+        return np.asarray(np.maximum(in_sample, count(np.flatnonzero((in_sample < 3)[place])))[:-1])
 
 
 def _up_to_three(place: np.ndarray, rider: np.ndarray, places: int) -> np.ndarray:

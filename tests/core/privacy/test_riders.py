@@ -84,3 +84,16 @@ def test_one_rider_moves_the_scores_of_crowds_within_their_range(whole_row):
             assert search.people(batch).toarray()[:, :-1].ravel().tolist() == alone
         changes += list(scores[0] - scores[1])
     assert (min(changes), max(changes)) == (-0.25, 1)
+
+
+def test_a_search_of_whole_rows_counts_the_people_with_one_record_there():
+    rng = np.random.default_rng(0)
+    sizes = rng.integers(1, 5, 300)
+    ends = {name: rng.integers(0, 7, sizes.sum()) for name in ("origin", "destination")}
+    batch = RiderDays(sizes, np.arange(300, dtype=np.uint64), ends)
+    sided = [(Lookup(np.arange(7), (name,)), Lookup(np.array(side))) for side, name in enumerate(ends)]
+    search = Search(sided, (6, 2), Fraction(1, 4), whole_row=True)
+    people, person = search.people(batch).toarray(), np.repeat(np.arange(300), sizes)
+    assert people[:, :2].ravel().tolist() == [search.alone_in(batch, cell).sum() for cell in range(12)]
+    there = [(ends["origin"] == row) | (ends["destination"] == row) for row in range(6)]
+    assert people[:, 2].tolist() == [len(set(person[rows])) for rows in there]
