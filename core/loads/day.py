@@ -59,9 +59,8 @@ def fit_day(measured: Measured, network: Network, vehicles: np.ndarray, progress
     added, of_added = (
         both**power * each for power, each in enumerate(measured.correction.added(mean / both, measured.table), 1)
     )
-    factor, total = 1 + added / mean, measured.correction.total
-    if np.isfinite(total.variance):
-        factor *= max(total.value, TINY) / (mean + added)[side == ON].sum()
+    factor = (1 + added / mean) * max(measured.usual.value, TINY) / (mean + added)[side == ON].sum()
+    of_kept = np.maximum(factor, 1)  # a total that came out low makes no count more certain
 
     day = Day(
         np.zeros(weights.shape), mean, np.zeros(len(network.links)), np.zeros(len(cells)), np.zeros((len(rows), 3)),
@@ -70,7 +69,7 @@ def fit_day(measured: Measured, network: Network, vehicles: np.ndarray, progress
     shares = weights / exposure[network.ends]
     for number, (own, each) in enumerate(zip(rows, Line.all_of(network), strict=True)):
         progress(0.5 + number / len(rows) / 2)
-        covariance = covariances[number] * np.outer(factor[own], factor[own]) + np.diag(of_added[own])
+        covariance = covariances[number] * np.outer(of_kept[own], of_kept[own]) + np.diag(of_added[own])
         trips, covariance = _with_all_exits(mean[own] * factor[own], covariance, side[own], expected[own])
         labels, share = network.ends[:, each.hops].ravel() - own.start, shares[:, each.hops].ravel()
         ends, km = trips[labels] * share, network.links["km"].to_numpy()[each.links] @ each.loads

@@ -33,10 +33,9 @@ def _load_profiles(links: pd.DataFrame) -> list[Section]:
         for direction, line in route.groupby("direction_id", dropna=False):
             km, loads = [0, *line["length_km"].cumsum()], [*line["passengers"], line["passengers"].iloc[-1]]
             series.append(Series(f"Direction {direction}, from {_stop(line.iloc[0], 'from')}", km, loads, "steps"))
-        margin = f" ± {peak['margin95']:,.0f}" if pd.notna(peak["margin95"]) else ""
         text = (
             f"The busiest link, from {_stop(peak, 'from')} to {_stop(peak, 'to')}, carries "
-            f"{peak['passengers']:,}{margin} passengers."
+            f"{peak['passengers']:,} ± {peak['margin95']:,.0f} passengers."
         )
         if route.duplicated(["direction_id", "from_stop_id"]).any():
             text += " Any branches follow the main line."

@@ -91,8 +91,8 @@ class Loads:
     def margins(
         self, values: np.ndarray | pd.Series, variances: np.ndarray | pd.Series, decimals: int = 0
     ) -> np.ndarray:
-        """They also cover the error of the system's total, which every figure shares. NaN if that has no bound."""
-        shared = self.total.variance / max(self.total.value, 1) ** 2 if np.isfinite(self.total.variance) else np.nan
+        """They also cover the error of the system's total, which every figure shares."""
+        shared = self.total.variance / max(self.total.value, 1) ** 2
         margins = MARGIN_PER_SD * np.sqrt(np.asarray(variances) + shared * np.asarray(values) ** 2)
         return np.asarray(np.ceil(margins * 10**decimals) / 10**decimals)
 

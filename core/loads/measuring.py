@@ -65,8 +65,14 @@ class Measured:
     unseen: float = np.inf  # the largest crowd that may be missing from those
 
     @property
+    def usual(self) -> Total:
+        """The trips outside crowds. Margins grow with it, so it is never less than the noise could hide."""
+        total = self.correction.total
+        return Total(max(total.value, total.variance**0.5), total.variance)
+
+    @property
     def total(self) -> Total:
-        return sum((crowd.total for crowd in self.crowds), self.correction.total)
+        return sum((crowd.total for crowd in self.crowds), self.usual)
 
     @property
     def per_trip(self) -> float:

@@ -85,7 +85,8 @@ def read_network(schedule: Schedule, by_pass: bool, log: list[str], progress: Pr
     used, line = np.unique(paths.line[own], return_inverse=True)
     lines = paths.lines.iloc[used].reset_index(drop=True)
     lines["route"] = pd.factorize(lines["route_id"])[0]
-    lines["route_name"] = lines["route_id"].map(schedule.route_names()).fillna(lines["route_id"])
+    names = schedule.route_names()
+    lines["route_name"] = np.array([names.get(route, route) for route in lines["route_id"]], object)
 
     example = np.unique(path_of_trip, return_index=True)[1][own]
     hops = _hops(paths, example, line, stops.stations())

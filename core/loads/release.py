@@ -43,7 +43,7 @@ _ALGORITHM = "privatizeloads"
 _NO_PRIVACY = 100  # an ε at which nobody is hidden, and which serves to check the settings
 _NO_VEHICLES = "There is no load of a vehicle: it needs START and END, and a GTFS feed that covers that period."
 _UNCHECKED_PERIOD = "With no TIME_FIELD, every record is counted: START and END only declare the period."
-_TOO_FEW = "There are too few riders for margins. Take a longer period or more routes before you publish."
+_TOO_FEW = "There are too few riders: the loads would be noise. Take more routes or a longer period. No ε was spent."
 
 
 @repeatable(_ALGORITHM)
@@ -161,6 +161,8 @@ def privatize_loads(
         placed = judge_places(batches, network)
         true, log, warnings = placed.trips, log + placed.log, warnings + placed.warnings
         riders = Riders(batches, meter, cap, 2 * len(network.cells), single_trips=not source.by_rider)
+        if np.isinf(riders.bounds.uncounted):
+            raise InputError(_TOO_FEW)
         days = (1 if edges is None else len(edges) - 1) * (loss < _NO_PRIVACY)
         measured = measure_taps(batches, riders, meter, network, len(bands) if bands else 1, days * riders.bounds.cap)
         too_low = uncounted_trips(batches.sum(_sizes), source.busiest_ids, riders.bounds, measured.correction.total)
@@ -173,7 +175,6 @@ def privatize_loads(
     progress(1)
 
     warnings += [_UNCHECKED_PERIOD] * bool((start or end) and not source.time_field)
-    warnings += [_TOO_FEW] * (not np.isfinite(loads.total.variance))
     log += [_NO_VEHICLES] * (service.vehicles is None)
     private = Private(partial(reports.diagnostics, loads, true, layers["routes"].table), log, warnings)
     statement = partial(reports.statement, loads, measured, layers, bands, source.not_protected, notes)

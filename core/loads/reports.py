@@ -72,8 +72,6 @@ def statement(
     elif exits != _ALL_RECORDED:
         trust += ", if the exits that were not recorded are right"
     trust += "."
-    if not np.isfinite(loads.total.variance):
-        trust = "There were too few riders for margins, so the figures may be far from the truth."
     return Statement(
         title="Route loads with privacy noise",
         published=f"The passengers between neighbouring stops on {len(layers['routes'].table):,} routes, over the "
@@ -88,7 +86,7 @@ def statement(
             *capping,
             *exit_facts,
             Fact("total", "Boardings in all", int(system["boardings"])),
-            Fact("margin95", "95% margin, the median of the links", _known(links["margin95"].median())),
+            Fact("margin95", "95% margin, the median of the links", float(links["margin95"].median())),
             Fact("sum_error", "Error model of sums of passenger-km", _sum_error(loads), "in the statement's JSON"),
             *ledger_facts(receipt),
         ],
@@ -149,15 +147,11 @@ def _time_facts(loads: Loads, hours: Hours, bands: Bands, measured: Measured) ->
     ]
 
 
-def _known(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
-
-
 def _sum_error(loads: Loads) -> dict[str, float]:
     """A part of a line errs by no more than its share of the whole line's variance."""
     km = loads.network.links["km"].to_numpy()
     total, of_lines = max(float(loads.passengers @ km), 1), loads.day.of_lines[:, 1]
-    relative = (_known(loads.total.variance**0.5) or loads.total.value) / max(loads.total.value, 1)
+    relative = loads.total.variance**0.5 / max(loads.total.value, 1)
     return SumError(
         float(np.mean(loads.day.of_links * km**2)),
         of_lines.sum() / total,

@@ -31,7 +31,7 @@ class Placer:
         self._choices, self._clock, hops = choices, clock, network.hops
         self._cells = np.pad(network.ends, ((0, 0), (0, 1)), constant_values=-1).astype(np.int32)
         self._no_exit = np.append(network.no_exit[hops["line"]], -1).astype(np.int32)
-        self._starts, self._xy = np.append(hops["start"], -1), positions_in_metres(network.stops.layer)
+        self._starts, self._xy = np.append(choices.stops["start"], -1), positions_in_metres(network.stops.layer)
         if clock:
             first, ends = np.flatnonzero(np.diff(hops["pattern"], prepend=-1)), hops["end"].to_numpy()
             paths = list(map(np.append, self._starts[first], np.split(ends, first[1:])))

@@ -76,7 +76,7 @@ def test_a_crowd_with_no_exits_is_spread_along_its_line():
 def test_a_busy_routes_hours_are_measured_and_not_taken_from_the_others():
     trips = CITY.trips
     route = (trips["line"] // 2).mode()[0]
-    later = trips["time"] + pd.Timedelta(hours=3) * (trips["line"] // 2 == route)
+    later = trips["time"] + pd.to_timedelta(3 * (trips["line"] // 2 == route), "h")
     city = replace(CITY, trips=trips.assign(time=later))
     ours, true = (table.loc[str(route)].sum() for table in (by_hour(released(city), city.loads), city.loads))
     assert ours.idxmax() in true.nlargest(2).index
@@ -105,3 +105,9 @@ def test_the_margins_of_summaries_hold(releases, minutes):
         ((rows["passenger_km"] - rows["true"]).abs() <= rows["margin95"]).mean(),
         (rows["margin95"] / rows["true"]).median(),
     )
+
+
+def test_margins_hold_where_the_noise_hides_the_total():
+    city = generated(1500, 3, 7, seed=2)
+    figures = pd.concat(beside_truth(released(city, seed, max_trips=150), city.loads) for seed in range(4))
+    assert_nine_in_ten(figures["held"])

@@ -9,6 +9,7 @@ import pytest
 
 from support.gtfs import MONDAY, every
 from support.loads import DAY, EXACT, frames, in_hour, loads, of_taps, rides
+from support.statistics import share_bounds
 from transit_privacy.core import InputError, privatize_loads
 
 BOTH_WAYS = frames(every(30, path="ABCD") + every(30, path="DCBA", direction=1))
@@ -177,6 +178,7 @@ def test_gtfs_ride_files():
         (TAPS.assign(stop="F"), {}, "do not begin at a stop of their route"),
         (TAPS, {"destination_field": None}, "too few for loads"),
         (TAPS, {"destination_field": None, "time_field": None}, "Set DESTINATION_FIELD"),
+        (TAPS, {"epsilon": 1}, "too few riders"),
         (TAPS, {"gtfs_ride": True}, "Set START and END"),
         (TAPS, {"boardings_field": "to"}, "Counters know no riders"),
     ],
@@ -187,13 +189,12 @@ def test_input_that_does_not_fit_is_refused(taps, options, message):
 
 
 @pytest.mark.parametrize("epsilon", [0.001, 1])
-@pytest.mark.parametrize("seed", range(3))
-def test_a_handful_of_riders_gives_no_figure_without_a_doubt(epsilon, seed):
-    release = of_taps(TAPS[:3], BOTH_WAYS, epsilon=epsilon, seed=seed)
-    links = release.output
-    true = links["from_stop_id"].add(links["to_stop_id"]).map({"AB": 3, "BC": 3}).fillna(0)
-    assert not (np.abs(links["passengers"] - true) > 2 * links["margin95"]).any()
-    assert release.statement.to_json() and release.private.diagnostics().to_html()
+def test_a_handful_of_counted_passengers_is_within_the_margins(epsilon):
+    table = visits([3, 0, 0, 0], [0, 0, 3, 0]).assign(stop_id=[*"ABCD"], route_id="R", direction_id=0)
+    releases = [of_counters(table, BOTH_WAYS, epsilon=epsilon, seed=seed) for seed in range(8)]
+    held = [abs(each.output["passengers"][0] - 3) <= each.output["margin95"][0] for each in releases]
+    assert share_bounds(sum(held), len(held))[1] >= 0.95
+    assert all(each.statement.to_json() and each.private.diagnostics().to_html() for each in releases)
 
 
 @pytest.fixture
