@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Collection, Mapping
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from qgis import utils
 from qgis.core import (
@@ -29,7 +30,7 @@ from .styles.canvas import IS_RESULT
 if TYPE_CHECKING:
     from .writing.content import Content
 
-_IS_RUN = "transit_privacy/is_run"  # a property of a group
+_ENDED = "transit_privacy/ended"  # a property of a run's group
 _KEEPER = QObject()  # without an owner, Python drops its half of a post-processor before QGIS calls it
 
 
@@ -49,46 +50,58 @@ def load_as_group(
         layers, key=lambda key: (key not in maps, key in maps and maps[key].geometryType(), key not in shown)
     )
     name = _unused(_name(content, title), layers[order[0]][1].project)
-    for rank, key in enumerate(order):
+    run = _Run(name, time.time(), [layers[key][0].id() for key in order], inputs)
+    for key in order:
         details = layers[key][1]
-        details.groupName, details.layerSortKey = name, -rank
-        placer = _Placer(on=key in shown, main=key in shown[:1], aside=key not in maps and bool(maps), inputs=inputs)
+        placer = _Placer(run, on=key in shown, main=key in shown[:1], aside=key not in maps and bool(maps))
         details.setPostProcessor(placer)
         sip.transferto(placer, _KEEPER)
 
 
-class _Placer(QgsProcessingLayerPostProcessorInterface):
-    def __init__(self, *, on: bool, main: bool, aside: bool, inputs: Collection[str]) -> None:
-        super().__init__()
-        self._on, self._main, self._aside, self._inputs = on, main, aside, inputs
+class _Run(NamedTuple):
+    name: str
+    ended: float
+    layers: list[str]  # ids, from the top
+    inputs: Collection[str]
 
-    def postProcessLayer(self, layer: QgsMapLayer, _: QgsProcessingContext, __: QgsProcessingFeedback) -> None:
-        root = layer.project() and layer.project().layerTreeRoot()
-        if root is None or (node := root.findLayer(layer)) is None:
+
+class _Placer(QgsProcessingLayerPostProcessorInterface):
+    """QGIS can group layers by itself, but a model overrules the name of the group and the order."""
+
+    def __init__(self, run: _Run, *, on: bool, main: bool, aside: bool) -> None:
+        super().__init__()
+        self._run, self._on, self._main, self._aside = run, on, main, aside
+
+    def postProcessLayer(self, layer: QgsMapLayer, context: QgsProcessingContext, _: QgsProcessingFeedback) -> None:
+        root, run = layer.project() and layer.project().layerTreeRoot(), self._run
+        if root is None or (loose := root.findLayer(layer)) is None:
             return
-        group = node.parent()
+        has_own_group = any(details.groupName for details in context.layersToLoadOnCompletion().values())
+        group = root.findGroup(run.name) or (loose.parent() if has_own_group else root).insertGroup(0, run.name)
+        home, name = group, tr("Tables and empty layers")
+        if self._aside:
+            home = group.findGroup(name) or group.addGroup(name)
+            home.setExpanded(False)
+        above = set(run.layers[: run.layers.index(layer.id())])
+        node = home.insertLayer(len(above.intersection(home.findLayerIds())), layer)
+        loose.parent().removeChildNode(loose)
         node.setItemVisibilityChecked(self._on or self._aside)
         node.setExpanded(self._main or (self._on and layer.geometryType() != Qgis.GeometryType.Line))
-        if self._aside:
-            name = tr("Tables and empty layers")
-            folder = group.findGroup(name) or group.addGroup(name)
-            folder.addChildNode(node.clone())
-            group.removeChildNode(node)
-            folder.setExpanded(False)
-        elif self._main and layer.customProperty(IS_RESULT):
-            _put_away(root, group, self._inputs)
-            group.setCustomProperty(_IS_RUN, True)
-            if utils.iface:
+        if self._main and layer.customProperty(IS_RESULT):
+            group.setCustomProperty(_ENDED, str(run.ended))
+            _put_away(root, run.inputs)
+            if utils.iface and group.isVisible():
                 utils.iface.setActiveLayer(layer)
 
 
-def _put_away(root: QgsLayerTreeGroup, new: QgsLayerTreeGroup, inputs: Collection[str]) -> None:
+def _put_away(root: QgsLayerTreeGroup, inputs: Collection[str]) -> None:
+    """The inputs, and all runs but the last. A group to which the user has added a layer stays on."""
     for node in root.findLayers():
-        if node.layerId() in inputs and node.parent() is not new and not _is_grey_lines(node.layer()):
+        if node.layerId() in inputs and not _is_grey_lines(node.layer()):
             node.setItemVisibilityChecked(False)
-    for group in root.findGroups(True):
-        is_ours = all(node.layer() and node.layer().customProperty(IS_RESULT) for node in group.findLayers())
-        if group is not new and group.customProperty(_IS_RUN) and is_ours:
+    runs = [group for group in root.findGroups(True) if group.customProperty(_ENDED)]
+    for group in sorted(runs, key=lambda group: float(group.customProperty(_ENDED)))[:-1]:
+        if all(node.layer() and node.layer().customProperty(IS_RESULT) for node in group.findLayers()):
             group.setItemVisibilityChecked(False)
             group.setExpanded(False)
 
@@ -129,6 +142,5 @@ def _name(content: Content, title: str) -> str:
 
 
 def _unused(name: str, project: QgsProject) -> str:
-    """QGIS would add the layers to any group of that name."""
     names = (f"{name} ({number})" if number > 1 else name for number in count(1))
     return next(each for each in names if project.layerTreeRoot().findGroup(each) is None)

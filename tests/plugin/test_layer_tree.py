@@ -70,3 +70,10 @@ def test_areas_are_as_transparent_in_the_legend_as_on_the_map(project, city):
     areas = nodes["OUTPUT_AREAS"].layer()
     assert areas.opacity() == 1 and legend(areas)
     assert all(item.symbol().opacity() < 1 for item in areas.renderer().legendSymbolItems())
+
+
+def test_each_step_of_a_model_has_its_group_and_the_last_is_shown(project, city):
+    values = examples(city)["cloaktimestamps"] | PERIOD | {"GTFS": city["OUTPUT_GTFS"]}
+    nodes = load(project, "GTFS to cloaked feed", "window_band cloaked_feed counted_feed", **values)
+    assert visible(nodes) == {"counted_feed"}
+    assert nodes["counted_feed"].parent() is nodes["cloaked_feed"].parent() is not nodes["window_band"].parent()
