@@ -34,4 +34,14 @@ def opened(uri: str, provider: str = "ogr", *, styled: bool = False) -> Iterator
     finally:
         if provider == "ogr" and layer.isValid():
             layer.dataProvider().reloadData()  # closes the connections that QGIS keeps for later reads
-        sip.delete(layer)
+        _delete(layer)
+
+
+def _delete(layer: QgsVectorLayer) -> None:
+    """PyQt hears late of what a worker thread deletes, and then disowns the next layer's part at the same address."""
+    parts = (layer.dataProvider(), layer.temporalProperties(), layer.styleManager())
+    for part in (part for part in parts if part is not None):
+        with suppress(TypeError):  # nothing listens
+            part.destroyed.disconnect()
+        sip.setdeleted(part)
+    sip.delete(layer)
