@@ -118,7 +118,7 @@ class PreselectingDialog(AlgorithmWidget):
             self._earlier[name] = words.index(value) if words and value in words else value
         for name, value in take_over(self._earlier, {}).values.items():
             definition, shown = algorithm.parameterDefinition(name), self._wrappers[name].parameterValue()
-            default = definition.defaultValue()
+            default = definition.defaultValueForGui()
             untouched = (shown or None) in [each or None for each in (default, before.get(name, default))]
             if definition.type() != "field" and value is not None and (untouched or definition.type() == "source"):
                 self._set(name, value)

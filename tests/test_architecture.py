@@ -24,6 +24,7 @@ LAYERS = [
     "taps",
     "views",
     "network runner",
+    "matching",
     "cloaking loads packaging planning risk sample spending stops stream summary traffic trips",
 ]
 HEIGHT = {part: height for height, row in enumerate(LAYERS) for part in row.split()}

@@ -1,5 +1,6 @@
 """Shapes as their straight edges, and a grid that finds the edges near a position."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -86,27 +87,34 @@ class EdgeGrid:
 
         `distance` is at most the radius.
         """
+        found, crowded = np.full(len(x), -1, np.int32), np.zeros(len(x), bool)
+        for rows, edges in self.listed(x, y):
+            if len(edges) > _MOST_CANDIDATES:
+                crowded[rows] = True
+                continue
+            squares = self.offsets(edges, x.take(rows), y.take(rows))[1]
+            best = squares.min(axis=0)
+            first = (edges + (squares > best + _TIE) * self._table.shape[1]).min(axis=0)
+            found[rows] = np.where(best <= distance**2, self._owner.take(first), -1)
+        return found, crowded
+
+    def listed(self, x: np.ndarray, y: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Some rows of the positions at a time, with their edges [candidate, position]. A very full list is cut."""
         slot = self._slots(self._square(x), self._square(y))
         starts = self._starts.take(slot)
         counts = np.minimum(self._starts[1:].take(slot) - starts, _MOST_CANDIDATES + 1).astype(np.uint16)
         order, ends = np.argsort(counts, kind="stable"), np.cumsum(np.bincount(counts)).tolist()
-        found = np.full(len(x), -1, np.int32)
-        for count, (begin, end) in enumerate(pairwise(ends[: _MOST_CANDIDATES + 1]), 1):
+        for count, (begin, end) in enumerate(pairwise(ends), 1):
             for first in range(begin, end, size := _PAIRS_AT_ONCE // count):
                 rows = order[first : min(first + size, end)]
-                edges = self._edges.take(starts.take(rows) + np.arange(count)[:, None]).astype(np.intp)
-                found[rows] = self._best(edges, x.take(rows), y.take(rows), distance)
-        return found, counts > _MOST_CANDIDATES
+                yield rows, self._edges.take(starts.take(rows) + np.arange(count)[:, None]).astype(np.intp)
 
-    def _best(self, edges: np.ndarray, x: np.ndarray, y: np.ndarray, distance: float) -> np.ndarray:
-        """Of `edges` [candidate, position]."""
+    def offsets(self, edges: np.ndarray, x: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For `edges` [candidate, position]: the share of each at which it is nearest, and that distance squared."""
         x0, y0, dx, dy, inverse = (values.take(edges) for values in self._table)
         x, y = x - x0, y - y0
         share = np.clip((x * dx + y * dy) * inverse, 0, 1)
-        squares = (x - share * dx) ** 2 + (y - share * dy) ** 2
-        best = squares.min(axis=0)
-        first = (edges + (squares > best + _TIE) * self._table.shape[1]).min(axis=0)
-        return np.where(best <= distance**2, self._owner.take(first), -1)
+        return share, (x - share * dx) ** 2 + (y - share * dy) ** 2
 
     def _square(self, coordinates: np.ndarray) -> np.ndarray:
         return np.floor(np.clip(coordinates / self._side, -(2**31), 2**31)).astype(np.int64)

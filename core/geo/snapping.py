@@ -31,7 +31,14 @@ class Snapper:
 
     def cells(self, xy: np.ndarray, crs: str) -> np.ndarray:
         """For positions [n, 2], the index of each one's shape, or −1."""
-        x, y = transform(xy, crs, self._quick_crs).T
+        return self.cells_at(self.metres(xy, crs))
+
+    def metres(self, xy: np.ndarray, crs: str) -> np.ndarray:
+        """The positions in the coordinates of `shapes`."""
+        return transform(xy, crs, self._quick_crs)
+
+    def cells_at(self, metres: np.ndarray) -> np.ndarray:
+        x, y = metres.T
         found = np.full(len(x), -1, np.int32)
         rows = np.flatnonzero(np.isfinite(x) & np.isfinite(y))
         if self._polygons.size:

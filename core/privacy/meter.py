@@ -76,9 +76,9 @@ class Meter:
     def remaining(self) -> Fraction:
         return self.accountant.remaining
 
-    def set_step(self, step: int) -> None:
+    def set_step(self, step: int, carry_over: int = 0) -> None:
         """Sets the ticks that a release of a whole period is debited by. Its earlier measurements must allow for it."""
-        self._opened.charge = self.charge.with_step(step)
+        self._opened.charge = self.charge.with_step(step, carry_over)
 
     @property
     def charge(self) -> Charge:
@@ -164,7 +164,11 @@ class _OpenRelease:
         start, end, step = int(charge.period.first), int(charge.period.last), windows.step
         if self._first_tick is None:
             # Every tick was read by every measurement, and the sensitivity allowed for all ticks that a unit touches.
-            each = Fraction(charge.epsilon or 0) / charge.ticks_touched
+            # A period that is too short to hold the carry-over can still cost all of ε.
+            ticks = (
+                min(charge.ticks_touched, charge.period.ticks(step) + 1) if windows.carry_over else charge.ticks_touched
+            )
+            each = Fraction(charge.epsilon or 0) / ticks
             spent = dict.fromkeys(range(start, end, step), each)
         else:
             spent = {start + (tick - self._first_tick) * step: amount for tick, amount in self.by_tick.items()}

@@ -24,7 +24,7 @@ import numpy as np
 from .batches import Batches
 from .capping import CHOOSING, Bounds
 from .dominance import Contributions
-from .lookups import Axis, Lookup, along, owners, tally
+from .lookups import Axis, Batch, Lookup, along, owners, tally
 from .measurement import Measurement
 from .meter import Meter
 from .riders import Blocking, Riders
@@ -119,6 +119,15 @@ def noisy_intervals(batches: Batches[FixBatch], meter: Meter, steps: Sequence[in
     return meter.counts("the time between reports", true, sensitivity, epsilon)
 
 
+def enough_people(batches: Batches[Batch], meter: Meter) -> bool:
+    """Whether a noisy count finds enough people for a cap to be chosen."""
+    people, epsilon = batches.sum(lambda batch: np.array([len(batch.sizes)], np.int64)), meter.epsilon
+    return any(
+        int(meter.counts(CHOOSING, people, 1, share * epsilon).values[0]) * epsilon >= least
+        for share, least in _PEOPLE_FOR_A_CAP
+    )
+
+
 class Paths:
     """Holds the true ticks. A table is described by `Axis` look-ups of the columns "cell" and "tick".
 
@@ -142,20 +151,13 @@ class Paths:
         if windows is None:
             steps = meter.charge.period.ticks(step) + (step > tick)  # the last fix may stand for time after the end
             self.bounds = Bounds(steps, steps, 0, Fraction(0))
-            if cap is not None or self._enough_people():
+            if cap is not None or enough_people(self._batches, meter):
                 riders = Riders(self._batches.map(lambda batch: batch.in_steps(step // tick)), meter, cap, places)
                 if math.isfinite(riders.bounds.uncounted):
                     self._riders, self.bounds = riders, riders.bounds
         self.sensitivity = (
             self.bounds.cap if self.bounds else meter.charge.ticks_touched
         ) * self._step_ticks  # in ticks
-
-    def _enough_people(self) -> bool:
-        people, epsilon = self._batches.sum(lambda batch: np.array([len(batch.sizes)], np.int64)), self._meter.epsilon
-        return any(
-            int(self._meter.counts(CHOOSING, people, 1, share * epsilon).values[0]) * epsilon >= least
-            for share, least in _PEOPLE_FOR_A_CAP
-        )
 
     def table(self, name: str, axes: Sequence[Axis], epsilon: Fraction) -> Measurement:
         if self._riders is None:

@@ -47,7 +47,11 @@ class Cells:
         self.snapper = Snapper(shapes[placed], self.crs, max_distance)
         # The same for the same places, to ten metres. Ledgers and stream states hold it, so it must never change.
         self.identity = short_hash(np.round(self.centres / 10).astype("<i8").tobytes())
-        repeated = repeated_lines(self.snapper.shapes)
+        earlier, later = _twins(self.snapper.shapes)
+        repeated = np.isin(np.arange(len(placed)), later)
+        starts = [shapely.get_point(shapely.get_geometry(self.snapper.shapes[each], 0), 0) for each in (earlier, later)]
+        opposed = earlier[shapely.distance(starts[0], starts[1]) > 2 * _SAME_SHAPE]
+        self.drawn_both_ways = np.isin(np.flatnonzero(~repeated), opposed)
         if repeated.any():
             self.snapper = Snapper(shapes[placed[~repeated]], self.crs, max_distance)
         self.without_geometry, self.repeated = len(listed) - len(placed), int(repeated.sum())
@@ -82,9 +86,13 @@ class Cells:
 
 def repeated_lines(shapes: np.ndarray) -> np.ndarray:
     """Whether each of `shapes`, in metres, is a line that lies on an earlier one from end to end."""
+    return np.isin(np.arange(len(shapes)), _twins(shapes)[1])
+
+
+def _twins(shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The earlier and the later line of each such pair."""
     lines = np.flatnonzero(shapely.get_dimensions(shapes) == 1)
     pairs = cKDTree(shapely.bounds(shapes[lines])).query_pairs(_SAME_SHAPE, np.inf, output_type="ndarray")
     earlier, later = lines[pairs.T]
-    repeated = np.zeros(len(shapes), bool)
-    repeated[later[shapely.hausdorff_distance(shapes[earlier], shapes[later]) <= _SAME_SHAPE]] = True
-    return repeated
+    same = shapely.hausdorff_distance(shapes[earlier], shapes[later]) <= _SAME_SHAPE
+    return earlier[same], later[same]

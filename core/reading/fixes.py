@@ -16,11 +16,15 @@ from .table import Table
 
 
 class _Snapped(Column):
-    """The cell of each fix, or −1. It must be the last column, since it counts the fixes that are usable."""
+    """The cell of each fix, or −1. It must be the last column, since it counts the fixes that are usable.
+
+    With `positions` it is [fix, 3], with the x and the y in decimetres after the cell.
+    """
 
     noted = ("fixes", "astray", "would_fit_swapped")
 
-    def __init__(self, table: Table, snapper: Snapper) -> None:
+    def __init__(self, table: Table, snapper: Snapper, positions: bool) -> None:
+        self._with_positions = positions
         self._positions, self._snapper = Positions(table), snapper
         self.fields, self.numeric = self._positions.fields, self._positions.numeric
         self.fixes, self.astray, self.would_fit_swapped = 0, 0, False
@@ -31,12 +35,17 @@ class _Snapped(Column):
     def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> np.ndarray:
         xy, crs = self._positions.read(chunk, left_out)[left_out.usable], self._positions.crs
         cells = np.full(len(chunk), -1, np.int32)
-        cells[left_out.usable] = found = self._snapper.cells(xy, crs)
+        metres = self._snapper.metres(xy, crs)
+        cells[left_out.usable] = found = self._snapper.cells_at(metres)
         astray = int(np.count_nonzero(found < 0))
         self.fixes, self.astray = self.fixes + len(found), self.astray + astray
         if astray and astray == len(found):
             self.would_fit_swapped |= bool((self._snapper.cells(xy[:1000, ::-1], crs) >= 0).any())
-        return cells
+        if not self._with_positions:
+            return cells
+        places = np.zeros((len(chunk), 3), np.int32)
+        places[:, 0], places[left_out.usable, 1:] = cells, np.round(10 * np.nan_to_num(metres).clip(-1e8, 1e8))
+        return places
 
 
 class FixReader(RecordReader):
@@ -55,8 +64,9 @@ class FixReader(RecordReader):
         period: Period,
         *,
         live: bool = False,
+        positions: bool = False,
     ) -> None:
-        self._cells = _Snapped(table, snapper)
+        self._cells = _Snapped(table, snapper, positions)
         columns = {"person": people, "time": Times(table, time_field, clock, period), "cell": self._cells}
         super().__init__(table, columns, noun="fixes", live=live)
 

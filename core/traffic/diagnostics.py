@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from ..privacy.legs import Legs
 from ..privacy.lookups import Axis
 from ..privacy.paths import Paths
 from ..report import phrases
@@ -21,7 +22,7 @@ _COLUMNS = (
 )
 
 
-def true_minutes(settings: Settings, paths: Paths, shown: Views) -> dict[str, np.ndarray]:
+def true_minutes(settings: Settings, paths: Paths | Legs, shown: Views) -> dict[str, np.ndarray]:
     """The true value of each row of the layers that have margins."""
 
     def by_row(rows: np.ndarray, *more: Axis) -> np.ndarray:
@@ -40,7 +41,7 @@ def true_minutes(settings: Settings, paths: Paths, shown: Views) -> dict[str, np
     }
 
 
-def diagnostics(settings: Settings, paths: Paths, shown: Views, log: list[str]) -> Diagnostics:
+def diagnostics(settings: Settings, paths: Paths | Legs, shown: Views, log: list[str]) -> Diagnostics:
     true = true_minutes(settings, paths, shown)
     total, rows = true["totals"][0], []
     for key, name in {"output": "Streets", "bands": "Streets by time", "areas": "Areas", "totals": "Totals"}.items():

@@ -33,12 +33,14 @@ class Grouping:
         return np.where(self.streets < 0, self.areas + 1, self.areas.max() + 2 + self.streets)
 
 
-def choose_grouping(measured: Measurements, counts: Counts, network: Network, target_error: float) -> Grouping:
+def choose_grouping(
+    measured: Measurements, counts: Counts, network: Network, target_error: float, street_sds: float
+) -> Grouping:
     streets, ids = np.full(len(counts.shared), -1, np.int64), np.zeros(0, np.int64)
     blocks = np.arange(len(streets))
     if measured.has_streets:
         if counts.total.value >= _LEAST_TOTAL_SDS * counts.total.variance**0.5:
-            streets, ids = _streets(measured, counts, network, MEAN_ERROR_PER_SD / target_error)
+            streets, ids = _streets(measured, counts, network, MEAN_ERROR_PER_SD / target_error, street_sds)
         count = min(len(blocks) // tuning.RUNS_PER_BLOCK, _MOST_BLOCKS)
         blocks = equal_districts(network.middles_of(measured.groups), np.ones(len(blocks)), count)
     off_streets = streets < 0
@@ -51,15 +53,16 @@ def choose_grouping(measured: Measurements, counts: Counts, network: Network, ta
 
 
 def _streets(
-    measured: Measurements, counts: Counts, network: Network, least_sds: float
+    measured: Measurements, counts: Counts, network: Network, least_sds: float, street_sds: float
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each run's row, and the id of each row. A street of an earlier release stays while it is above its margin."""
     first_segments, kept = np.unique(measured.groups, return_index=True)[1], network.kept_streets
     sds = np.sqrt(counts.noise + counts.excess.sd**2)
-    new = join_streets(network, Posterior(counts.shared, sds), least_sds, measured.groups)
+    new = join_streets(network, Posterior(counts.shared, sds), max(least_sds, street_sds), measured.groups)
+    clear = new.published | (new.counts.mean > least_sds * new.counts.sd)
     numbers = np.where(kept < 0, kept.max() + 1 + new.of_segment, kept)
     _, first, streets = np.unique(numbers[first_segments], return_index=True, return_inverse=True)
-    kept, long_enough = kept[first_segments[first]], new.published[new.of_segment[first_segments[first]]]
+    kept, long_enough = kept[first_segments[first]], clear[new.of_segment[first_segments[first]]]
     shared, excess, variances = counts.sums(streets)
     published = (
         (long_enough | (kept >= 0)) & (shared > MARGIN_PER_SD * np.sqrt(variances) + _ROUNDING) & (excess <= shared)

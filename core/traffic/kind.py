@@ -1,9 +1,10 @@
 """The layers and fields of a release of road traffic."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from ..publishing.kinds import Kind, LayerKind, Profile
-from ..publishing.schema import Facts, Measure, Schema
+from ..publishing.schema import Facts, Measure, Ratio, Schema
 from ..publishing.shared_texts import (
     AREA_FIELDS,
     BAND_FIELDS,
@@ -15,9 +16,34 @@ from ..publishing.shared_texts import (
 )
 
 
+_WITH_SPEEDS = {"vehicle_km": "vehicle-km", "moving_minutes": "minutes under way"}
+_SPEED_FIELDS = {
+    "vehicles": "How many of the fleet's vehicles passed, as a mean over the street's length, with random noise.",
+    "speed_kmh": "The mean speed in km/h, with random noise. Time in queues counts, and time parked does not. It is "
+    "blank where it is too uncertain.",
+    "vehicle_km": "The kilometres that the fleet's vehicles drove, with random noise.",
+    "moving_minutes": "The part of vehicle_minutes in which vehicles drove or stood in a queue.",
+    "delay_percent": "How much longer the street takes than in its own quietest interval, in percent. It is blank if "
+    "the street has only one interval.",
+}
+_ESTIMATED = {
+    "vehicle_minutes": ESTIMATED_MINUTES,
+    "moving_minutes": "The part of vehicle_minutes in which vehicles drove or stood in a queue.",
+    "vehicle_km": "Estimated kilometres driven. For the speed of some rows, divide their sum by that of "
+    "moving_minutes, and multiply by 60.",
+    "speed_kmh": "The estimated mean speed in km/h, for finding routes. A quiet road has that of the roads around it.",
+}
+
+
 def _measures(facts: Facts, _figures: Facts, _fields: Collection[str]) -> list[Measure]:
     field, by_band = "vehicle_minutes", facts.get("band_sum_error")
-    return [Measure("vehicle-minutes", facts["sum_error"], field, decimals=1, model=("", field), band_error=by_band)]
+    return [
+        Measure("vehicle-minutes", facts["sum_error"], field, decimals=1, model=("", field), band_error=by_band),
+        *(
+            Measure(_WITH_SPEEDS[field], whole, field, field, decimals=1, model=("", field), band_error=by_band)
+            for field, (whole, by_band) in facts.get("speed_errors", {}).items()
+        ),
+    ]
 
 
 TRAFFIC = Kind(
@@ -28,22 +54,33 @@ TRAFFIC = Kind(
             "Traffic over the whole period, on stretches of road that are busy enough to show. Other roads need not "
             "be empty.",
         ),
+        "speeds": LayerKind(
+            "vehicles_and_speeds",
+            "Vehicles and speeds",
+            "The vehicles that passed along each street and their mean speed, by direction and by time where there is "
+            "enough traffic. They are those of one fleet, and not all traffic.",
+        ),
         "bands": LayerKind(
             "streets_by_time",
             "Streets by time",
             "The same streets at each time. A measured figure has a margin, and a modelled one has none.",
         ),
         "areas": LayerKind("areas", "Areas", "The traffic that is on no published street, summed by area."),
-        "totals": LayerKind("totals", "Totals", "All traffic, over the whole period and at each time."),
+        "totals": LayerKind(
+            "totals",
+            "Totals",
+            "All traffic, over the whole period and at each time.",
+            {"vehicles": "The mean number of vehicles on the roads at one moment."},
+        ),
         "segments": LayerKind(
             "segments",
             "Road segments",
             "Every road segment, with its minutes of traffic.",
-            {"vehicle_minutes": ESTIMATED_MINUTES},
+            _ESTIMATED,
             modelled=True,
             mapped=False,
         ),
-        "model": ROAD_MODEL,
+        "model": replace(ROAD_MODEL, fields=_ESTIMATED),
     },
     fields={
         **BAND_FIELDS,
@@ -58,15 +95,27 @@ TRAFFIC = Kind(
         "vehicles_per_km": "The mean number of vehicles on each kilometre at one moment.",
         "basis": "Whether this street was measured at this time, or only modelled. A modelled figure rests mostly on "
         "the street's part of the city, and has no margin.",
-        "vehicles": "The mean number of vehicles on the roads at one moment.",
+        **_SPEED_FIELDS,
+        **{f"{field}_margin95": f"The margin of {field}. {MARGIN}" for field in _SPEED_FIELDS},
+        "direction": "The way that the vehicles went, in which the line is also drawn, or both ways together.",
+        "vehicles_per_hour": "The vehicles that passed, for each hour that the row covers.",
+        "period_vehicles_per_hour": "The same for this street and direction over the whole period. It is blank where "
+        "it cannot be told from zero.",
+        "period_speed_kmh": "The mean speed of this street and direction over the whole period.",
+        "modelled_vehicles": "The vehicles that passed, by the pattern over time of this part of the city.",
+        "modelled_speed_kmh": "The mean speed in km/h, by the pattern over time of like roads in this part of the city.",
+        "modelled_delay_percent": "How much longer the street takes at that speed than in its quiet hours, in percent.",
+        "one_way": "The ways in which the segment may be driven, as it is drawn: forward, backward or both.",
         "scope": "Whether the row covers the whole period, or one interval (band) of it. Do not add the two.",
     },
     other_counts={"vehicle_minutes": "vehicle-minutes"},
+    first_map="speeds",
     profiles=(Profile("totals", "Vehicles", "vehicles", levels=True, rows=("scope", "band")),),
     ground=("segments", "output"),
     schema=Schema(
         "Privatize road traffic",
         _measures,
+        ratios=[Ratio("speed (km/h)", "speed_kmh", *_WITH_SPEEDS.values(), factor=60, correlation=0.6)],
         places="segments",
         noun="road segment",
         groups=("output", "areas"),

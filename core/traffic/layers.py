@@ -1,5 +1,6 @@
 """The published views of the model: streets, areas for the rest, totals, and the model's own rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -31,7 +32,18 @@ class Views:
 
 def views(model: Model, network: Network, segments: Layer, name_field: str | None, settings: Settings) -> Views:
     """`segments` has the id in its first column."""
-    groups, ids = model.measured.groups, segments.table.iloc[:, :1]
+    shown, ids = measured_views(model, network, segments, name_field, settings), segments.table.iloc[:, :1]
+    totals = in_tenths(model.by_segment)
+    rows = model_rows(lambda part: totals[part, None] * model.profiles[model.profile_of[part]], ids, settings)[0]
+    shown.layers.update(segments=replace(segments, table=ids.assign(vehicle_minutes=totals)), model=Layer(rows))
+    return shown
+
+
+def measured_views(
+    model: Model, network: Network, segments: Layer, name_field: str | None, settings: Settings
+) -> Views:
+    """The layers that have margins."""
+    groups = model.measured.groups
     streets = _streets(model, network, segments, name_field)
     bands, band_spans = _street_bands(model, streets, settings)
     layers = {
@@ -39,8 +51,6 @@ def views(model: Model, network: Network, segments: Layer, name_field: str | Non
         "bands": bands,
         "areas": _areas(model, network, segments),
         "totals": _totals(model, settings),
-        "segments": replace(segments, table=ids.assign(vehicle_minutes=_tenths(model.by_segment) / _TENTHS)),
-        "model": _model_rows(model, ids, settings),
     }
     return Views(layers, model.grouping.streets[groups], model.grouping.areas[groups], band_spans)
 
@@ -121,15 +131,21 @@ def _tenths(minutes: np.ndarray) -> np.ndarray:
     return np.diff(np.round(np.cumsum(minutes, axis=-1) * _TENTHS), prepend=0)
 
 
-def _model_rows(model: Model, ids: pd.DataFrame, settings: Settings) -> Layer:
-    """Rows of 0 are left out."""
-    totals, count = _tenths(model.by_segment) / _TENTHS, len(settings.bands)
+def in_tenths(minutes: np.ndarray) -> np.ndarray:
+    return _tenths(minutes) / _TENTHS
+
+
+def model_rows(
+    by_band: Callable[[slice], np.ndarray], ids: pd.DataFrame, settings: Settings
+) -> tuple[pd.DataFrame, np.ndarray, np.ndarray]:
+    """The rows that are not 0, and the segment and the band of each. `by_band` gives the minutes of some segments."""
+    count = len(settings.bands)
     # Each segment rounds at another point, or all the faint ones would have their tenth in the middle of the day.
-    offsets = (np.arange(len(totals)) * (5**0.5 - 1) / 2 % 1 - 0.5) * 0.99 / _TENTHS
+    offsets = (np.arange(len(ids)) * (5**0.5 - 1) / 2 % 1 - 0.5) * 0.99 / _TENTHS
     parts = []
-    for first in range(0, len(totals), block := max(1, ROWS_AT_ONCE // count)):
+    for first in range(0, len(ids), block := max(1, ROWS_AT_ONCE // count)):
         part = slice(first, first + block)
-        minutes = totals[part, None] * model.profiles[model.profile_of[part]]
+        minutes = by_band(part)
         minutes[:, 0] += offsets[part]
         tenths = _tenths(minutes)
         segment, band = np.nonzero(tenths > 0)
@@ -138,4 +154,4 @@ def _model_rows(model: Model, ids: pd.DataFrame, settings: Settings) -> Layer:
     times = settings.bands.columns()
     columns = {name: ids[name].array.take(segment) for name in ids}
     columns |= {name: times[name].array.take(band) for name in ("start_time", "end_time")}
-    return Layer(pd.DataFrame(columns | {"vehicle_minutes": minutes}, copy=False))
+    return pd.DataFrame(columns | {"vehicle_minutes": minutes}, copy=False), segment, band

@@ -21,15 +21,18 @@ from ..geo.curve import curve_order
 from ..network.graph import Network
 from ..network.joining import runs_for
 from ..network.prior import estimate_counts
+from ..privacy.legs import Legs
 from ..privacy.lookups import Axis
 from ..privacy.measurement import Measurement
 from ..privacy.meter import Meter
 from ..privacy.paths import Paths
+from ..privacy.riders import Blocking
 from ..progress import Progress
 from . import tuning
 from .second_look import SecondLook
 from .settings import Settings
 
+BY_TIME = "busy segments and districts by time interval"
 _MOST_SURVEY_CELLS, _MOST_DISTRICTS, _MOST_DISTRICT_CELLS = 5000, 500, 1_000_000
 
 
@@ -46,72 +49,110 @@ class Measurements:
     look: SecondLook
     by_band: Measurement  # [row, band]: the `followed` segments, and then the districts without them
     correction: Correction
+    positions: np.ndarray  # of each group; those that lie near each other have a like pattern over time
 
     @property
     def followed(self) -> np.ndarray:
         return np.flatnonzero(self.look.follow[self.groups])
 
 
+@dataclass(frozen=True)
+class Survey:
+    """What the first two tables say, and how the third one is therefore laid out and read."""
+
+    network: Network
+    tables: list[Measurement]
+    total: float
+    per_metre: np.ndarray
+    has_streets: bool
+
+    @classmethod
+    def take(cls, paths: Paths | Legs, meter: Meter, network: Network, minutes: float, noise: float = 1) -> "Survey":
+        """A tick lasts so many `minutes`. The later tables will have `noise` times the noise of a plain one."""
+        size, tables, sensitivity = len(network), [], paths.sensitivity * minutes
+        for share in tuning.TOTAL_SHARES:
+            everything = Axis("cell", np.zeros(size, np.int64), 1)
+            tables.append(paths.table("the total", [everything], share * meter.epsilon).times(minutes))
+            total = max(float(tables[-1].values[0]), 0)
+            if total > tuning.CLEAR_TOTAL * tables[-1].scale:
+                break
+        longest_runs = int(runs_for(network, np.zeros(size), 1).max()) + 1
+        least = min(tuning.FAINT_TOTAL, tuning.FAINT_RUN * longest_runs)
+        has_streets = total * float(meter.remaining) / (noise * sensitivity) >= least
+
+        epsilon = (tuning.SURVEY_SHARE if has_streets else tuning.FAINT_SURVEY_SHARE) * meter.epsilon
+        count = total * float(epsilon) / sensitivity / tuning.SURVEY_COUNT
+        count = min(count, size / tuning.SURVEY_SEGMENTS, _MOST_SURVEY_CELLS)
+        cells = equal_districts(network.middles, np.ones(size), int(count))
+        survey = paths.places("a survey of the network", cells, epsilon).times(minutes)
+        return cls(network, [*tables, survey], total, _per_metre(network, cells, survey), has_streets)
+
+    @property
+    def name(self) -> str:
+        return "runs of segments" if self.has_streets else "blocks of streets"
+
+    def groups(self, scale: float) -> np.ndarray:
+        """Each segment's run or block, for noise of this `scale`."""
+        if self.has_streets:
+            return runs_for(self.network, self.per_metre, scale)
+        weights = self.network.exposure * np.sqrt(self._density)
+        return equal_districts(self.network.middles, weights, int(self.total / scale / tuning.BLOCK_COUNT))
+
+    def blocking(self, groups: np.ndarray) -> Blocking:
+        """Capped people may drive where nobody else does, so quiet roads count towards blocks of overflow too."""
+        return lambda kept, scale: blocks_along(curve_order(self.network.middles_of(groups)))(kept + kept.mean(), scale)
+
+    def estimates(
+        self, groups: np.ndarray, table: Measurement, time_scale: float, bands: int
+    ) -> tuple[Posterior, np.ndarray, SecondLook]:
+        """Each group's traffic, each segment's share of it, and the second look of a table with noise of that scale."""
+        if self.has_streets:
+            found = estimate_counts(self.network, table.values, table.scale, groups)
+            return found.counts, found.shares, SecondLook.choose(found, np.bincount(groups), time_scale, bands)
+        weights, look = self.network.exposure * self._density, SecondLook(np.zeros(len(table.values), bool), {})
+        return shrink(table.values, table.scale), weights / np.bincount(groups, weights)[groups], look
+
+    def districts(self, xy: np.ndarray, counts: np.ndarray, look: SecondLook, scale: float, bands: int) -> np.ndarray:
+        count = _district_count(max(self.total - counts[look.follow].sum(), 0) / scale, bands)
+        return compact_districts(xy, (counts * ~look.follow) ** tuning.DISTRICT_POWER, count)
+
+    @property
+    def _density(self) -> np.ndarray:
+        return np.asarray(self.per_metre + 1e-3 * self.per_metre.mean() + 1e-12)
+
+
 def measure(paths: Paths, meter: Meter, network: Network, settings: Settings, progress: Progress) -> Measurements:
-    minutes, size, tables = settings.tick_minutes, len(network), []
+    minutes, bands = settings.tick_minutes, int(np.count_nonzero(settings.band_minutes))
 
     def scale(epsilon: Fraction) -> float:
         return float(paths.sensitivity / epsilon) * minutes
 
-    def on_map(name: str, groups: np.ndarray, epsilon: Fraction) -> Measurement:
-        """Capped people may drive where nobody else does, so quiet roads count towards blocks of overflow too."""
-
-        def blocking(kept: np.ndarray, scale: float) -> np.ndarray:
-            return blocks_along(curve_order(network.middles_of(groups)))(kept + kept.mean(), scale)
-
-        return paths.places(name, groups, epsilon, blocking).times(minutes)
-
-    for share in tuning.TOTAL_SHARES:
-        everything = Axis("cell", np.zeros(size, np.int64), 1)
-        tables.append(paths.table("the total", [everything], share * meter.epsilon).times(minutes))
-        total = max(float(tables[-1].values[0]), 0)
-        if total > tuning.CLEAR_TOTAL * tables[-1].scale:
-            break
-    longest_runs = int(runs_for(network, np.zeros(size), 1).max()) + 1
-    has_streets = total / scale(meter.remaining) >= min(tuning.FAINT_TOTAL, tuning.FAINT_RUN * longest_runs)
-
-    epsilon = (tuning.SURVEY_SHARE if has_streets else tuning.FAINT_SURVEY_SHARE) * meter.epsilon
-    count = min(total / scale(epsilon) / tuning.SURVEY_COUNT, size / tuning.SURVEY_SEGMENTS, _MOST_SURVEY_CELLS)
-    cells = equal_districts(network.middles, np.ones(size), int(count))
-    survey = paths.places("a survey of the network", cells, epsilon).times(minutes)
-    per_metre = _per_metre(network, cells, survey)
+    survey = Survey.take(paths, meter, network, minutes)
     progress(0.2)
-
-    bands = int(np.count_nonzero(settings.band_minutes))
-    for_time = meter.remaining * _time_share(total / scale(meter.remaining) / size, bands, has_streets)
+    per_segment = survey.total / scale(meter.remaining) / len(network)
+    for_time = meter.remaining * _time_share(per_segment, bands, survey.has_streets)
     epsilon = meter.remaining - for_time
-    if has_streets:
-        groups = runs_for(network, per_metre, scale(epsilon))
-        by_group = on_map("runs of segments", groups, epsilon)
-        estimate = estimate_counts(network, by_group.values, by_group.scale, groups)
-        estimates, shares = estimate.counts, estimate.shares
-        look = SecondLook.choose(estimate, np.bincount(groups), scale(for_time), bands)
-    else:
-        density = per_metre + 1e-3 * per_metre.mean() + 1e-12
-        count = total / scale(epsilon) / tuning.BLOCK_COUNT
-        groups = equal_districts(network.middles, network.exposure * np.sqrt(density), int(count))
-        by_group = on_map("blocks of streets", groups, epsilon)
-        estimates, weights = shrink(by_group.values, by_group.scale), network.exposure * density
-        shares = weights / np.bincount(groups, weights)[groups]
-        look = SecondLook(np.zeros(len(by_group.values), bool), {})
+    groups = survey.groups(scale(epsilon))
+    by_group = paths.places(survey.name, groups, epsilon, survey.blocking(groups)).times(minutes)
+    estimates, shares, look = survey.estimates(groups, by_group, scale(for_time), bands)
     progress(0.8)
 
-    count = _district_count(max(total - estimates.mean[look.follow].sum(), 0) / scale(for_time), bands)
-    weights = (estimates.mean * ~look.follow) ** tuning.DISTRICT_POWER
-    districts, own = compact_districts(network.middles_of(groups), weights, count), look.follow[groups]
+    xy = network.middles_of(groups)
+    districts = survey.districts(xy, estimates.mean, look, scale(for_time), bands)
+    by_band = paths.table(BY_TIME, time_axes(groups, look, districts, settings), for_time).times(minutes)
+    correction = Correction.of([*survey.tables, by_group, by_band], paths.bounds, unit=settings.step_minutes)
+    return Measurements(
+        survey.has_streets, groups, shares, by_group, estimates, districts, look, by_band, correction, xy
+    )
+
+
+def time_axes(groups: np.ndarray, look: SecondLook, districts: np.ndarray, settings: Settings) -> list[Axis]:
+    own = look.follow[groups]
     rows = np.where(own, np.cumsum(own, dtype=np.int64) - 1, own.sum() + districts[groups])
-    axes = [
+    return [
         Axis("cell", rows, int(own.sum() + districts.max()) + 1),
         Axis("tick", settings.band_of_tick, len(settings.bands)),
     ]
-    by_band = paths.table("busy segments and districts by time interval", axes, for_time).times(minutes)
-    correction = Correction.of([*tables, survey, by_group, by_band], paths.bounds, unit=settings.step_minutes)
-    return Measurements(has_streets, groups, shares, by_group, estimates, districts, look, by_band, correction)
 
 
 def _per_metre(network: Network, cells: np.ndarray, survey: Measurement) -> np.ndarray:

@@ -52,9 +52,10 @@ class Model:
         return whole, SumError(whole.per_place / bands**2, per_count, unevenness, cell, relative, whole.together)
 
 
-def fit_model(measured: Measurements, network: Network, settings: Settings) -> Model:
+def fit_model(measured: Measurements, network: Network, settings: Settings, street_sds: float = 0) -> Model:
+    """Streets are made long enough for the target error, or for their traffic to be `street_sds` times its error."""
     counts, groups, followed = fit_counts(measured), measured.groups, measured.followed
-    grouping = choose_grouping(measured, counts, network, settings.target_error)
+    grouping = choose_grouping(measured, counts, network, settings.target_error, street_sds)
     # The excess of single people is spread over their whole street or area, so the model does not show where they were.
     shared, excess, _ = counts.sums(grouping.rows)
     by_group = counts.shared / counts.factors * (1 + excess / np.maximum(shared, TINY**3))[grouping.rows]
@@ -62,7 +63,7 @@ def fit_model(measured: Measurements, network: Network, settings: Settings) -> M
 
     by_band, durations = measured.by_band, settings.band_minutes
     of_segments, of_districts = np.split(by_band.values, [len(followed)])
-    xy, others = network.middles_of(groups), by_group * ~measured.look.follow
+    xy, others = measured.positions, by_group * ~measured.look.follow
     zones, profiles = fit_profiles(of_districts, by_band.variance, measured.districts, xy, others, durations)
     profile_of = zones[groups]
     if followed.size:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import shapely
@@ -9,12 +10,16 @@ import shapely
 from .. import limits
 from ..checks import Number, one_of, positive, whole
 from ..errors import InputError
+from ..matching.matcher import Matcher
+from ..matching.one_way import one_way_of
 from ..network.graph import Network
 from ..period import Period
 from ..privacy import units
+from ..privacy.batches import Batches
 from ..privacy.capping import LARGEST_CAP
 from ..privacy.digest import Digest, Fingerprints
 from ..privacy.ledger import Ledger, Windows
+from ..privacy.legs import Legs, TrackBatch, reach
 from ..privacy.paths import FixBatch, Paths
 from ..progress import SILENT, Progress
 from ..publishing.published import TRAFFIC, AnyRelease
@@ -36,12 +41,15 @@ from .layers import views
 from .measuring import measure
 from .model import fit_model
 from .settings import MINUTE, UNITS, Settings
+from .speeds import reports
+from .speeds.layers import speed_views
+from .speeds.measuring import fit_flow
 from .statement import advice, figures, statement, whole_period_loss
 from .step import choose_step, undercount
 
 _LOOSEST_TARGET = 0.33  # any looser, and a margin could be larger than its value
 _NOT_A_PERSON = "Pick the vehicle, the device or the card."
-_OWN_FIELDS = ("start_time", "end_time", "vehicle_minutes")
+_OWN_FIELDS = ("start_time", "end_time", "vehicle_minutes", "vehicle_km", "moving_minutes", "speed_kmh", "one_way")
 
 
 @repeatable(TRAFFIC)
@@ -56,6 +64,8 @@ def privatize_traffic(
     cell_id_field: str | None = None,
     class_field: str | None = None,
     name_field: str | None = None,
+    speeds: bool = False,
+    one_way_field: str | None = None,
     epsilon: Number = 1,
     unit: str = "path",
     path_minutes: Number = 30,
@@ -81,6 +91,9 @@ def privatize_traffic(
     - "totals": the whole network, for the period and for each band;
     - "segments" and "model": estimates for summing, of each segment over the period and in each band.
 
+    With `speeds` they also have `vehicle_km`, `moving_minutes` and `speed_kmh`, and the layer "speeds" has the vehicles
+    that pass and their speed, by street, direction and interval. `one_way_field` is a field of `cells`.
+
     `same_as` is an earlier release. Its streets are kept, and so are the settings that this call does not give.
     """
     run = Run(TRAFFIC, start, end, clock, same_as, ledger, seed)
@@ -89,7 +102,7 @@ def privatize_traffic(
         epsilon=positive("EPSILON", epsilon),
         unit=one_of("UNIT", unit, UNITS),
         path=round(positive("PATH_MINUTES", path_minutes) * MINUTE),
-        step=1000 * whole("STEP", step),
+        step=max(1000 * whole("STEP", step), MINUTE if speeds else 0),
         target_error=float(positive("TARGET_ERROR", target_error, at_most=_LOOSEST_TARGET)),
         max_distance=float(positive("MAX_DISTANCE", max_distance)),
         period=period,
@@ -99,16 +112,21 @@ def privatize_traffic(
     table, road_table = as_table(positions), as_table(cells)
     table.expect([person_field, time_field])
     refuse_stand_in(table, road_table, "CELLS", person_field=person_field, private_fields=[time_field])
-    class_field, name_field = (field and road_table.field(field) for field in (class_field, name_field))
-    roads, network = _roads(road_table, cell_id_field, class_field, name_field, settings, progress.part(0, 0.05))
-    protected, windows = _protected(settings, roads.identity)
+    labels = [
+        field and road_table.field(field) for field in (class_field, name_field, speeds and one_way_field or None)
+    ]
+    name_field, one_way_field = labels[1:]
+    roads, network = _roads(road_table, cell_id_field, labels, settings, progress.part(0, 0.05))
+    one_way = one_way_of(roads, one_way_field)
+    protected, windows = _protected(settings, roads.identity, speeds)
     meter = run.open(roads.places, protected, settings.epsilon, roads.identity, windows)
     if run.kept:
         network.kept_streets = run.kept.ids
 
     people = People(table, person_field, _NOT_A_PERSON, others=[time_field])
-    fixes = FixReader(table, people, time_field, roads.snapper, clock, period)
-    batches = read_by_person(fixes, lambda rows: FixBatch(**rows), progress.part(0.05, 0.72))
+    fixes = FixReader(table, people, time_field, roads.snapper, clock, period, positions=speeds)
+    batch_type, read = (TrackBatch, 0.35) if speeds else (FixBatch, 0.72)
+    batches: Batches[Any] = read_by_person(fixes, lambda columns: batch_type(**columns), progress.part(0.05, read))
     digest = batches.sum(lambda batch: Digest(period).add(batch.time, batch.person))
     size = len(roads)
     by_cell = batches.sum(lambda batch: np.bincount(batch.cell + 1, minlength=size + 1)[1:])
@@ -119,23 +137,36 @@ def privatize_traffic(
         settings = replace(settings, step=choose_step(batches, meter, settings))
     too_slow = undercount(batches, settings, asked_step, strict=lengthen_step)
     cap = None if max_minutes is None else max(1, int(float(max_minutes) / settings.step_minutes))
-    paths = Paths(batches, meter, settings.step, settings.tick, cap, len(network))
-    del batches
-    measured = measure(paths, meter, network, settings, progress.part(0.75, 0.88))
-    model = fit_model(measured, network, settings)
-    progress(0.9)
-    shown = views(model, network, roads.layer, name_field, settings)
+    paths: Paths | Legs
+    if speeds:
+        matcher = Matcher(network, settings.max_distance, one_way)
+        paths = Legs(batches, matcher.movement, meter, settings.step, settings.tick, cap, len(network))
+        del batches
+        flow, rows = fit_flow(paths, meter, network, matcher.strokes, settings, progress.part(0.7, 0.9))
+        model, shown = flow.model, speed_views(flow, rows, network, roads.layer, name_field, settings)
+    else:
+        paths = Paths(batches, meter, settings.step, settings.tick, cap, len(network))
+        del batches
+        model = fit_model(measure(paths, meter, network, settings, progress.part(0.75, 0.88)), network, settings)
+        progress(0.9)
+        shown = views(model, network, roads.layer, name_field, settings)
     progress(1)
 
     if settings.step != asked_step:
         log.append(f"The feed reports slowly, so STEP was lengthened to {settings.step // 1000} s.")
     warnings = [*fixes.warnings, *filter(None, [too_slow, advice(settings, model, shown.layers)])]
+    stated = partial(statement, settings, model, shown.layers, paths.sensitivity, paths.bounds)
+    checked = partial(diagnostics, settings, paths, shown, log)
+    if isinstance(paths, Legs):
+        warnings += reports.warnings(flow)
+        stated = partial(reports.statement, stated, flow, shown.layers)
+        checked = partial(reports.diagnostics, checked, paths, rows, shown, settings)
     return run.finish(
         Fingerprints((f"traffic {roads.identity}".encode() + bytes(digest),)),
         shown.layers,
-        partial(statement, settings, model, shown.layers, paths.sensitivity, paths.bounds),
+        stated,
         figures(settings, model, shown.layers, whole_period_loss(meter.charge)),
-        Private(lambda: diagnostics(settings, paths, shown, log), log, warnings),
+        Private(checked, log, warnings),
     )
 
 
@@ -165,12 +196,11 @@ def _check(settings: Settings, max_minutes: Number | None) -> None:
 def _roads(
     table: Table,
     id_field: str | None,
-    class_field: str | None,
-    name_field: str | None,
+    labels: list[str | None],
     settings: Settings,
     progress: Progress,
 ) -> tuple[Cells, Network]:
-    labels = [class_field, name_field]
+    """`labels` are the fields of the class, the name and the one-way rule."""
     roads = Cells(table, id_field, settings.max_distance, progress, [field for field in labels if field])
     if not np.isin(shapely.get_type_id(roads.shapes), (1, 2, 5)).all():
         raise InputError(
@@ -180,11 +210,12 @@ def _roads(
     if str(roads.layer.table.columns[0]).lower() in _OWN_FIELDS:
         raise InputError(f"CELL_ID_FIELD cannot be called {id_field}, which is the name of an output field.")
     limits.OUTPUT_ROWS.check(len(roads) * len(settings.bands))
-    return roads, Network(roads.snapper.shapes, *(roads.layer.table[field] if field else None for field in labels))
+    return roads, Network(roads.snapper.shapes, *(roads.layer.table[field] if field else None for field in labels[:2]))
 
 
-def _protected(settings: Settings, places: str) -> tuple[units.Unit, Windows | None]:
+def _protected(settings: Settings, places: str, speeds: bool) -> tuple[units.Unit, Windows | None]:
     if settings.unit == "person":
         return units.person("one person's whole presence in the period"), None
     unit = units.path(settings.path, f"one person's path during any {words(settings.path / MINUTE)} minutes")
-    return unit, Windows(f"traffic {places}", settings.step, mid_tick=True)
+    carry_over = reach(settings.step // settings.tick) if speeds else 0
+    return unit, Windows(f"traffic {places}", settings.step, carry_over, mid_tick=True)

@@ -28,7 +28,8 @@ def figures(settings: Settings, model: Model, layers: dict[str, Layer], period_l
         "step_used": settings.step // 1000,
         "streets": len(layers["output"].table),
         "street_share": _share(layers["output"], model),
-        "vehicle_minutes": round(model.counts.total.value, 1),
+        **({"share_published": _speed_share(layers, model)} if "speeds" in layers else {}),
+        **layers["totals"].table.filter(["vehicle_minutes", "vehicle_km", "speed_kmh"]).iloc[0].dropna().to_dict(),
     }
 
 
@@ -54,7 +55,7 @@ def statement(
     per_segment = model.counts.total.value / len(model.measured.groups)
     trusted = whole.trusted_size(_TRUSTED_ERROR, per_segment, model.counts.total.value)
     trusted_in_band = in_band.trusted_size(_TRUSTED_ERROR, per_segment / len(settings.bands), model.counts.total.value)
-    totals = layers["totals"].table
+    totals, share = layers["totals"].table, counted.get("share_published")
     groups = "runs" if model.measured.has_streets else "blocks"
     method = f"Discrete Laplace noise on {groups} of roads, and on segments and districts by time, then estimation"
     summary = (
@@ -81,6 +82,7 @@ def statement(
             Fact("time_band", "Time intervals", settings.bands.minutes, str(settings.bands)),
             Fact("by_date", "Intervals by date", settings.bands.dated),
             Fact("step_seconds", "Most time that one position stands for (s)", counted["step_used"]),
+            Fact("speeds", "Vehicles and speeds measured", "speeds" in layers),
             *_unit_facts(settings, model, bounds),
             Fact("max_distance", "Snapping distance (m)", settings.max_distance),
             Fact("cells", "Road segments", len(model.measured.groups)),
@@ -93,6 +95,11 @@ def statement(
             Fact("vehicle_minutes", "Vehicle-minutes in all", counted["vehicle_minutes"], _total(model)),
             Fact("streets", "Streets published", counted["streets"]),
             Fact("street_share", "Traffic on them", counted["street_share"], f"{counted['street_share']:.0%}"),
+            *(
+                [Fact("share_published", "Traffic on streets with speeds", share, f"{share:.0%}")]
+                if share is not None
+                else []
+            ),
             Fact("areas", "Areas published", len(layers["areas"].table)),
             Fact("sum_error", "Sums of the model over the period", whole.to_dict(), _trust(trusted)),
             Fact(
@@ -118,7 +125,14 @@ def whole_period_loss(charge: Charge) -> Fraction:
 
 
 def _share(layer: Layer, model: Model) -> float:
-    return round(min(float(layer.table["vehicle_minutes"].sum()) / max(model.counts.total.value, 1e-9), 1), 3)
+    minutes = layer.table["moving_minutes" if "moving_minutes" in layer.table else "vehicle_minutes"]
+    return round(min(float(minutes.sum()) / max(model.counts.total.value, 1e-9), 1), 3)
+
+
+def _speed_share(layers: dict[str, Layer], model: Model) -> float:
+    """Where it is low, a map opens on the areas."""
+    streets = layers["output"]
+    return _share(streets.take(np.flatnonzero(streets.table["speed_kmh"].notna())), model)
 
 
 def _total(model: Model) -> str:

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 class Algorithm(RepeatableAlgorithm):
     ID = "privatizetraffic"
-    TAGS = "gps vehicle positions fleet taxi probe streets roads temporal archive"
+    TAGS = "gps vehicle positions fleet taxi probe streets roads speed volume delay congestion gpx temporal archive"
     MANUAL_PAGE = "traffic"
     SHOWN = "INPUT SAME_AS PERSON_FIELD TIME_FIELD CELLS START END TIME_ZONE EPSILON PATH_MINUTES OUTPUT DIAGNOSTICS"
 
@@ -22,7 +22,7 @@ class Algorithm(RepeatableAlgorithm):
 
     def declare(self) -> list[p.Parameter]:
         return [
-            p.source("INPUT", tr("Positions"), tr("Points, or a table or CSV file with coordinates: a row a fix.")),
+            p.source("INPUT", tr("Positions"), tr("Points, a table with coordinates, or a folder of GPX files.")),
             common.same_as(),
             common.person_field(),
             common.time_field(),
@@ -50,6 +50,7 @@ class Algorithm(RepeatableAlgorithm):
                 30,
                 decimals=1,
             ),
+            _speeds(),
             *_unit(),
             *_time(),
             *_roads(),
@@ -72,6 +73,8 @@ class Algorithm(RepeatableAlgorithm):
             "STREETS": tr("Streets published"),
             "STREET_SHARE": tr("Share of the traffic on published streets"),
             "VEHICLE_MINUTES": tr("Vehicle-minutes in all (with noise)"),
+            "VEHICLE_KM": tr("Vehicle-km in all (with noise)"),
+            "SPEED_KMH": tr("Mean speed in km/h (with noise)"),
         }
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result:
@@ -85,6 +88,17 @@ class Algorithm(RepeatableAlgorithm):
         from ..styles.traffic import style_traffic
 
         style_traffic(canvas)
+
+
+def _speeds() -> p.Parameter:
+    """It is on in the dialog. A script that does not name it gets vehicle-minutes alone, for all of ε."""
+    speeds = p.flag(
+        "SPEEDS",
+        tr("Measure vehicles that pass, speeds and directions"),
+        tr("Without it, all of ε goes to vehicle-minutes, which count standing vehicles too, and more streets show."),
+    )
+    speeds.setGuiDefaultValueOverride(True)
+    return speeds
 
 
 def _unit() -> list[p.Parameter]:
@@ -156,6 +170,14 @@ def _roads() -> list[p.Parameter]:
             likely=r"((road|street|full)_?)?name",
             optional=True,
         ),
+        p.field(
+            "ONE_WAY_FIELD",
+            tr("One-way rule"),
+            tr("A public field, for speeds: yes, 1 or F as the line is drawn, -1 or T against it, else no, 0 or B."),
+            of="CELLS",
+            likely=r"one_?way",
+            optional=True,
+        ),
         p.number(
             "MAX_DISTANCE",
             tr("Snapping distance (metres)"),
@@ -174,6 +196,10 @@ def _roads() -> list[p.Parameter]:
 
 def _companions() -> dict[str, tuple[str, str]]:
     return {
+        "OUTPUT_SPEEDS": (
+            tr("Vehicles and speeds (to publish)"),
+            tr("With speeds: a row a street, direction and time interval. Plays in the Temporal Controller."),
+        ),
         "OUTPUT_BANDS": (tr("Streets by time (to publish)"), tr("Plays in the Temporal Controller.")),
         "OUTPUT_SEGMENTS": (
             tr("Model by segment (to publish)"),

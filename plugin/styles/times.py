@@ -29,12 +29,16 @@ def open_on_busiest_time(canvas: Canvas, field: str | None, *, like: str = "", l
         return
     values = rows[field].astype(float).fillna(0) if field in rows else pd.Series(1.0, rows.index)
     if not values.any():  # every row is withheld, so all times look alike
-        _add_to_each_style(
-            canvas, partial(draw_only, canvas, f"{PLAYING} OR ({_covers(canvas, rows['start_time'].min())})")
-        )
+        _add_to_each_style(canvas, partial(draw_only_first_time, canvas))
         return
     moment = busiest_moment(rows, values.to_numpy(), are_sums=not levels)
     _add_to_each_style(canvas, partial(until_played, canvas, _in_words(rows, moment), _covers(canvas, moment)))
+
+
+def draw_only_first_time(canvas: Canvas) -> None:
+    """Until the layer is played."""
+    if len(canvas.table):
+        draw_only(canvas, f"{PLAYING} OR ({_covers(canvas, canvas.table['start_time'].min())})")
 
 
 def draw_one_time(canvas: Canvas, place_fields: list[str]) -> None:

@@ -123,13 +123,14 @@ def test_the_limit_on_rows_is_for_a_partition(monkeypatch):
 
 
 @pytest.mark.parametrize("unit", ["path", "person"])
-def test_traffic(unit):
+@pytest.mark.parametrize("speeds", [False, True])
+def test_traffic(unit, speeds):
     fixes = fleet(ROADS, 150, 2, 120)[0].sample(frac=1, random_state=0, ignore_index=True)
     frame = pd.DataFrame({"person": fixes.person, "time": fixes.time, "e": fixes.geometry.x, "n": fixes.geometry.y})
 
     def job(rows):
         table, end = core.as_table(rows, core.Coordinates("e", "n", CRS)), START + pd.Timedelta(hours=2)
-        return core.privatize_traffic(table, "person", "time", ROADS, START, end, unit=unit, epsilon=8, seed=5)
+        return core.privatize_traffic(table, "person", "time", ROADS, START, end, unit=unit, speeds=speeds, epsilon=8, seed=5)
 
     ours, theirs = assert_as_on_one_machine(job, frame)
     assert "STEP was lengthened to 120 s" in " ".join(ours.private.log)

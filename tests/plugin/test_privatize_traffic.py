@@ -1,8 +1,10 @@
+import json
+
 import pytest
 from qgis.core import Qgis
 
 from support.examples import examples
-from support.qgis import legend, reopen, rows, run
+from support.qgis import drawn, legend, reopen, rows, run
 
 
 @pytest.fixture(scope="module")
@@ -30,3 +32,31 @@ def test_the_streets_by_time_play_and_every_legend_has_its_unit(outputs):
     assert "play the layer" in heading
     for labels in (legend(outputs["OUTPUT"]), by_time):
         assert labels and all(label.endswith("per km") for label in labels)
+
+
+@pytest.fixture(scope="module")
+def with_speeds(city, tmp_path_factory):
+    parameters = examples(city)["privatizetraffic"] | {"SPEEDS": True, "EPSILON": 5, "PATH_MINUTES": 5}
+    return run("privatizetraffic", **parameters, OUTPUT=tmp_path_factory.mktemp("speeds") / "streets.gpkg")
+
+
+def test_only_the_dialog_turns_speeds_on(provider, outputs):
+    speeds = provider.algorithm("privatizetraffic").parameterDefinition("SPEEDS")
+    assert speeds.defaultValueForGui() and not speeds.defaultValue() and "OUTPUT_SPEEDS" not in outputs
+
+
+def test_the_map_opens_on_vehicles_with_each_direction_drawn_once(with_speeds):
+    layer, table = reopen(with_speeds["OUTPUT_SPEEDS"]), rows(with_speeds["OUTPUT_SPEEDS"])
+    assert {"vehicles", "vehicles_margin95", "speed_kmh", "speed_kmh_margin95", "delay_percent"} <= set(table)
+    assert "vehicles an hour" in legend(layer)[1] and layer.listStylesInDatabase()[0] == 2
+    ways = table.groupby(["street_id", "direction"])
+    assert len(table) > ways.ngroups == sum(drawn(layer)) and all(drawn(layer, playing=True))
+    assert with_speeds["SPEED_KMH"] == pytest.approx(17.5, rel=0.15)  # the sample's cars drive at 13 to 23 km/h
+
+
+def test_a_package_describes_every_field_of_speeds(with_speeds, tmp_path):
+    run("packagerelease", INPUT=with_speeds["OUTPUT"], PUBLISHER="A city", OUTPUT=str(tmp_path / "package"))
+    package = json.loads(next(tmp_path.rglob("datapackage.json")).read_text("utf-8"))
+    fields = [field for resource in package["resources"] for field in resource.get("schema", {}).get("fields", [])]
+    assert "speed_kmh" in {field["name"] for field in fields}
+    assert not [field["name"] for field in fields if "publisher supplied" in field["description"]]

@@ -59,3 +59,23 @@ def rows_of(release, key, segment):
     groups = release.layers["areas" if key == "areas" else "output"].table
     ids = groups.iloc[:, 0][np.array([str(segment) in json.loads(ids) for ids in groups.segment_ids], bool)]
     return release.layers[key].table.merge(ids)
+
+
+def commuters(people, speed_of, interval=30, size=8, block=300.0, hours=4, error=4.0, seed=0):
+    """Roads, and people who each drive once along a road that runs east. Three in four go east, and the others west.
+
+    `speed_of(road, eastbound, hour)` is in km/h. Everyone then parks for a quarter of an hour. Also returns the drives.
+    """
+    rng, length = np.random.default_rng(seed), (size - 1) * block
+    lines = shapely.transform(grid(size, block), lambda xy: xy + _ORIGIN)
+    roads = geopandas.GeoDataFrame({"segment_id": np.arange(len(lines))}, geometry=lines, crs=CRS)
+    road, east, leaves = rng.choice([1, 3, 5], people), rng.random(people) < 0.75, rng.uniform(0, hours - 0.4, people)
+    speed = speed_of(road, east, leaves.astype(int)) + np.zeros(people)
+    reports = ((3.6 * length / speed + 900) // interval).astype(np.int64)
+    person = np.repeat(np.arange(people), reports)
+    elapsed = interval * (np.arange(len(person)) - (np.cumsum(reports) - reports)[person])
+    driven = np.minimum(elapsed * speed[person] / 3.6, length)
+    xy = np.column_stack([np.where(east[person], driven, length - driven), block * road[person]]) + _ORIGIN
+    table = {"person": person, "time": START + pd.to_timedelta(np.round(3600 * leaves[person] + elapsed), unit="s")}
+    fixes = geopandas.GeoDataFrame(table, geometry=shapely.points(xy + rng.normal(0, error, xy.shape)), crs=CRS)
+    return roads, fixes, pd.DataFrame({"road": road, "east": east, "hour": leaves.astype(int), "speed": speed})

@@ -100,6 +100,9 @@ class Charge:
             return math.ceil(self.unit.size / self.windows.step) + 2 + self.windows.carry_over
         return math.ceil(Fraction(self.unit.extent, self.windows.step)) + self.windows.carry_over
 
-    def with_step(self, step: int) -> "Charge":
-        """The same charge over ticks of another length."""
-        return replace(self, windows=self.windows and replace(self.windows, step=step))
+    def with_step(self, step: int, carry_over: int | None = None) -> "Charge":
+        """The same charge over ticks of another length, and with another `carry_over` if one is given."""
+        if self.windows is None:
+            return self
+        carry_over = self.windows.carry_over if carry_over is None else carry_over
+        return replace(self, windows=replace(self.windows, step=step, carry_over=carry_over))

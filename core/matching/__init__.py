@@ -1,0 +1,1 @@
+"""Map matching: the road, the direction and the distance of the way between two fixes."""

@@ -1,0 +1,1 @@
+"""Vehicles that pass and their speeds: what a traffic release gives with `speeds`."""

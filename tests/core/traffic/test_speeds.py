@@ -1,0 +1,118 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+
+from support.roads import START, commuters
+from transit_privacy.core import InputError, privatize_traffic
+
+
+def speed_of(road, east, hour):
+    """Road 5 is a motorway. Road 1 is jammed eastbound in the third hour."""
+    return np.where(road == 5, 84, np.where((road == 1) & east & (hour == 2), 14, 28))
+
+
+ROADS, FIXES, DRIVES = commuters(6000, speed_of)
+
+
+def release(fixes=FIXES, roads=ROADS, seed=1, **options):
+    end, options = START + pd.Timedelta(hours=4), {"cell_id_field": "segment_id", "speeds": True, **options}
+    return privatize_traffic(fixes, "person", "time", roads, START, end, seed=seed, **options)
+
+
+def by_road(result):
+    """The layer of speeds, on the roads that run east."""
+    streets = result.layers["output"].table
+    first = streets.segment_ids.map(lambda ids: int(json.loads(ids)[0]))
+    rows = result.layers["speeds"].table.merge(streets[["street_id"]].assign(road=first // 7))
+    return rows[rows.road.isin([1, 3, 5])]
+
+
+@pytest.fixture(scope="module")
+def city():
+    return release(epsilon=20, path_minutes=5)
+
+
+def test_vehicles_and_speeds_by_direction_and_hour_lie_within_their_margins(city):
+    rows = by_road(city)
+    rows = rows.assign(east=rows.direction == "eastbound", hour=(rows.start_time - START) // pd.Timedelta(hours=1))
+    true = DRIVES.groupby(["road", "east", "hour"]).speed.agg(["size", "mean"]).reset_index()
+    rows = rows[rows.end_time - rows.start_time == pd.Timedelta(hours=1)].merge(true)
+    assert set(rows.direction) == {"eastbound", "westbound"} and len(rows) > 40
+    assert ((rows.vehicles - rows["size"]).abs() <= rows.vehicles_margin95).mean() > 0.9
+    assert np.median(np.abs(rows.vehicles / rows["size"] - 1)) < 0.15
+    rows = rows.dropna(subset="speed_kmh")
+    assert len(rows) > 25
+    assert ((rows.speed_kmh - rows["mean"]).abs() <= rows.speed_kmh_margin95).mean() > 0.9
+    assert np.median(np.abs(rows.speed_kmh / rows["mean"] - 1)) < 0.05
+
+
+def test_the_jam_is_the_only_clear_delay(city):
+    rows = by_road(city)
+    jam = (rows.road == 1) & (rows.direction == "eastbound") & (rows.start_time == START + pd.Timedelta(hours=2))
+    clear = rows.delay_percent > rows.delay_percent_margin95
+    assert clear[jam].all() and clear[~jam].mean() < 0.1 and rows.delay_percent[jam].median() == pytest.approx(100, abs=25)
+
+
+def test_each_line_is_drawn_the_way_that_its_vehicles_go(city):
+    layer = city.layers["speeds"]
+    start, end = (shapely.get_x(shapely.get_point(shapely.get_geometry(layer.geometry, 0), at)) for at in (0, -1))
+    for direction, sign in (("eastbound", 1), ("westbound", -1)):
+        assert set(np.sign(end - start)[layer.table.direction == direction]) == {sign}
+
+
+def test_the_model_adds_up_to_the_totals_and_parking_is_no_part_of_the_speed(city):
+    whole, km = city.layers["totals"].table.iloc[0], 2.1 * len(DRIVES)
+    for key in ("segments", "model"):
+        sums = city.layers[key].table[["vehicle_minutes", "moving_minutes", "vehicle_km"]].sum()
+        assert sums.to_numpy() == pytest.approx(whole[sums.index].to_numpy(float), rel=0.005)
+    assert abs(whole.vehicle_km - km) <= whole.vehicle_km_margin95 < 0.1 * km
+    assert abs(whole.speed_kmh - km / (2.1 / DRIVES.speed).sum()) <= whole.speed_kmh_margin95
+    assert whole.vehicle_minutes - whole.moving_minutes == pytest.approx(14.5 * len(DRIVES), rel=0.05)
+    assert (city.layers["segments"].table.speed_kmh > 0).all()
+
+
+def test_the_statement_has_the_wider_sensitivity_and_spends_all_of_epsilon(city):
+    facts = city.statement.to_dict()
+    assert facts["sensitivity"] == 5 + 12 and facts["speeds"] and facts["epsilon"] == 20
+    assert "Accuracy of speeds" in city.private.diagnostics().to_html()
+
+
+def test_a_one_way_road_has_one_direction():
+    eastbound = FIXES[DRIVES.east.to_numpy()[FIXES.person]]
+    result = release(eastbound, ROADS.assign(rule=np.where(ROADS.segment_id < 56, "yes", None)), one_way_field="rule")
+    assert set(by_road(result).direction) == {"eastbound"}
+    assert result.layers["segments"].table.one_way.value_counts().to_dict() == {"forward": 56, "both": 56}
+
+
+@pytest.mark.parametrize(("values", "message"), [(["yes", "perhaps"], "'perhaps'"), (["T", "F"], "true and false")])
+def test_an_unclear_one_way_rule_is_refused(values, message):
+    with pytest.raises(InputError, match=message):
+        release(roads=ROADS.assign(rule=values * 56), one_way_field="rule")
+
+
+def test_a_whole_person():
+    result = release(unit="person", epsilon=3)
+    whole, rows = result.layers["totals"].table.iloc[0], by_road(result).dropna(subset="speed_kmh")
+    assert abs(whole.vehicle_km - 2.1 * len(DRIVES)) <= whole.vehicle_km_margin95
+    assert rows[rows.road == 5].speed_kmh.min() > 1.5 * rows[rows.road == 3].speed_kmh.max()
+
+
+@pytest.mark.parametrize("people", [1, 20])
+@pytest.mark.parametrize("unit", ["path", "person"])
+def test_a_few_vehicles_give_no_street_and_no_speed_of_one(people, unit):
+    result = release(FIXES[FIXES.person < people], unit=unit)
+    assert not len(result.layers["speeds"].table) and not len(result.layers["output"].table)
+    assert result.statement.to_html() and result.private.diagnostics().to_html()
+
+
+def test_a_slow_feed_says_that_it_gives_no_speeds():
+    roads, fixes, drives = commuters(3000, lambda *_: 20, interval=300, block=700, hours=4)
+    result = release(fixes, roads, step=300, epsilon=10)
+    assert "Speeds and the vehicles that pass a street are left blank" in " ".join(result.private.warnings)
+    assert not len(result.layers["speeds"].table)
+    assert all(result.layers[key].table.speed_kmh.isna().all() for key in ("output", "totals", "segments"))
+    whole = result.layers["totals"].table.iloc[0]
+    assert abs(whole.vehicle_km - 4.9 * len(drives)) <= whole.vehicle_km_margin95
