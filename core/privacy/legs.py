@@ -19,6 +19,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -176,7 +177,9 @@ class LegBatch:
             upper = each.of(self) if isinstance(each, Lookup) else np.float32(each)
             above.append((np.clip((speed - lower) / (upper - lower), 0, 1) * _STEPS + 0.5).astype(np.int32))
             lower = upper
-        return [self.kept * (one - other) for one, other in zip([_STEPS, *above], [*above, 0], strict=True)]
+        return [
+            self.kept * (one - other) for one, other in pairwise([np.array(_STEPS, np.int32), *above, 0 * above[0]])
+        ]
 
 
 class Legs:

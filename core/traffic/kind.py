@@ -15,7 +15,6 @@ from ..publishing.shared_texts import (
     STREET_FIELDS,
 )
 
-
 _WITH_SPEEDS = {"vehicle_km": "vehicle-km", "moving_minutes": "minutes under way"}
 _SPEED_FIELDS = {
     "vehicles": "How many of the fleet's vehicles passed, as a mean over the street's length, with random noise.",
@@ -103,7 +102,7 @@ TRAFFIC = Kind(
         "it cannot be told from zero.",
         "period_speed_kmh": "The mean speed of this street and direction over the whole period.",
         "modelled_vehicles": "The vehicles that passed, by the pattern over time of this part of the city.",
-        "modelled_speed_kmh": "The mean speed in km/h, by the pattern over time of like roads in this part of the city.",
+        "modelled_speed_kmh": "The mean speed in km/h, by the pattern over time of like roads nearby.",
         "modelled_delay_percent": "How much longer the street takes at that speed than in its quiet hours, in percent.",
         "one_way": "The ways in which the segment may be driven, as it is drawn: forward, backward or both.",
         "scope": "Whether the row covers the whole period, or one interval (band) of it. Do not add the two.",

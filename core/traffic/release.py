@@ -113,7 +113,7 @@ def privatize_traffic(
     table.expect([person_field, time_field])
     refuse_stand_in(table, road_table, "CELLS", person_field=person_field, private_fields=[time_field])
     labels = [
-        field and road_table.field(field) for field in (class_field, name_field, speeds and one_way_field or None)
+        field and road_table.field(field) for field in (class_field, name_field, (speeds and one_way_field) or None)
     ]
     name_field, one_way_field = labels[1:]
     roads, network = _roads(road_table, cell_id_field, labels, settings, progress.part(0, 0.05))

@@ -22,6 +22,7 @@ _THIN_STREETS = 0.5  # of the traffic
 
 
 def figures(settings: Settings, model: Model, layers: dict[str, Layer], period_loss: Fraction) -> dict[str, Any]:
+    whole = layers["totals"].table.filter(["vehicle_minutes", "vehicle_km", "speed_kmh"]).iloc[0].dropna()
     return {
         "epsilon_spent": float(settings.epsilon),
         "epsilon_period": float(period_loss),
@@ -29,7 +30,7 @@ def figures(settings: Settings, model: Model, layers: dict[str, Layer], period_l
         "streets": len(layers["output"].table),
         "street_share": _share(layers["output"], model),
         **({"share_published": _speed_share(layers, model)} if "speeds" in layers else {}),
-        **layers["totals"].table.filter(["vehicle_minutes", "vehicle_km", "speed_kmh"]).iloc[0].dropna().to_dict(),
+        **{str(field): float(value) for field, value in whole.items()},
     }
 
 

@@ -130,7 +130,9 @@ def test_traffic(unit, speeds):
 
     def job(rows):
         table, end = core.as_table(rows, core.Coordinates("e", "n", CRS)), START + pd.Timedelta(hours=2)
-        return core.privatize_traffic(table, "person", "time", ROADS, START, end, unit=unit, speeds=speeds, epsilon=8, seed=5)
+        return core.privatize_traffic(
+            table, "person", "time", ROADS, START, end, unit=unit, speeds=speeds, epsilon=8, seed=5
+        )
 
     ours, theirs = assert_as_on_one_machine(job, frame)
     assert "STEP was lengthened to 120 s" in " ".join(ours.private.log)

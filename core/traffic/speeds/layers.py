@@ -33,10 +33,10 @@ def speed_views(
     of_streets = _passing(sums, lengths, pace) | _figures(sums, pace, pace.street_error)
     if pace.too_slow:
         of_streets = {name: np.nan * values for name, values in of_streets.items()}
-    layers["output"] = _with_rest(layers["output"], *rest, of_streets)
+    layers["output"] = _with_rest(layers["output"], rest[0], rest[1], of_streets)
     layers["bands"] = _bands(flow, shown, rest, lengths, settings)
     sums, *rest = flow.sums(grouping.areas)
-    layers["areas"] = _with_rest(layers["areas"], *rest, _figures(sums, pace, 2 * pace.whole_error))
+    layers["areas"] = _with_rest(layers["areas"], rest[0], rest[1], _figures(sums, pace, 2 * pace.whole_error))
     layers["totals"] = _totals(flow, layers["totals"], settings)
     layers |= _model(flow, segments, settings)
     layers["speeds"] = _speeds(flow, rows, network, shown, settings)

@@ -99,9 +99,11 @@ def _pace(legs: Legs, epsilon: Fraction, total: float, settings: Settings) -> Pa
     weights = np.maximum(table.values[1:].sum(axis=0) - 3 * table.scale, 0)
     weights[classes[step_slots]] += table.scale
     slots = np.where(np.arange(len(least)) == classes[step_slots], step_slots, least)
-    errors = (np.average(each, weights=weights) for each in (tuning.STREET_ERRORS, tuning.WHOLE_ERRORS))
+    on_street, in_all = (
+        float(np.average(each, weights=weights)) for each in (tuning.STREET_ERRORS, tuning.WHOLE_ERRORS)
+    )
     leg_minutes = np.average(slots, weights=weights) * settings.tick_minutes / SLOTS
-    return Pace(float(speed), float(leg_minutes), *map(float, errors), settings.step > tuning.LONGEST_STEP)
+    return Pace(float(speed), float(leg_minutes), on_street, in_all, settings.step > tuning.LONGEST_STEP)
 
 
 def _under_way(table: Measurement, values: np.ndarray, noise: float = tuning.NOISE) -> Measurement:

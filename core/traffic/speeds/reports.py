@@ -110,7 +110,7 @@ def diagnostics(
             given = table[field].notna()
             errors = (table[field] - true[field])[given].abs()
             held = 100.0 * (errors <= table[f"{field}_margin95"][given])
-            relative = 100 * errors / np.maximum(np.maximum(table[field], true[field]), 1e-9)
+            relative: pd.Series = 100 * errors / np.maximum(np.maximum(table[field], true[field]), 1e-9)
             highest = held[true[field][given].nlargest(_EXTREME).index].mean()
             rows.append((names[key], field, int(given.sum()), relative.mean(), held.mean(), highest))
     columns = ["Layer", "Field", "Rows", "Mean error (%)", "Within the margin (%)", f"Of the {_EXTREME} highest (%)"]

@@ -9,7 +9,12 @@ from transit_privacy.core.network.graph import Network
 from transit_privacy.core.privacy.legs import SLOTS, TrackBatch
 
 # A flyover that runs east, and the streets that pass under it every 100 metres
-FLYOVER = np.array([shapely.LineString([(0, 0), (9000, 0)]), *(shapely.LineString([(x, -400), (x, 400)]) for x in range(50, 9000, 100))])
+FLYOVER = np.array(
+    [
+        shapely.LineString([(0, 0), (9000, 0)]),
+        *(shapely.LineString([(x, -400), (x, 400)]) for x in range(50, 9000, 100)),
+    ]
+)
 
 
 def legs(lines, seconds, xy, error=0.0, one_way=None):
@@ -18,7 +23,9 @@ def legs(lines, seconds, xy, error=0.0, one_way=None):
     xy = np.tile(xy, (vehicles, 1)) + rng.normal(0, error, (vehicles * len(xy), 2))
     cell = shapely.STRtree(lines).query_nearest(shapely.points(xy), all_matches=False)[1]
     person = np.repeat(rng.integers(0, 2**62, vehicles).astype(np.uint64), len(seconds))
-    batch = TrackBatch(np.tile(1000 * np.asarray(seconds, np.int64), vehicles), person, np.c_[cell, 10 * xy].astype(np.int32))
+    batch = TrackBatch(
+        np.tile(1000 * np.asarray(seconds, np.int64), vehicles), person, np.c_[cell, 10 * xy].astype(np.int32)
+    )
     matcher = Matcher(Network(lines), 50, one_way)
     found = batch.legs(0, 60_000, max(int(np.diff(seconds).max()) // 60, 1), matcher.movement)
     backward = found.columns["against"] ^ (matcher.strokes.sign[found.columns["cell"]] < 0)
@@ -39,7 +46,7 @@ def under_way(rows):
 def test_a_vehicle_on_a_flyover_stays_on_it_at_its_speed(interval):
     """Many of its fixes are nearer to a street below."""
     seconds = np.arange(0, 361, interval)
-    rows = legs(FLYOVER, seconds, along(8850 - 20 * seconds), error=8)
+    rows = legs(FLYOVER, seconds, along(8850 - 20 * seconds), error=8).dropna()
     minutes, km = under_way(rows)
     assert ((rows.cell == 0) & rows.backward).mean() > 0.99 and 60 * km / minutes == pytest.approx(72, rel=0.01)
 

@@ -69,7 +69,9 @@ def test_the_sensitivity_is_never_passed(match, length, step, monkeypatch):
     for _ in range(60):
         fixes = track(rng.integers(0, PERIOD.end, rng.choice([20, 150, 400, 3000])), rng)
         start = rng.choice(fixes.time) - rng.choice([0, 1, length // 2, length])
-        (one, most), (other, _) = (table([each], match, length, step) for each in (fixes, without(fixes, start, length)))
+        (one, most), (other, _) = (
+            table([each], match, length, step) for each in (fixes, without(fixes, start, length))
+        )
         changes.append(np.abs(one - other).sum())
     assert 0 < max(changes) <= most
 
@@ -122,6 +124,8 @@ def test_audit_of_a_path_that_starts_between_slots():
     for seed, each in enumerate((fixes, without(fixes, start, 5 * MINUTE))):
         release = meter(5 * MINUTE, seed=seed, epsilon=runs * epsilon)
         legs = Legs(LocalBatches([each]), telling, release, MINUTE, MINUTE, None, 2)
-        noisy = np.array([legs.layers("", Lookup(np.arange(2), ("cell",)), 2, epsilon, ()).values[0] for _ in range(runs)])
+        noisy = np.array(
+            [legs.layers("", Lookup(np.arange(2), ("cell",)), 2, epsilon, ()).values[0] for _ in range(runs)]
+        )
         events.append((noisy[:, 1] > 9) & (noisy[:, 0] < 21))
     assert 0.8 < proven_loss(*events) <= epsilon

@@ -53,7 +53,9 @@ def test_the_jam_is_the_only_clear_delay(city):
     rows = by_road(city)
     jam = (rows.road == 1) & (rows.direction == "eastbound") & (rows.start_time == START + pd.Timedelta(hours=2))
     clear = rows.delay_percent > rows.delay_percent_margin95
-    assert clear[jam].all() and clear[~jam].mean() < 0.1 and rows.delay_percent[jam].median() == pytest.approx(100, abs=25)
+    assert (
+        clear[jam].all() and clear[~jam].mean() < 0.1 and rows.delay_percent[jam].median() == pytest.approx(100, abs=25)
+    )
 
 
 def test_each_line_is_drawn_the_way_that_its_vehicles_go(city):
