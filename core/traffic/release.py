@@ -25,6 +25,7 @@ from ..progress import SILENT, Progress
 from ..publishing.published import TRAFFIC, AnyRelease
 from ..publishing.series import repeatable
 from ..publishing.tracking import refuse_made_from_records
+from ..reading import names
 from ..reading.by_person import read_by_person
 from ..reading.cells import Cells
 from ..reading.clock import Clock, Moment
@@ -112,10 +113,9 @@ def privatize_traffic(
     table, road_table = as_table(positions), as_table(cells)
     table.expect([person_field, time_field])
     refuse_stand_in(table, road_table, "CELLS", person_field=person_field, private_fields=[time_field])
-    labels = [
-        field and road_table.field(field) for field in (class_field, name_field, (speeds and one_way_field) or None)
-    ]
-    name_field, one_way_field = labels[1:]
+    name_field = names.name_field(road_table, name_field)
+    one_way_field = road_table.field(one_way_field) if speeds and one_way_field else None
+    labels = [class_field and road_table.field(class_field), name_field, one_way_field]
     roads, network = _roads(road_table, cell_id_field, labels, settings, progress.part(0, 0.05))
     one_way = one_way_of(roads, one_way_field)
     protected, windows = _protected(settings, roads.identity, speeds)

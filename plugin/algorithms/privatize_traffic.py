@@ -165,7 +165,7 @@ def _roads() -> list[p.Parameter]:
         p.field(
             "NAME_FIELD",
             tr("Road name"),
-            tr("A public field. A street keeps to one name, and is published with it."),
+            tr("A public field. A street keeps to one name, and is published with it. A usual one is found."),
             of="CELLS",
             likely=r"((road|street|full)_?)?name",
             optional=True,

@@ -77,7 +77,8 @@ def _both(first: Callable[[], None], second: Callable[[], None]) -> None:
 
 
 def _in_words(rows: pd.DataFrame, moment: pd.Timestamp) -> str:
-    row = rows.iloc[np.argmax((rows["start_time"] <= moment) & (rows["end_time"] > moment))]
+    now = rows[(rows["start_time"] <= moment) & (rows["end_time"] > moment)]
+    row = now.iloc[np.argmin(now["end_time"] - now["start_time"])]  # a quiet place may have one row for the whole day
     if "band" in rows:
         return str(row["band"])
     if (rows["end_time"] - rows["start_time"]).min() >= pd.Timedelta(hours=23):
