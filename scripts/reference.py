@@ -46,7 +46,7 @@ def _row(parameter) -> str:
         options = enumerate(zip(parameter.metadata()["words"], parameter.options(), strict=True))
         meaning += " " + "; ".join(f"{number} or `{word}`: {label}" for number, (word, label) in options) + "."
     if (shown := parameter.guiDefaultValueOverride()) is not None:
-        meaning += f" The dialog starts with {shown}."
+        meaning += f" The dialog starts with {'yes' if shown is True else shown}."
     cells = [
         name + " ▸" * bool(flags & Qgis.ProcessingParameterFlag.Advanced),
         _KINDS.get(parameter.type(), parameter.type().replace("enum", "choice")),

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .. import parameters as p
 from ..parameters import common
@@ -9,8 +9,6 @@ from ..resources import tr
 
 if TYPE_CHECKING:
     from ..algorithm import Canvas, Inputs, Progress, Result
-
-_ASK = "ASK_FOR_DAYS"
 
 
 class Algorithm(RepeatableAlgorithm):
@@ -23,6 +21,11 @@ class Algorithm(RepeatableAlgorithm):
         return tr("Privatize stop counts")
 
     def declare(self) -> list[p.Parameter]:
+        ask = p.flag(
+            "ASK_DAYS",
+            tr("Stop and ask if means have no days"),
+            tr("Counts with decimals are means. Otherwise they are released as means of an unknown number of days."),
+        )
         return [
             p.source(
                 "INPUT",
@@ -61,6 +64,7 @@ class Algorithm(RepeatableAlgorithm):
                     "Leave it empty for totals."
                 ),
             ),
+            p.in_dialog(ask, True),
             p.number(
                 "ROUNDED_TO",
                 tr("Counts are rounded to"),
@@ -156,17 +160,12 @@ class Algorithm(RepeatableAlgorithm):
             "MARGIN95": tr("95% margin"),
         }
 
-    def preprocessParameters(self, parameters: dict[str, Any]) -> dict[str, Any]:
-        """Only dialogs call this. A person can be asked for the days of a mean before ε is spent; a script cannot."""
-        return super().preprocessParameters(parameters) | {_ASK: True}
-
     def compute(self, inputs: Inputs, progress: Progress) -> Result:
         from ...core import privatize_stop_counts
 
         return privatize_stop_counts(
             inputs["INPUT"],
             **inputs.options(),
-            ask_days=bool(inputs.parameters.get(_ASK)),
             areas=inputs.writes("OUTPUT_AREAS"),
             clock=inputs.clock(),
             ledger=inputs.ledger(),

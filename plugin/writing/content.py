@@ -23,7 +23,7 @@ from .destinations import key_of
 # Fields, layers and files name the inputs. Free text can hold anything, such as card ids, so it is public only by name.
 _PUBLIC_TYPES = ("number", "boolean", "enum", "datetime")
 _PUBLIC_TEXT = ("TIME_ZONE", "TIME_FORMAT", "POLICY")
-_BOOKKEEPING = ("EARLIER_UNPUBLISHED",)
+_BOOKKEEPING = ("EARLIER_UNPUBLISHED", "ASK_DAYS")
 
 
 @dataclass(frozen=True)

@@ -31,6 +31,13 @@ def test_at_most_ten_inputs_are_in_sight_and_no_required_one_is_hidden(provider,
 
 
 @each_algorithm
+def test_a_dialog_passes_on_declared_parameters_only(provider, name):
+    """QGIS's dialog fails on any other when Run is pressed."""
+    algorithm = provider.algorithm(name)
+    assert all(map(algorithm.parameterDefinition, algorithm.preprocessParameters({})))
+
+
+@each_algorithm
 def test_the_period_and_its_zone_are_in_sight(provider, name):
     algorithm = provider.algorithm(name)
     wanted = ["ONE_FIELD_EACH", *(("START", "END", "TIME_ZONE") if algorithm.parameterDefinition("START") else ())]
