@@ -18,7 +18,8 @@ from ..reading.place_list import Places
 
 _CHANCE = 1e-6  # of refusing an unrelated field
 _LIST_CHANCE = 1e-3  # of refusing a complete list whose places are all equally quiet; for any other it is smaller
-_FEW_UNUSED = 0.1  # of the places that were used once
+_FEW = 0.1  # of the places that were used once
+FEWEST_TO_REFUSE = 10  # places that were used once; fewer are never that unlikely
 _MOST_ROWS = 5_000
 
 
@@ -43,14 +44,33 @@ def refuse_used_places_only(noun: str, parameter: str, counts: Iterable[np.ndarr
     Each of `counts` has the records or the people of every place. Only the values 0, 1 and 2 matter.
     """
     for count in counts:
-        never, once, twice = (int(np.count_nonzero(np.rint(count) == times)) for times in range(3))
-        if never <= _FEW_UNUSED * once and _chance_of_so_few_unused(never, once, twice) < _LIST_CHANCE:
+        never, once, twice = _rarely_used(count)
+        if never <= _FEW * once and _chance_of_so_few_unused(never, once, twice) < _LIST_CHANCE:
             raise InputError(
                 f"{parameter} seems to list only the {noun}s that somebody used: {once:,} of them rest on a single "
                 f"record or person, and {never:,} on none. Places are published as they are, so each of those would "
                 f"show where one person was. Use a list from a public source, with the {noun}s that nobody used."
                 f" {remedy}".rstrip()
             )
+
+
+def refuse_positions_of_records(noun: str, parameter: str, rows_on: np.ndarray) -> None:
+    """`rows_on` counts the records that lie exactly on each place. Where many true places have one, many have two.
+
+    Unused places are no excuse here, since they may be the other ends of the trips.
+    """
+    never, once, twice = _rarely_used(rows_on)
+    if np.count_nonzero(rows_on > 1) <= _FEW * once and _chance_of_so_few_unused(never, once, twice) < _LIST_CHANCE:
+        raise InputError(
+            f"{parameter} seems to be made from the records: {once:,} {noun}s lie exactly where a single record does. "
+            "Places are published as they are, so each of those would show where one person was. Use a list from a "
+            "public source."
+        )
+
+
+def _rarely_used(count: np.ndarray) -> list[int]:
+    """How many places were used never, once and twice."""
+    return [int(np.count_nonzero(np.rint(count) == times)) for times in range(3)]
 
 
 def _chance_of_so_few_unused(never: int, once: int, twice: int) -> float:

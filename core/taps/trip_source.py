@@ -23,6 +23,7 @@ from ..report.model import words
 from .columns import Cards, Groups, Parties, RowNumbers, TextHashes
 from .ends import NEAREST, Located, end_columns, segment_list, trip_places
 from .options import NO_CARD_RULES, UNITS, TripOptions, value_list
+from .other_ends import refuse_places_of_any_end
 from .records import OfExit, Pairing, TripReader, Trips
 
 _FIELD_OPTIONS = ("time_field", "destination_field", "tap_field", "group_field", "origin_x_field", "origin_y_field")
@@ -232,10 +233,10 @@ class TripSource:
         reader = TripReader(self._cards, self.stops.noun, pairing, from_times, self.by_rider, complete=of_exit is None)
         trips = reader.read(table, columns, progress)
         if self.stops.noun != "cell" and self._ready is None:
-            self._refuse_places_from_trips(trips)
+            self._refuse_places_from_trips(trips, progress)
         return trips
 
-    def _refuse_places_from_trips(self, trips: Trips) -> None:
+    def _refuse_places_from_trips(self, trips: Trips, progress: Progress) -> None:
         """A list may have been made from either end of the trips or from both, in the period or in the whole table."""
         stops, size, parameter = self.stops, len(self.stops), f"{self.stops.noun.upper()}S"
         sides = {"boardings": "origin"} | ({"alightings": "destination"} if self.has_destinations else {})
@@ -245,6 +246,9 @@ class TripSource:
         rows_on = [column.rows_on for column in self.ends if isinstance(column, Located)]
         of_both = [np.sum(rows, axis=0) for rows in (rows_at, rows_on) if len(rows) > 1]
         refuse_used_places_only(stops.noun, parameter, [*riders, *rows_at, *rows_on, *of_both])
+        if not self.has_destinations:
+            person = self._cards.field if self.by_rider else None
+            refuse_places_of_any_end(self.table, self.found, self.ends[0], riders[0], person, self._options, progress)
 
         totals = trips.batches.sum(lambda batch: np.array([batch.trips_at(end, size) for end in sides.values()]))
         refuse_made_from_records(stops, parameter, dict(zip(sides, totals, strict=True)), ids_in_records=not rows_on)

@@ -152,3 +152,20 @@ def test_roads_are_not_picked_or_numbered_by_their_traffic(run):
         run(fixes, "person", "time", roads[counts.sum(axis=0) > 0], *period)
     with pytest.raises(InputError, match="No fix lies within"):
         run(fixes[:5].set_geometry(fixes[:5].translate(9000)), "person", "time", roads, *period)
+
+
+def test_a_list_of_both_ends_is_refused_where_only_boardings_are_released():
+    rng, stops = np.random.default_rng(0), stop_list(900)
+    taps = taps_at(np.arange(400) // 2, rng.choice(900, 400), rng.choice(900, 400))
+    taps["stop"], taps["to"] = "s" + taps["stop"].astype(str), "s" + taps["to"].astype(str)
+    stops["stop_id"] = "s" + stops["stop_id"].astype(str)
+    read(taps, "card", "stop", stops)
+    with pytest.raises(InputError, match=f"STOPS {USED_ONLY}"):
+        read(taps, "card", "stop", stops[stops["stop_id"].isin(taps[["stop", "to"]].to_numpy().ravel())])
+
+
+def test_pickups_and_dropoffs_are_no_stops_where_only_boardings_are_released():
+    starts, ends = pickups(1200)[:600], pickups(1200)[600:]
+    trips = starts.assign(end_lon=ends["start_lon"].to_numpy(), end_lat=ends["start_lat"].to_numpy())
+    with pytest.raises(InputError, match="STOPS seems to"):
+        privatize_trips(trips, stops=as_stops(pickups(1200)), unit="trip")
