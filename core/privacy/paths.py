@@ -81,10 +81,13 @@ class _TickBatch:
         )
 
 
-def count_intervals(batches: Batches[FixBatch], start: int, steps: Sequence[int], by_person: bool) -> np.ndarray:
+def count_intervals(
+    batches: Batches[FixBatch], start: int, steps: Sequence[int], by_person: bool, hours: int = 1
+) -> np.ndarray:
     """Private: how many intervals between reports are nearest to each of the rising `steps`, in milliseconds.
 
     Intervals are whole ticks of `steps[0]`. With `by_person`, each person's mean interval is counted once.
+    With several `hours`, they are counted apart for each hour of a cycle of that length, one hour after another.
     """
     edges = np.append([(low + high - 1) / 2 for low, high in pairwise(steps)], _LONGEST_INTERVAL * steps[-1])
 
@@ -92,13 +95,14 @@ def count_intervals(batches: Batches[FixBatch], start: int, steps: Sequence[int]
         tick, person, _ = batch.by_tick(start, steps[0])
         intervals = np.diff(tick) * steps[0]
         kept = (person[1:] == person[:-1]) & (intervals <= edges[-1])
-        intervals = intervals[kept]
+        intervals, hour = intervals[kept], tick[:-1][kept] * steps[0] // 3_600_000 % hours if hours > 1 else 0
         if by_person:
             people = np.unique(person[1:][kept], return_inverse=True)[1]
             intervals = np.bincount(people, intervals) / np.bincount(people)
-        return np.bincount(np.searchsorted(edges, intervals), minlength=len(steps) + 1).astype(np.int64)
+        cells = hour * len(steps) + np.searchsorted(edges, intervals)
+        return np.bincount(cells, minlength=hours * len(steps)).astype(np.int64)
 
-    return batches.sum(count)[:-1]
+    return batches.sum(count)
 
 
 def noisy_intervals(batches: Batches[FixBatch], meter: Meter, steps: Sequence[int], epsilon: Fraction) -> Measurement:

@@ -22,6 +22,7 @@ _POSSIBLE, _CERTAIN = 4, 9  # noise scales from which a count of intervals is ta
 _ENOUGH = 25  # noise scales in all, without which the intervals are measured again
 _ENOUGH_COUNTED = 0.85  # the share of the time between reports that a step must count
 _LEAST_COUNTED = 0.7
+_SMALLEST_HOUR = 0.002  # of all the time between reports; a quieter hour is lost in the noise anyway
 # A step over the default is the user's word on how often the feed reports. It stands unless it is plainly wrong.
 _ENOUGH_TO_KEEP_GIVEN, _LEAST_COUNTED_GIVEN = 0.6, 0.55
 
@@ -50,17 +51,28 @@ def undercount(batches: Batches[FixBatch], settings: Settings, asked: int, *, st
     `asked` is the step before it was lengthened.
     """
     steps = _steps(settings, _LONGER_STEPS + _LONGEST_STEPS)
-    counts = count_intervals(batches, int(settings.period.first), steps, by_person=False)
+    by_hour = count_intervals(batches, int(settings.period.first), steps, by_person=False, hours=24).reshape(24, -1)
     long = np.array(steps) > max(_LONGER_STEPS[-1], settings.step)
-    if counts[long].sum() < counts.sum() / 2:  # then they are breaks between journeys
-        counts[long] = 0
-    needed = _fitting_step(steps, counts, "path", _ENOUGH_COUNTED)
-    if needed == settings.step or counts.sum() < ENOUGH_TO_JUDGE:
+    if by_hour[:, long].sum() < by_hour.sum() / 2:  # then they are breaks between journeys
+        by_hour[:, long] = 0
+    if by_hour.sum() < ENOUGH_TO_JUDGE:
         return None
-    counted = _counted_shares(steps, counts * np.array(steps, float))[0]
+
+    def share_counted(counts: np.ndarray) -> float:
+        return float(_counted_shares(steps, counts * np.array(steps, float))[0])
+
+    # A feed may be slow only at night. Those hours would be far too low, though the day is nearly right.
+    whole, times = by_hour.sum(axis=0), by_hour @ np.array(steps, float)
+    judged = by_hour[(by_hour.sum(axis=1) >= ENOUGH_TO_JUDGE) & (times >= _SMALLEST_HOUR * times.sum())]
+    slow = [counts for counts in judged if share_counted(counts) < _LEAST_COUNTED <= share_counted(whole)]
+    counts = min(slow, key=share_counted, default=whole)
+    needed, counted = _fitting_step(steps, counts, "path", _ENOUGH_COUNTED), share_counted(counts)
+    if needed == settings.step:
+        return None
     finding = (
-        f"The feed reports less often than every {settings.step // 1000} s, so only about {counted:.0%} of the "
-        f"vehicles' time would be counted. Set STEP to the feed's reporting interval, about {needed // 1000} s"
+        f"{'In some hours the' if slow else 'The'} feed reports less often than every {settings.step // 1000} s, so "
+        f"only about {counted:.0%} of the vehicles' time would be counted. Set STEP to the feed's reporting interval, "
+        f"about {needed // 1000} s"
     )
     if strict and counted < (_LEAST_COUNTED_GIVEN if asked > MINUTE else _LEAST_COUNTED):
         raise InputError(f"{finding}, and TIME_BAND to a multiple of it. Nothing was released or charged.")

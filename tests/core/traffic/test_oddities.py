@@ -8,7 +8,7 @@ import pytest
 
 from support.roads import START, fixes_at, fleet, road_layer, rows_of, visitors
 from support.statistics import share_bounds
-from transit_privacy.core import privatize_traffic
+from transit_privacy.core import InputError, privatize_traffic
 from transit_privacy.core.network import tuning
 
 ROADS = road_layer(24)
@@ -178,3 +178,12 @@ def test_short_journeys_are_not_stretched_by_the_step_of_slow_trackers_elsewhere
     result = release(pd.concat([cars, trackers]), 0, **options)
     assert result.figures["step_used"] == step
     assert modelled(result)[south].sum() == pytest.approx(80_000, rel=0.1 if "unit" in options else 0.05)
+
+
+def test_a_feed_that_is_slow_in_one_hour_is_refused_until_the_step_covers_it():
+    person, minute = np.divmod(np.arange(100 * 60 * HOURS), 60 * HOURS)
+    reports = (minute >= 60) | (minute % 5 == 0)
+    fixes = fixes_at(ROADS, person[reports], 60 * minute[reports], person[reports])
+    with pytest.raises(InputError, match=r"In some hours the feed reports less often.*about 300 s"):
+        release(fixes, 0, epsilon=0.3)
+    assert modelled(release(fixes, 0, step=300, epsilon=1000))[:, 0].sum() == pytest.approx(6000, rel=0.05)
