@@ -38,12 +38,16 @@ def find_crowds(
     meter: Meter,
     searches: Sequence[Search],
     explains: Callable[[Crowd], list[tuple[Search, int]]],
+    units: int = 1,
 ) -> list[Crowd]:
-    """A crowd `explains` the cells of other searches that hold the same people, and that need no look."""
+    """A crowd `explains` the cells of other searches that hold the same people, and that need no look.
+
+    One person may be so many `units`, such as days. Their routine is no crowd.
+    """
     if not searches:
         return []
     epsilon, (most_at_once, most_in_all) = meter.epsilon, tuning.LOOKING_SHARES
-    smallest = smallest_crowd(epsilon)
+    smallest = smallest_crowd(epsilon) + units - 1
     crowds = Crowds(batches, meter, searches, int(max(tuning.LARGEST_SCORE[0] * smallest, tuning.LARGEST_SCORE[1])))
 
     def cost(wanted: float) -> Fraction:
@@ -60,7 +64,7 @@ def find_crowds(
         search, cell = searches[picked[0]], picked[1]
         people = crowds.people("crowds", search, cell, cost(1 / (tuning.CROWD_NOISE * score)))
         known = any(crowd.search is search and crowd.cell == cell for crowd in found)
-        if people.values[0] >= tuning.CROWD_SCALES * people.scale and not known:
+        if people.values[0] >= units - 1 + tuning.CROWD_SCALES * people.scale and not known:
             found.append(Crowd(search, cell, Total.of(people)))
             for other, same in [(search, cell), *explains(found[-1])]:
                 crowds.forget(searches.index(other), same)

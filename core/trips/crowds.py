@@ -66,7 +66,7 @@ def set_crowds_aside(batches: Batches[Batch], riders: Riders, meter: Meter, requ
     def explains(crowd: Crowd) -> list[tuple[Search, int]]:
         return [(by_side, len(ends) * row + side) for side, row in ends_of(crowd) if by_side in searches]
 
-    found = find_crowds(batches, meter, searches, explains)
+    found = find_crowds(batches, meter, searches, explains, request.units)
     timed = [[crowd for crowd in found if crowd.search is search] for search in by_slot]
     pairs, one_sided = ([crowd for crowd in found if crowd.search is search] for search in (by_pair, by_side))
     # The same people may have been found in several searches. At each end, the one that says most is believed.

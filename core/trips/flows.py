@@ -18,6 +18,7 @@ from ..privacy.riders import Riders
 from ..progress import Progress
 from . import tuning
 from .crowds import IN_CROWDED_PAIR
+from .lone import shared_table
 from .request import SIDES, Request
 
 _GRAVITY_ROUNDS = 6
@@ -93,7 +94,7 @@ def measure_flows(
     cell = both_ways if pooled else directed
     name = f"flows between {'districts' if size < request.rows else request.places.noun + 's'}"
     lookup = Lookup(cell, tuple(request.end(side, district[node]) for side in SIDES), IN_CROWDED_PAIR)
-    table = riders.table(name, [lookup], int(cell.max()) + 1, epsilons[1], progress=progress.part(0.4, 0.7))
+    table = shared_table(riders, request, name, lookup, int(cell.max()) + 1, epsilons[1], None, progress.part(0.4, 0.7))
 
     expected = summed(gravity, district, district) + TINY
     in_cell = np.bincount(cell.ravel(), expected.ravel())

@@ -25,6 +25,7 @@ from .corridors import Corridors, CorridorTimes, choose_corridors, divisible, me
 from .crowds import IN_CROWDED_PAIR, SetAside, set_crowds_aside, total_of
 from .flows import Flows, measure_flows, pairs_may_stand_out, supported_flow_districts
 from .large_cells import LARGE_CELLS, pairs_are_publishable, slots_are_publishable
+from .lone import shared_table
 from .places import PlaceCounts, measure_places
 from .profiles import Profile, fit_profiles, measure_profiles, supported_districts
 from .request import SIDES, Request
@@ -178,8 +179,9 @@ def _measure_flows(riders: Riders, request: Request, measured: Measured, spender
         name, epsilon = f"large flows between {request.places.noun}s", spender.take("large_pairs")
         keys = replace(request.end("origin"), unless=IN_CROWDED_PAIR), request.end("destination")
         table = measured.large_table = riders.large_pairs(name, *keys, places, epsilon, progress.part(0, 0.3))
-        cells = np.divmod(np.asarray(table.cells), places)
-        measured.large_pairs = OwnCells(*cells, table.values, np.full(len(table.values), table.variance))
+        shared = table.values > (request.one_person(riders.bounds.cap) if request.units > 1 else 0)
+        cells = np.divmod(np.asarray(table.cells)[shared], places)
+        measured.large_pairs = OwnCells(*cells, table.values[shared], np.full(shared.sum(), table.variance))
     if not spender.budget.flows:
         return
     for_times = spender.budget.flow_times
@@ -213,7 +215,7 @@ def _measure_slots(riders: Riders, request: Request, measured: Measured, spender
         cells = np.arange(request.rows**2 * len(slots), dtype=np.int64).reshape(request.rows, request.rows, -1)
         lookup = Lookup(cells, (request.end("origin"), request.end("destination"), slots.lookup()))
         table = " × ".join([f"flows between {request.places.noun}s", *slots.names])
-        measured.pair_times = riders.table(table, [lookup], cells.size, spender.take("pair_times"))
+        measured.pair_times = shared_table(riders, request, table, lookup, cells.size, spender.take("pair_times"))
     for number, (side, name) in enumerate(zip(request.sides, ("departures", "arrivals"), strict=False)):
         if getattr(spender.budget, name):
             # The place of a crowd stands alone, since it may be as unusual for its regulars.

@@ -9,6 +9,7 @@ from ..estimate.correction import Correction
 from ..estimate.districts import is_alone
 from ..estimate.estimate import Estimate, OwnCells
 from ..estimate.rounding import Bundles, round_in_order, round_table, round_to_totals
+from ..estimate.shrinkage import MARGIN_PER_SD
 from ..estimate.totals import given_sums
 from ..estimate.updating import TINY, fit_margins, summed, update, whole_if_certain
 from ..progress import Progress
@@ -35,6 +36,7 @@ class Side:
     scale: float  # of the noise on a row's total
     own_slots: np.ndarray  # whether a row's slots have noise of their own, rather than a share of a district's
     slot_scale: float  # of that noise
+    surprise: float = 0.0  # see `Split`
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,9 @@ def fit_model(measured: Measured, request: Request, progress: Progress) -> Model
     flows = None
     if measured.flows:
         flows = other_flows(measured.flows, others, measured.large_pairs)
+    surprise = split.surprise
     split = _arrivals(measured, request, correction, spread.alightings, sides[0].estimate, flows, own, ends[1])
+    split = replace(split, surprise=max(split.surprise, surprise))
     fitted = (crowds.sides[1].added_to(split.trips) + TINY) * exits
     alightings = round_table(tour, fitted, ends[1], quotas)
     sides.append(_side(measured, 1, spread.alightings, split, alightings, correction, ~exits))
@@ -132,8 +136,11 @@ def _side(
     own, scale, crowds = np.zeros(len(whole), bool), 0.0, measured.crowds.sides[number]
     for profile in measured.profiles[number][-1:]:
         own, scale = np.append(is_alone(profile.district[:-1]), False), profile.table.scale
-    estimate = Estimate(whole, split.trips, place.variance, correction, split.resolutions, crowds, absent)
-    return Side(estimate, place.from_noise, measured.places[number].table.scale, own, scale)
+    # People who stand out in one slot may ride one way. A table of both sides then has half of them at each end.
+    may_be_an_end = measured.pooled & (place.trips >= tuning.SURPRISE_AT_AN_END * split.surprise)
+    variance = place.variance + may_be_an_end * (split.surprise / 2 / MARGIN_PER_SD) ** 2
+    estimate = Estimate(whole, split.trips, variance, correction, split.resolutions, crowds, absent)
+    return Side(estimate, place.from_noise, measured.places[number].table.scale, own, scale, split.surprise)
 
 
 def _arrivals(

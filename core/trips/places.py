@@ -63,7 +63,8 @@ def measure_places(
     if table.excess:
         excess = shrink(table.excess.values, table.scale)
         lone = (noisy < tuning.SHARED_SCALES * table.scale) & (table.excess.values > tuning.REAL_SCALES * table.scale)
-        most = np.where(lone & (np.arange(len(tour)) < len(xy)), np.maximum(noisy, TINY), np.inf)
+        others = np.maximum(noisy - dominance / 2 * table.scale, TINY)
+        most = np.where(lone & (np.arange(len(tour)) < len(xy)), others, np.inf)
         noisy, noise = noisy + excess.mean, noise + float(np.mean(excess.sd**2))
     noisy, elsewhere = noisy[: len(xy)], noisy[len(xy) :]
     groups = _equal_groups(_neighbourhood(noisy, xy))

@@ -16,6 +16,7 @@ from ..privacy.riders import Riders
 from ..progress import Progress
 from . import tuning
 from .crowds import IN_CROWDED_SLOT
+from .lone import shared_table
 from .request import SIDES, Request
 
 
@@ -35,10 +36,15 @@ class Profile:
 
 @dataclass(frozen=True)
 class Split:
-    """Trips [row, slot], and what is known of their errors."""
+    """Trips [row, slot], and what is known of their errors.
+
+    `surprise` is the most trips by which a measured cell of several places far exceeds the usual. They may all be at
+    one of those places, as with the workers of one shift.
+    """
 
     trips: np.ndarray
     resolutions: list[Resolution]
+    surprise: float = 0.0
 
 
 def supported_districts(kept: float, scale: float, columns: int) -> float:
@@ -78,7 +84,7 @@ def measure_profiles(
 
         name = " × ".join([f"{SIDES[side]} by district", *(slots.group_names if by_group else slots.names)])
         lookup = Lookup(cells[:, column], (request.end(side, district), slots.lookup()), IN_CROWDED_SLOT[side])
-        table = riders.table(name, [lookup], cells.size, part, blocking, progress)
+        table = shared_table(riders, request, name, lookup, cells.size, part, blocking, progress)
         profiles.append(Profile(table, district, column, by_group))
     return profiles
 
@@ -137,7 +143,21 @@ def split_by_slot(
             ),
             Resolution(profile.district, profile.column, by_cell, spread, per_trip),
         ]
-    return Split(corrected, resolutions)
+    surprise = max((_surprise(profile, kept, corrected) for profile in profiles if not profile.by_group), default=0.0)
+    return Split(corrected, resolutions, surprise)
+
+
+def _surprise(profile: Profile, kept: np.ndarray, trips: np.ndarray) -> float:
+    """What is usual in a cell is the share of its slot in other districts or, with none, that of the next slots."""
+    noisy = profile.noisy
+    sums, fitted = (summed(table, profile.district, profile.column) for table in (trips, kept))
+    others = fitted.sum(axis=0) - fitted
+    usual = fitted.sum(axis=1, keepdims=True) * others / (others.sum(axis=1, keepdims=True) + TINY)
+    if len(noisy) == 1:
+        usual = np.maximum(np.roll(fitted, 1), np.roll(fitted, -1))
+    far = noisy > tuning.SURPRISE * usual + (np.log(noisy.size) + 1) * profile.table.scale
+    far &= (np.bincount(profile.district) > 1)[:, None]
+    return float(np.max((noisy - usual) * sums / (fitted + TINY), where=far, initial=0))
 
 
 def _fitted(request: Request, profile: Profile, expected: np.ndarray, per_trip: float) -> tuple[np.ndarray, float]:

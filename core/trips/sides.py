@@ -98,9 +98,10 @@ def _half_differences(
     possible = tuning.DIFFERENCE_SCALES * table.scale
     believed = np.abs(noisy) > possible + table.scale * np.log(1 + np.count_nonzero(mean > possible))
     half = noisy * believed
-    unseen = np.minimum(np.abs(half) * riders.bounds.cap, mean - np.abs(half)) / 2
-    doubt = np.where(np.abs(noisy) > possible, 2 * np.abs(noisy), np.maximum(np.abs(noisy) - table.scale, 0))
-    return half, np.where(believed, table.variance + unseen**2, (doubt / MARGIN_PER_SD) ** 2)
+    of_regulars = np.minimum(np.abs(noisy) * riders.bounds.cap, mean - np.abs(half))
+    doubt = np.interp(np.abs(noisy) / table.scale, tuning.DOUBTED_SCALES, (0, 1)) * of_regulars
+    doubt = np.maximum(doubt, np.abs(noisy) - table.scale)
+    return half, np.where(believed, table.variance + (of_regulars / 2) ** 2, (doubt / MARGIN_PER_SD) ** 2)
 
 
 def measure_exits(riders: Riders, request: Request, epsilon: Fraction) -> np.ndarray:

@@ -46,7 +46,8 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
     # A sum is taken to lie among places that are a quarter as busy as that of an average trip.
     density = max(float(trips @ trips / (trips.sum() + TINY)), total / len(trips)) / 4
     errors = [("sum_error", f"neighbouring {request.places.noun}s", by_place)]
-    crowd = smallest_crowd(request.epsilon)
+    crowd = smallest_crowd(request.epsilon) + request.units - 1
+    of_regulars = crowd * max(measured.bounds.outer_cap / 2, 1) if request.units == 1 else crowd
 
     def finer(cells: np.ndarray, noise: np.ndarray, spread: float, own: float) -> SumError:
         """From the measured cells of a table. `own` is the share of trips in cells of a single place or pair."""
@@ -56,7 +57,9 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
         relative = 1 / (size**2 / (of_cell + TINY) + 1 / spread**2) + (tuning.WITHIN_CELL * spread) ** 2
         of_places = by_place.per_count + by_place.per_place / density + measured.per_trip + 1
         per_count = of_places * (1 - own) + correction.per_count * (1 - 1 / correction.factor)
-        unevenness, unseen = (relative * (1 - own)) ** 0.5, crowd * (1 - own) ** 0.5
+        # Too few people for the second look may come often, and fill a measured cell.
+        missed = max(crowd, min(of_regulars, size), *(each.surprise for each in model.sides))
+        unevenness, unseen = (relative * (1 - own)) ** 0.5, missed * (1 - own) ** 0.5
         return SumError(of_cell * own, per_count, unevenness, size, by_place.relative, unseen=unseen)
 
     if side.resolutions:

@@ -53,6 +53,7 @@ LEAST_VARIANCE = 0.6  # of the noise's. A quiet place alone is known better, but
 REAL_SCALES = 5  # from here, trips at no known place are not noise
 ALLOWANCE = 6  # one person counts in full for half as many scales at a place
 SHARED_SCALES = 12  # a place with fewer trips than this from all but its busiest person does not get that person's
+FINE_ALLOWANCE, FINE_SHARED_SCALES = 3, 5.5  # the same two for a flow, or for a slot of a district
 
 # One table for boardings and alightings
 IMBALANCE = (
@@ -64,10 +65,8 @@ BALANCE_SCALES, RETEST_SCALES = 4, 4  # the limit of the test, and a miss that i
 BALANCE_SHARES = (Fraction(1, 1000), Fraction(25, 1000), Fraction(80, 1000))  # least, most, and not worth it
 BALANCE_DISTRICT = 400  # trips; enough for chance to give a difference of only 3%
 DIFFERENCE_SHARE = Fraction(1, 25)  # of the ε of the places, for the difference between the sides at busy ones
-DIFFERENCE_FROM, DIFFERENCE_SCALES = (
-    4,
-    3.5,
-)  # scales from which a place is busy, and from which a difference is possible
+DIFFERENCE_FROM, DIFFERENCE_SCALES = 4, 3.5  # scales from which a place is busy, and a difference is possible
+DOUBTED_SCALES = (1.3, 3)  # of a difference: from where its margin begins to allow for regulars, and does so fully
 
 # Categories with no exits
 EXITS_SHARE = Fraction(3, 100)
@@ -93,6 +92,8 @@ MOST_GROUPS_AT_A_PLACE = 6  # of many categories, such as routes, a district has
 SYSTEM_SPREAD, DISTRICT_SPREAD, GROUP_SPREAD, PAIR_SPREAD = 1.0, 0.2, 0.7, 0.5
 SEPARATE_SPREAD = 1.0  # from here on, categories are mostly in separate districts
 LEAST_UNEVENNESS = 0.5  # of a place's slot, around the profile of its district
+SURPRISE = 2  # times the usual, from which the trips of a district's slot may all be at one place
+SURPRISE_AT_AN_END = 0.4  # of such trips: the least count of a place at which they may begin or end
 LEFT_BY_CROWD = 0.02  # of the alightings that the flows bring in a slot, the least that are not its crowd
 REPEATS = 4  # the variance of a cell for each of its trips is the cap ÷ this, since riders repeat their trips
 

@@ -143,6 +143,25 @@ def test_one_person_alone_puts_no_place_or_flow_on_the_map(options):
         assert {"home"} not in list(figures["stops"])
 
 
+def test_one_persons_commute_is_not_in_the_model_of_rider_days():
+    days = pd.date_range("2026-03-02 03:00", periods=200)
+    stops = pd.concat([STOPS, STOPS[:2].assign(stop_id=["home", "work"], stop_lon=[-3.3, -3.0])])
+    commute = pd.DataFrame({"card_id": 1, "tap_on_time": days, "tap_on_stop": "home", "tap_off_stop": "work"})
+    options = {"unit": "rider-day", "start": "2026-03-02", "end": "2026-09-18", "epsilon": 5}
+    found = [
+        released(pd.concat([TAPS, commute]), stops, seed=seed, **options).layers["model"].table for seed in range(5)
+    ]
+    assert np.median([model.query("origin == 'home' and destination == 'work'")["trips"].sum() for model in found]) < 20
+
+
+def test_a_shift_that_rides_one_way_is_within_the_margins_of_its_stops():
+    days = pd.bdate_range("2026-03-02 03:00", periods=15, normalize=False)
+    shift = {"card_id": np.repeat(-1 - np.arange(200), 15), "tap_on_time": np.tile(days, 200)}
+    taps = pd.concat([TAPS, pd.DataFrame(shift | {"tap_on_stop": QUIET, "tap_off_stop": OTHER})])
+    figures = pd.concat([beside_truth(released(taps, STOPS, seed=seed), taps, STOPS) for seed in range(10)])
+    assert_held(figures[[len(stops) < 5 and bool({QUIET, OTHER} & stops) for stops in figures["stops"]]], 0.9)
+
+
 @pytest.fixture(scope="module")
 def calibration():
     """Figures whose error is mostly noise, so that a margin has nothing to spare."""
