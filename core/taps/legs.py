@@ -140,7 +140,7 @@ class Legs:
             raise InputError("Travel times need END_TIME_FIELD, or exits in TAP_FIELD.")
         if timed and not (infers or source.has_destinations):
             raise InputError("Travel times need the destinations of trips, or INFER_DESTINATIONS.")
-        self._source, self._columns = source, dict[str, Column]()
+        self._source, self._timed, self._columns = source, timed, dict[str, Column]()
         xy, routes = np.full((len(stops), 2), np.nan), None
         named = options.get("route_field")
         route_field = table.field(named) if named else table.find(*ROUTE_FIELDS)
@@ -183,6 +183,12 @@ class Legs:
         log, warnings = [*trips.log], [*trips.warnings]
         if self.rules.infers or self._source.has_destinations:
             (warnings if kinds[UNKNOWN] > kinds.sum() / 2 else log).append(line)
+        if self._timed:
+            untimed = int(batches.sum(lambda batch: np.isnan(batch.columns[MINUTES]).sum(keepdims=True))[0])
+            (warnings if untimed > kinds.sum() / 2 else log).append(
+                f"{untimed:,} of {kinds.sum():,} are in no travel time: they have no destination or no end time, or "
+                f"they end before they start or after MAX_TRIP_MINUTES ({self.rules.longest_minutes:g})."
+            )
         return replace(trips, batches=batches, log=log, warnings=warnings)
 
 

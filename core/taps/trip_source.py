@@ -176,9 +176,11 @@ class TripSource:
         if self.groups:
             lines.append("Trips of any other category than those listed are not counted.")
         if self.paired:
+            infers = self._options.get("infer_destinations")
+            otherwise = "its destination is inferred" if infers else "it counts as a boarding only"
             lines.append(
                 f"A trip ends at the card's next tap, if that is an exit within {self.longest_trip:g} minutes. "
-                "Otherwise it counts as a boarding only."
+                f"Otherwise {otherwise}."
             )
             if not self.by_rider:
                 lines.append("An id with several trips is not counted.")

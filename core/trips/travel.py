@@ -87,15 +87,16 @@ def measure_travel(
     if not view:
         epsilons = _split(request, for_means, for_one, corridors=False)
 
+    tolerated = request.merging_target * tuning.MAIN_TOLERANCE  # the rows are planned to meet the target itself
+
     def measure(name: str, lookup: Lookup, rows: int) -> Figures:
-        target = request.merging_target * (tuning.MAIN_TOLERANCE if rows == 1 else 1)
         timed = [replace(lookup, unless=_UNTIMED)]
         table = riders.table(f"minutes and km of {name}", timed, rows, epsilons[name], apart, amount=corners)
         found = means(table, corners.worth, model.correction, least + tuning.REAL_SCALES * table.scale)
         # The nearer a mean is to its bound, the more of its trips were cut.
         cut = found.values * (lost + (found.values / corners.worth.max(axis=1, keepdims=True)) ** 4 / 2)
         found = replace(found, variances=found.variances + cut**2)
-        return found.where(found.shown & meets_target(found.values, found.variances, target))
+        return found.where(found.shown & meets_target(found.values, found.variances, tolerated))
 
     tables = [_rows("all trips", measure("all trips", Lookup(np.zeros((), np.int64)), 1))]
     boardings, areas = model.sides[0].estimate.values + TINY, Layer(pd.DataFrame())

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from ..resources import tr
-from .areas import style_areas, style_backdrop
+from .areas import style_areas
 from .canvas import Canvas
 from .categories import show_one_category
 from .counts import alias_counts, breaks, count_names, nearest_round, ranges, style_counts, style_stop_counts
@@ -117,12 +117,10 @@ def _style_travel(canvas: Canvas) -> None:
     canvas.alias({field: name for field, (name, _) in units.items()})
     canvas.alias({"travel_of": tr("Row of"), "share": tr("Share of trips"), "stop_ids": tr("Stops in it")})
     if canvas.layer.isSpatial():
-        areas = canvas.table[canvas.table["travel_of"] == "area"]
+        areas = replace(canvas, table=canvas.table[canvas.table["travel_of"] == "area"])
+        style = partial(style_counts, areas, withheld=tr("Withheld"), quantiles=(0.15, 0.35, 0.6, 0.85))
         canvas.offer_styles(
-            {
-                name: partial(style_backdrop, canvas, areas[field], canvas.ref(field), unit, name)
-                for field, (name, unit) in units.items()
-            }
+            {name: partial(style, field, name=name, unit=unit) for field, (name, unit) in units.items()}
         )
 
 

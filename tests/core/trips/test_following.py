@@ -12,7 +12,7 @@ from support.commuters import HUB, STOPS, commuters
 from support.replay import exact_loss
 from support.statistics import share_bounds
 from support.taps import EXACT, counts, release, taps_at
-from transit_privacy.core import InputError, privatize_trips
+from transit_privacy.core import InputError, privatize_trips, summarize_release
 from transit_privacy.core.reading.squares import Extent
 
 TAPS = commuters()
@@ -202,6 +202,22 @@ def test_one_unit_changes_a_release_by_at_most_epsilon(monkeypatch, unit, trips)
     assert "minutes and km of areas" in result.statement.to_dict()["tables"]
     assert result.statement.to_dict()["epsilon"] == 40
     assert 0.2 < loss / 40 <= 1 + 1e-9
+
+
+def test_a_later_release_keeps_the_rules_and_a_summary_repeats_the_caveat():
+    first = release(
+        TAPS, STOPS, **ALL, totals=True, model=True, start="2026-03-02", end="2026-03-03", epsilon=5, seed=0
+    )
+    later = release(TAPS, STOPS, same_as=first, start="2026-03-03", end="2026-03-04", seed=1)
+    assert {"travel", "transfers"} <= set(later.layers)
+    assert later.statement.to_dict()["share_inferred"] > 0.9
+    summary = summarize_release(later, earlier=first)
+    assert "do not cover the inference" in summary.statement.to_html()
+
+
+def test_end_times_that_cannot_be_used_are_reported():
+    result = exact(TAPS.assign(until=TAPS["time"] - pd.Timedelta(minutes=5)), **TIMED)
+    assert any("are in no travel time" in line for line in result.private.warnings)
 
 
 def test_too_few_riders_get_no_figure():
