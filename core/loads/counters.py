@@ -11,6 +11,7 @@ from ..progress import Progress
 from ..reading.clock import Clock
 from ..reading.columns import StopIds, Times
 from ..reading.count_column import Counts
+from ..reading.dates import date_field
 from ..reading.left_out import LARGE_SHARE, LeftOut
 from ..reading.records import Columns, RecordReader
 from ..reading.table import Table, fold
@@ -59,7 +60,14 @@ class CounterSource:
     not_protected = ("A rider. Counters do not know who travels, so each boarding of a person adds its own ε.",)
 
     def __init__(
-        self, table: Table, boardings: str | None, alightings: str | None, stop: str | None, time: str | None
+        self,
+        table: Table,
+        boardings: str | None,
+        alightings: str | None,
+        stop: str | None,
+        time: str | None,
+        clock: Clock,
+        period: Period,
     ) -> None:
         if not (boardings and alightings):
             raise InputError("Passenger counters need both BOARDINGS_FIELD and ALIGHTINGS_FIELD.")
@@ -68,20 +76,13 @@ class CounterSource:
             raise InputError("BOARDINGS_FIELD and ALIGHTINGS_FIELD must be two different fields.")
         self._stop = table.field(stop) if stop else table.find("stop_id")
         self.time_field = time or table.find(*_TIME_FIELDS)
+        self.dated_by, self._clock, self._period = self.time_field or date_field(table, clock, period), clock, period
         self.sequence_field = table.find(*_SEQUENCE_FIELDS)
 
-    def read(
-        self,
-        network: Network,
-        fields: RouteFields,
-        clock: Clock,
-        period: Period,
-        bands: Bands | None,
-        progress: Progress,
-    ) -> Counted:
+    def read(self, network: Network, fields: RouteFields, bands: Bands | None, progress: Progress) -> Counted:
         if not self._stop:
             raise InputError("Set ORIGIN_FIELD to the field that has the stop_id of the GTFS feed.")
-        table, choices, time = self._table, Choices(network), self.time_field
+        table, choices, time, clock, period = self._table, Choices(network), self.dated_by, self._clock, self._period
         is_timed = bands or period.start is not None or period.end is not None
         columns = {
             "time": _VisitTimes(table, time, clock, period, dates_suffice=not bands) if time and is_timed else None,

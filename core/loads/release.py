@@ -106,7 +106,7 @@ def privatize_loads(
     if boardings_field or alightings_field:
         if person_field or unit in units.DAYS_OF:
             raise InputError("Counters know no riders. Set PERSON_FIELD, or BOARDINGS_FIELD and ALIGHTINGS_FIELD.")
-        source = CounterSource(table, boardings_field, alightings_field, origin_field, time_field)
+        source = CounterSource(table, boardings_field, alightings_field, origin_field, time_field, clock, period)
         hidden, by_pass = units.BOARDING, bool(source.sequence_field)
     else:
         options = TripOptions(
@@ -115,7 +115,16 @@ def privatize_loads(
             pair_field=pair_field, max_trip_minutes=max_trip_minutes,
         )  # fmt: skip
         origin_field = origin_field or table.find("stop_id")
-        source = TripSource(table, person_field, origin_field, schedule.stops, None, options, wants_destinations=True)
+        source = TripSource(
+            table,
+            person_field,
+            origin_field,
+            schedule.stops,
+            None,
+            options,
+            wants_destinations=True,
+            within=(clock, period),
+        )
         hidden, by_pass = source.unit_in(clock), True
         if not (source.has_destinations or _can_infer(source)):
             raise InputError("Set DESTINATION_FIELD. Exits can be inferred only with PERSON_FIELD and TIME_FIELD.")
@@ -130,10 +139,11 @@ def privatize_loads(
     del departures
     if gtfs_ride and service.days is None:
         raise InputError("GTFS-ride files name the dates that they cover. Set START and END.")
-    meter = run.open(network.stops, hidden, loss, network.stops.identity, period_checked=bool(source.time_field))
+    is_dated = bool(source.dated_by if isinstance(source, CounterSource) else source.time_field)
+    meter = run.open(network.stops, hidden, loss, network.stops.identity, period_checked=is_dated)
 
     if isinstance(source, CounterSource):
-        counted = source.read(network, fields, clock, period, bands, progress.part(0.15, 0.65))
+        counted = source.read(network, fields, bands, progress.part(0.15, 0.65))
         true, log, warnings, notes = counted.trips.sum(axis=1) / STEPS, log + counted.log, counted.warnings, []
         measured = measure_counters(counted, meter, network)
     else:
@@ -148,14 +158,14 @@ def privatize_loads(
             clock,
             period,
             from_times,
-            progress.part(0.15, 0.6),
+            progress.part(0.15, 0.4),
             dates_suffice=source.has_destinations and not bands,
             more=more,
             of_exit={},
         )
         # Days are parted first, so that no exit is inferred from a tap of another unit.
         by_unit = trips.batches if edges is None else trips.batches.map(RiderDays.of)
-        batches = by_unit.map(Placer(network, choices, clock if _can_infer(source) else None))
+        batches = by_unit.map(Placer(network, choices, clock if _can_infer(source) else None), progress.part(0.4, 0.65))
         log, warnings, notes = log + trips.log, trips.warnings, source.notes
         del trips, by_unit
         placed = judge_places(batches, network)
@@ -174,7 +184,7 @@ def privatize_loads(
     layers = loads.layers(bands, target)
     progress(1)
 
-    warnings += [_UNCHECKED_PERIOD] * bool((start or end) and not source.time_field)
+    warnings += [_UNCHECKED_PERIOD] * bool((start or end) and not is_dated)
     log += [_NO_VEHICLES] * (service.vehicles is None)
     private = Private(partial(reports.diagnostics, loads, true, layers["routes"].table), log, warnings)
     statement = partial(reports.statement, loads, measured, layers, bands, source.not_protected, notes)

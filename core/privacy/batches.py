@@ -24,7 +24,7 @@ class Batches(ABC, Generic[B]):
     """Private. There is at least one batch, and all the records of a person are in one batch."""
 
     @abstractmethod
-    def map(self, function: Callable[[B], T]) -> "Batches[T]":
+    def map(self, function: Callable[[B], T], progress: Progress = SILENT) -> "Batches[T]":
         """What `function` makes of each batch. It stays where the batch is."""
 
     @abstractmethod
@@ -41,8 +41,12 @@ class LocalBatches(Batches[B]):
     def __iter__(self) -> Iterator[B]:
         return iter(self._batches)
 
-    def map(self, function: Callable[[B], T]) -> "LocalBatches[T]":
-        return LocalBatches(map(function, self._batches))
+    def map(self, function: Callable[[B], T], progress: Progress = SILENT) -> "LocalBatches[T]":
+        made = list[T]()
+        for batch in self._batches:
+            progress(len(made) / len(self._batches))
+            made.append(function(batch))
+        return LocalBatches(made)
 
     def sum(self, function: Callable[[B], S], progress: Progress = SILENT) -> S:
         progress(0)

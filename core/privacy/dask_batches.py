@@ -44,7 +44,7 @@ class DaskBatches(Batches[B]):
     def __init__(self, parts: Sequence[Delayed], digest: Digest) -> None:
         self._parts, self._digest = parts, digest
 
-    def map(self, function: Callable[[B], T]) -> "DaskBatches[T]":
+    def map(self, function: Callable[[B], T], progress: Progress = SILENT) -> "DaskBatches[T]":
         return DaskBatches(dask.persist(*self._each(_mapped, function)), self._digest)
 
     def sum(self, function: Callable[[B], S], progress: Progress = SILENT) -> S:

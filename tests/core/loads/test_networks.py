@@ -137,6 +137,12 @@ def test_counters(form, tmp_path):
     assert "boarding" in release.statement.protected
 
 
+def test_counters_with_dates_alone_are_kept_to_the_period():
+    table = visits([10, 5, 0, 0], [0, 0, 10, 5])[["on", "off"]].assign(stop_id=[*"ABCD"], route_id="R", direction_id=0)
+    days = pd.concat(table.assign(service_date=date) for date in (MONDAY, "2026-03-03"))
+    assert loads(of_counters(days, BOTH_WAYS, **DAY).output) == OUT
+
+
 def test_counters_tell_two_passes_apart_by_their_sequence():
     table = visits([0, 4, 0, 0, 9, 0], [0, 0, 4, 0, 0, 9]).rename(columns={"trip": "trip_id", "n": "stop_sequence"})
     release = of_counters(table.assign(stop_id=[*"ABCDBE"]), frames(every(30, path="ABCDBE")))
