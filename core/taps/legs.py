@@ -183,8 +183,7 @@ class Legs:
         log, warnings = [*trips.log], [*trips.warnings]
         if self.rules.infers or self._source.has_destinations:
             (warnings if kinds[UNKNOWN] > kinds.sum() / 2 else log).append(line)
-        if self._timed:
-            untimed = int(batches.sum(lambda batch: np.isnan(batch.columns[MINUTES]).sum(keepdims=True))[0])
+        if self._timed and (untimed := batches.sum(lambda each: np.isnan(each.columns[MINUTES]).sum(keepdims=True))[0]):
             (warnings if untimed > kinds.sum() / 2 else log).append(
                 f"{untimed:,} of {kinds.sum():,} are in no travel time: they have no destination or no end time, or "
                 f"they end before they start or after MAX_TRIP_MINUTES ({self.rules.longest_minutes:g})."

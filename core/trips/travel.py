@@ -109,9 +109,9 @@ def measure_travel(
         count, named = len(view.corridors.kept), view.layer.table
         numbers, ends = view.corridors.numbers(count), (request.end(side, view.corridors.district) for side in SIDES)
         found = measure("corridors", Lookup(np.where(numbers < count, numbers, -1), tuple(ends)), count)
-        rows = _rows("corridor", found).iloc[named["corridor_id"] - 1].reset_index(drop=True)
-        rows = joined(dict(rows), dict(named.filter(regex="^(name|origin|destination)")))
-        tables.append(rows.dropna(subset=list(_FIELDS), how="all"))
+        table = _rows("corridor", found).iloc[named["corridor_id"] - 1].reset_index(drop=True)
+        table = joined(dict(table), dict(named.filter(regex="^(name|origin|destination)")))
+        tables.append(table.dropna(subset=list(_FIELDS), how="all"))
     tables += [_distribution(name, edges[name], each, model.correction, least) for name, each in classes.items()]
     if "areas" in epsilons:
         count = int(min(float(epsilons["areas"]) / for_one, len(request.places)))
