@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from qgis.analysis import QgsNativeAlgorithms
 from qgis.core import (
     Qgis,
     QgsApplication,
@@ -25,11 +26,41 @@ class Step(NamedTuple):
     inputs: str  # the parameters that the model asks for; those after a | go under Advanced
     outputs: dict[str, str]  # the model's name for each
     from_previous: str = ""  # the parameter that takes the OUTPUT of the step before
+    fixed: tuple[tuple[str, object], ...] = ()  # parameters that the model does not ask for, with their values
+
+    @property
+    def name(self) -> str:
+        return self.algorithm.rpartition(":")[2]
 
 
 _REQUIRED = ("GTFS", "PERSON_FIELD", "ORIGIN_FIELD", "STOPS")  # the models do not offer what could replace these
 _TAPS = "INPUT PERSON_FIELD TIME_FIELD ORIGIN_FIELD STOPS START END TIME_ZONE EPSILON"
+_BY_SPEED = (
+    ("INPUT", Source.fromChildOutput("privatizetraffic", "OUTPUT_SEGMENTS")),
+    ("STRATEGY", 1),  # the fastest way
+    ("SPEED_FIELD", "speed_kmh"),
+    ("DIRECTION_FIELD", "one_way"),
+    *((f"VALUE_{way.upper()}", way) for way in ("forward", "backward", "both")),
+)
 MODELS = {
+    "Positions to travel times": (
+        "Measures the speeds on roads, then finds the fastest route between two points, and the roads within ten "
+        "minutes of the first. Each run spends ε, so for further routes use Shortest path on the roads with speeds. "
+        "The project's CRS must be in metres, or QGIS gets the times wrong.",
+        Step(
+            "privatizetraffic",
+            "INPUT PERSON_FIELD TIME_FIELD CELLS START END TIME_ZONE EPSILON | CELL_ID_FIELD ONE_WAY_FIELD",
+            {"OUTPUT": "Streets", "OUTPUT_SEGMENTS": "Roads with speeds", "STATEMENT": "Statement"},
+            fixed=(("SPEEDS", True),),
+        ),
+        Step("native:shortestpathpointtopoint", "START_POINT END_POINT", {"OUTPUT": "Fastest route"}, fixed=_BY_SPEED),
+        Step(
+            "native:serviceareafrompoint",
+            "START_POINT",
+            {"OUTPUT_LINES": "Within ten minutes"},
+            fixed=(*_BY_SPEED, ("TRAVEL_COST2", 10 / 60)),
+        ),
+    ),
     "Taps to stop map": (
         "Turns raw fare taps into a map of boardings at each stop, which protects each rider.",
         Step(
@@ -74,8 +105,10 @@ def build(name: str) -> QgsProcessingModelAlgorithm:
     description, *steps = MODELS[name]
     model, order = QgsProcessingModelAlgorithm(name, "Example models"), []
     for number, step in enumerate(steps):
-        child = QgsProcessingModelChildAlgorithm(f"transitprivacy:{step.algorithm}")
-        child.setChildId(step.algorithm)
+        child = QgsProcessingModelChildAlgorithm(
+            step.algorithm if ":" in step.algorithm else f"transitprivacy:{step.algorithm}"
+        )
+        child.setChildId(step.name)
         child.setDescription(child.algorithm().displayName())
         child.setPosition(QPointF(480, 120 + 280 * number))
         for parameter in step.inputs.replace("|", "").split():
@@ -84,6 +117,10 @@ def build(name: str) -> QgsProcessingModelAlgorithm:
                 _add_input(model, child.algorithm().parameterDefinition(parameter), hidden, len(order))
                 order.append(parameter)
             child.addParameterSources(parameter, [Source.fromModelParameter(parameter)])
+        for parameter, value in step.fixed:
+            child.addParameterSources(
+                parameter, [value if isinstance(value, Source) else Source.fromStaticValue(value)]
+            )
         if step.from_previous:
             previous = Source.fromChildOutput(steps[number - 1].algorithm, "OUTPUT")
             child.addParameterSources(step.from_previous, [previous])
@@ -91,7 +128,7 @@ def build(name: str) -> QgsProcessingModelAlgorithm:
         child.setModelOutputs({label: _output(child, key, label, row) for row, (key, label) in outputs})
         model.addChildAlgorithm(child)
     model.setParameterOrder(order)
-    model.setOutputOrder([f"{step.algorithm}:{key}" for step in steps for key in step.outputs])
+    model.setOutputOrder([f"{step.name}:{key}" for step in steps for key in step.outputs])
     model.updateDestinationParameters()
     tooltips = {name: model.parameterDefinition(name).help() for name in order}
     model.setHelpContent({"ALG_DESC": description, **tooltips})
@@ -120,6 +157,8 @@ def _output(child, key: str, label: str, row: int) -> QgsProcessingModelOutput:
 if __name__ == "__main__":
     application = QgsApplication([], False)
     application.initQgis()
+    native = QgsNativeAlgorithms()
+    application.processingRegistry().addProvider(native)
     plugin = transit_privacy.classFactory(None)
     plugin.initProcessing()
     for name in MODELS:

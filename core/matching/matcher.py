@@ -81,8 +81,12 @@ def _moving(legs: Window) -> np.ndarray:
     """Whether the vehicle came from elsewhere and goes elsewhere within the window, and the receiver did not jump."""
     length = legs.distance(legs.start, legs.end)
     came, goes = legs.distance(legs.earliest, legs.end), legs.distance(legs.start, legs.latest)
+    # A vehicle may drive round a block. A parked one whose receiver jumps is at rest on the leg's other side.
+    earlier, later = legs.distance(legs.earliest, legs.start), legs.distance(legs.end, legs.latest)
+    turning = np.minimum(np.maximum(came, later), np.maximum(goes, earlier)) > tuning.LEAST_MOVE
+    onward = np.minimum(came, goes) > tuning.LEAST_MOVE
     return np.asarray(
-        ((np.minimum(came, goes) > tuning.LEAST_MOVE) | (length < tuning.LEAST_MOVE) & _queuing(legs, came, goes))
+        (onward | np.where(length < tuning.LEAST_MOVE, _queuing(legs, came, goes), turning))
         & (np.minimum(legs.cell[legs.start], legs.cell[legs.end]) >= 0)
         & (_KMH * length < tuning.FASTEST * legs.duration)
         & ~_hairpin(legs, legs.before, legs.start, legs.end)

@@ -48,6 +48,7 @@ class Ratio:
     denominator: str
     factor: float = 1
     correlation: float = 0  # of the two sums' errors
+    change_correlation: float | None = None  # if that of the errors which each release draws anew is another
 
 
 @dataclass(frozen=True)

@@ -183,16 +183,19 @@ def listed(
     return Places(public, number_as, noun, numbered=True), order
 
 
-def read_zones(table: Table, id_field: str | None, stops: Places | None = None, name: str | None = None) -> Places:
-    """Polygons, with the zone of each of `stops` if they are given."""
+def read_zones(
+    table: Table, id_field: str | None, stops: Places | None = None, name: str | None = None, *, or_lines: bool = False
+) -> Places:
+    """Polygons, with the zone of each of `stops` if they are given. Lines serve only where there is no polygon."""
     from ..geo.snapping import Snapper
 
     id_field = id_field or table.find("zone_id")
     zones = read_places(table, id_field, noun="zone", number_as="zone_id", name=name, needs_geometry=True)
-    zones = replace(zones, layer=replace(zones.layer, dimensions=2))
     shapes, crs = geometry_of(zones.layer)
-    if not (shapely.get_dimensions(shapes) == 2).any():
-        raise InputError(f"ZONES must be polygons, and {table.name} has none.")
+    dimensions = int(shapely.get_dimensions(shapes).max(initial=0))
+    if dimensions < (1 if or_lines else 2):
+        raise InputError(f"ZONES must be polygons{' or lines' if or_lines else ''}, and {table.name} has none.")
+    zones = replace(zones, layer=replace(zones.layer, dimensions=dimensions))
     if stops is None:
         return zones
     if stops.layer.crs is None:

@@ -11,7 +11,7 @@ from .sources import estimates_of
 from .times import scaling
 
 # Settings that change what is counted, and not only how exactly.
-_COUNTING = {"step_seconds": "STEP", "max_distance": "MAX_DISTANCE", "time_zone": "TIME_ZONE"}
+_COUNTING = {"step_seconds": "STEP", "max_distance": "MAX_DISTANCE", "time_zone": "TIME_ZONE", "speeds": "SPEEDS"}
 
 
 @dataclass(frozen=True)

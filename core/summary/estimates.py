@@ -36,16 +36,18 @@ class Sums:
         return Sums(self.values, self.variances + more, self.changing + more)
 
     def over(self, other: "Sums", ratio: Ratio) -> "Sums":
-        """By the delta method. It is NaN where `other` is measured, and too near zero to divide by."""
-        below = np.where(
-            (other.values > 0) & ~(other.values < 2 * MARGIN_PER_SD * other.variances**0.5), other.values, np.nan
-        )
+        """By the delta method. Where `other` is too near zero to divide by, it is NaN, or by time only modelled."""
+        unclear = other.values < 2 * MARGIN_PER_SD * other.variances**0.5
+        if other.values.shape[1] > 1:
+            other, unclear = other.widened(np.where(unclear, np.nan, 0)), np.zeros(unclear.shape, bool)
+        below = np.where((other.values > 0) & ~unclear, other.values, np.nan)
         values = self.values / below
 
-        def variances(own: np.ndarray, others: np.ndarray) -> np.ndarray:
-            return (own + values**2 * others - 2 * ratio.correlation * values * np.sqrt(own * others)) / below**2
+        def variances(own: np.ndarray, others: np.ndarray, correlation: float) -> np.ndarray:
+            return (own + values**2 * others - 2 * correlation * values * np.sqrt(own * others)) / below**2
 
-        found = Sums(values, variances(self.variances, other.variances), variances(self.changing, other.changing))
+        changing = variances(self.changing, other.changing, ratio.change_correlation or ratio.correlation)
+        found = Sums(values, variances(self.variances, other.variances, ratio.correlation), changing)
         return found.times(ratio.factor)
 
 

@@ -101,6 +101,7 @@ def summarize_release(
     progress(1)
 
     figures = reports.figures(summed, rows, layers, timing, overall)
+    figures["ratios"] = [name for name in summed if name not in measures]
     figures["incomplete"] = [name for name, estimates in measures.items() if estimates.incomplete]
     statement = reports.statement(later, comparison, rows, timing, layers, figures)
     private = Private(

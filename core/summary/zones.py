@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 import shapely
 from scipy import sparse
 
@@ -17,6 +18,8 @@ from ..views.outlines import square_kilometres
 from .estimates import indicator
 
 _SLIVER = 1e-3  # of a place's length or area
+_CORRIDOR = 25.0  # metres to each side of a line
+_ALONG = 0.8  # of a road's length there, by which it must advance along the line
 
 
 @dataclass(frozen=True)
@@ -45,11 +48,33 @@ class Zones:
 
 def users_zones(table: Table, id_field: str | None, releases: list[PublishedRelease]) -> Zones:
     """Zones may overlap, as catchments do. Each then counts all that lies in it."""
-    layer = read_zones(table, id_field).layer
+    layer = read_zones(table, id_field, or_lines=True).layer
     shapes, crs = geometry_of(layer)
+    if layer.dimensions == 1:
+        return _corridors(layer, releases)
     shapes = shapely.make_valid(np.where(shapely.get_dimensions(shapes) == 2, shapes, np.array(None)))
     shares = [_shares(shapes, crs, release.places) for release in releases]
     return Zones(replace(layer, table=layer.table.assign(km2=square_kilometres(shapes, crs))), "zone", shares)
+
+
+def _corridors(layer: Layer, releases: list[PublishedRelease]) -> Zones:
+    """A line stands for the places beside it. A road that only crosses it is no part of it."""
+    shapes, crs = geometry_of(layer)
+    metric = metric_crs(shapes, crs)
+    lines = reproject(np.where(shapely.get_dimensions(shapes) == 1, shapes, np.array(None)), crs, metric)
+    bands, found = shapely.buffer(lines, _CORRIDOR, cap_style="flat"), []
+    for release in releases:
+        shares, (places, own_crs) = _shares(bands, metric, release.places).tocoo(), geometry_of(release.places.layer)
+        inside = shapely.intersection(bands[shares.row], reproject(places[shares.col], own_crs, metric))
+        points, part = shapely.get_coordinates(inside, return_index=True)
+        along = pd.Series(shapely.line_locate_point(lines[shares.row[part]], shapely.points(points))).groupby(part)
+        passed = (along.max() - along.min()).reindex(range(len(inside)), fill_value=0).to_numpy()
+        shares.data *= (shapely.get_dimensions(inside) != 1) | (passed >= _ALONG * shapely.length(inside))
+        shares.eliminate_zeros()
+        found.append(shares.tocsr())
+    return Zones(
+        replace(layer, table=layer.table.assign(length_km=(shapely.length(lines) / 1000).round(3))), "zone", found
+    )
 
 
 def own_zones(release: PublishedRelease, earlier: Match | None) -> Zones:
@@ -101,7 +126,7 @@ def _shares(zones: np.ndarray, crs: str, places: Places) -> sparse.csr_matrix:
     shares = np.where(shares > 1 - _SLIVER, 1, shares)
     kept = shares > _SLIVER
     if not kept.any():
-        raise InputError(f"No {places.noun} of the release lies in a polygon of ZONES. Check both layers' CRS.")
+        raise InputError(f"No {places.noun} of the release lies in ZONES. Check both layers' CRS.")
     return sparse.coo_matrix((shares[kept], (zone[kept], place[kept])), (len(zones), len(shapes))).tocsr()
 
 

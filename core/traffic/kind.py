@@ -14,6 +14,7 @@ from ..publishing.shared_texts import (
     ROAD_MODEL,
     STREET_FIELDS,
 )
+from .speeds import tuning
 
 _WITH_SPEEDS = {"vehicle_km": "vehicle-km", "moving_minutes": "minutes under way"}
 _SPEED_FIELDS = {
@@ -24,6 +25,9 @@ _SPEED_FIELDS = {
     "moving_minutes": "The part of vehicle_minutes in which vehicles drove or stood in a queue.",
     "delay_percent": "How much longer the street takes than in its own quietest interval, in percent. It is blank if "
     "the street has only one interval.",
+    "period_vehicles_per_hour": "The vehicles that passed in a mean hour of the whole period, in this direction. It is "
+    "blank where it cannot be told from zero.",
+    "period_speed_kmh": "The mean speed in this direction over the whole period.",
 }
 _ESTIMATED = {
     "vehicle_minutes": ESTIMATED_MINUTES,
@@ -98,9 +102,6 @@ TRAFFIC = Kind(
         **{f"{field}_margin95": f"The margin of {field}. {MARGIN}" for field in _SPEED_FIELDS},
         "direction": "The way that the vehicles went, in which the line is also drawn, or both ways together.",
         "vehicles_per_hour": "The vehicles that passed, for each hour that the row covers.",
-        "period_vehicles_per_hour": "The same for this street and direction over the whole period. It is blank where "
-        "it cannot be told from zero.",
-        "period_speed_kmh": "The mean speed of this street and direction over the whole period.",
         "modelled_vehicles": "The vehicles that passed, by the pattern over time of this part of the city.",
         "modelled_speed_kmh": "The mean speed in km/h, by the pattern over time of like roads nearby.",
         "modelled_delay_percent": "How much longer the street takes at that speed than in its quiet hours, in percent.",
@@ -114,7 +115,7 @@ TRAFFIC = Kind(
     schema=Schema(
         "Privatize road traffic",
         _measures,
-        ratios=[Ratio("speed (km/h)", "speed_kmh", *_WITH_SPEEDS.values(), factor=60, correlation=0.6)],
+        ratios=[Ratio("speed (km/h)", "speed_kmh", "vehicle-km", "minutes under way", 60, *tuning.CORRELATIONS)],
         places="segments",
         noun="road segment",
         groups=("output", "areas"),

@@ -32,7 +32,8 @@ from ..reading.clock import Clock, Moment
 from ..reading.fixes import FixReader
 from ..reading.person_column import People
 from ..reading.stand_in import refuse_stand_in
-from ..reading.table import Source, Table, as_table
+from ..reading.standards import GPX_FILE, GPX_TRACK
+from ..reading.table import Source, Table, as_table, fold
 from ..report.model import words
 from ..result import Private, Release
 from ..runner import Run
@@ -50,14 +51,15 @@ from .step import choose_step, undercount
 
 _LOOSEST_TARGET = 0.33  # any looser, and a margin could be larger than its value
 _NOT_A_PERSON = "Pick the vehicle, the device or the card."
+_AS_PERSON = {GPX_FILE: " (each GPX file counts as a person)", GPX_TRACK: " (each GPX track counts as a person)"}
 _OWN_FIELDS = ("start_time", "end_time", "vehicle_minutes", "vehicle_km", "moving_minutes", "speed_kmh", "one_way")
 
 
 @repeatable(TRAFFIC)
 def privatize_traffic(
     positions: Source,
-    person_field: str,
-    time_field: str,
+    person_field: str | None,
+    time_field: str | None,
     cells: Source,
     start: Moment,
     end: Moment,
@@ -95,6 +97,8 @@ def privatize_traffic(
     With `speeds` they also have `vehicle_km`, `moving_minutes` and `speed_kmh`, and the layer "speeds" has the vehicles
     that pass and their speed, by street, direction and interval. `one_way_field` is a field of `cells`.
 
+    For GPX files, `person_field` and `time_field` may be None. Each file then counts as a person.
+
     `same_as` is an earlier release. Its streets are kept, and so are the settings that this call does not give.
     """
     run = Run(TRAFFIC, start, end, clock, same_as, ledger, seed)
@@ -111,14 +115,14 @@ def privatize_traffic(
     )
     _check(settings, max_minutes)
     table, road_table = as_table(positions), as_table(cells)
-    table.expect([person_field, time_field])
+    person_field, time_field = _person_and_time(table, person_field, time_field)
     refuse_stand_in(table, road_table, "CELLS", person_field=person_field, private_fields=[time_field])
     name_field = names.name_field(road_table, name_field)
     one_way_field = road_table.field(one_way_field) if speeds and one_way_field else None
     labels = [class_field and road_table.field(class_field), name_field, one_way_field]
     roads, network = _roads(road_table, cell_id_field, labels, settings, progress.part(0, 0.05))
     one_way = one_way_of(roads, one_way_field)
-    protected, windows = _protected(settings, roads.identity, speeds)
+    protected, windows = _protected(settings, roads.identity, speeds, _AS_PERSON.get(fold(person_field), ""))
     meter = run.open(roads.places, protected, settings.epsilon, roads.identity, windows)
     if run.kept:
         network.kept_streets = run.kept.ids
@@ -170,6 +174,14 @@ def privatize_traffic(
     )
 
 
+def _person_and_time(table: Table, person_field: str | None, time_field: str | None) -> tuple[str, str]:
+    """GPX files need neither."""
+    table.expect([person_field, time_field or "time"])
+    if not (person_field and time_field) and not table.find(GPX_FILE):
+        raise InputError("Pick PERSON_FIELD and TIME_FIELD. Only GPX files need neither.")
+    return person_field or GPX_FILE, time_field or "time"
+
+
 def _bands(minutes: Number, by_date: bool, clock: Clock, period: Period) -> Bands:
     """A period of one day or less is its own typical day, so its bands keep their date and their zone."""
     if period.start is None or period.end is None:
@@ -213,9 +225,9 @@ def _roads(
     return roads, Network(roads.snapper.shapes, *(roads.layer.table[field] if field else None for field in labels[:2]))
 
 
-def _protected(settings: Settings, places: str, speeds: bool) -> tuple[units.Unit, Windows | None]:
+def _protected(settings: Settings, places: str, speeds: bool, proviso: str) -> tuple[units.Unit, Windows | None]:
     if settings.unit == "person":
-        return units.person("one person's whole presence in the period"), None
-    unit = units.path(settings.path, f"one person's path during any {words(settings.path / MINUTE)} minutes")
+        return units.person(f"one person's whole presence in the period{proviso}"), None
+    unit = units.path(settings.path, f"one person's path during any {words(settings.path / MINUTE)} minutes{proviso}")
     carry_over = reach(settings.step // settings.tick) if speeds else 0
     return unit, Windows(f"traffic {places}", settings.step, carry_over, mid_tick=True)

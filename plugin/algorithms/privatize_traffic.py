@@ -22,10 +22,18 @@ class Algorithm(RepeatableAlgorithm):
 
     def declare(self) -> list[p.Parameter]:
         return [
-            p.source("INPUT", tr("Positions"), tr("Points, a table with coordinates, or a folder of GPX files.")),
+            p.source(
+                "INPUT", tr("Positions"), tr("Points, a table with coordinates, or a folder or zip of GPX files.")
+            ),
             common.same_as(),
-            common.person_field(),
-            common.time_field(),
+            p.field(
+                "PERSON_FIELD",
+                tr("Person id"),
+                tr("The device or vehicle of a position. It is never published. Leave it empty only for GPX files."),
+                likely=common.LIKELY_PERSON,
+                optional=True,
+            ),
+            common.time_field(optional=True),
             p.source(
                 "CELLS",
                 tr("Road segments"),

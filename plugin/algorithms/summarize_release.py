@@ -33,8 +33,10 @@ class Algorithm(TransitAlgorithm):
             p.source(
                 "ZONES",
                 tr("Your zones"),
-                tr("Public polygons, such as districts. Left empty, the release's own areas or streets are used."),
-                [p.POLYGONS],
+                tr(
+                    "Public polygons such as districts, or lines for corridors. Left empty, the release's own are used."
+                ),
+                [p.POLYGONS, p.LINES],
                 optional=True,
             ),
             p.field(

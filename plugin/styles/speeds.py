@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from qgis.core import QgsProperty, QgsSymbolLayer
+from qgis.core import QgsProperty, QgsSymbol, QgsSymbolLayer
 
 from ..resources import tr
 from .canvas import Canvas
@@ -18,6 +18,7 @@ QUANTILES = (0.3, 0.6, 0.82, 0.95)
 _SPEED_EDGES = (0.6, 0.8, 1.2, 2.0)  # times the fleet's mean speed, so that they suit bicycles too
 _DELAY_EDGES = (10.0, 25.0, 50.0, 100.0)  # percent
 _WIDEST, _EVEN = 0.5, 0.25  # weights of symbols
+_FADED = 25  # percent
 _GAP = 0.05  # millimetres between a direction and the middle of its street
 
 
@@ -27,6 +28,7 @@ def alias_speeds(canvas: Canvas) -> None:
         "speed_kmh": tr("Mean speed (km/h)"),
         "vehicle_km": tr("Vehicle-km"),
         "moving_minutes": tr("Minutes under way"),
+        "vehicles_per_hour": tr("Vehicles an hour"),
         "delay_percent": tr("Delay against quiet hours (%)"),
     }
     for field, label in measured.items():
@@ -35,21 +37,17 @@ def alias_speeds(canvas: Canvas) -> None:
                 field: label,
                 f"{field}_margin95": tr("{}: 95% margin (±)").format(label),
                 f"modelled_{field}": tr("{}, modelled").format(label),
+                f"period_{field}_margin95": tr("{}, whole period: 95% margin (±)").format(label),
                 f"period_{field}": tr("{}, whole period").format(label),
             }
         )
-    canvas.alias(
-        {
-            "direction": tr("Direction"),
-            "one_way": tr("May be driven"),
-            "vehicles_per_hour": tr("Vehicles an hour"),
-            "period_vehicles_per_hour": tr("Vehicles an hour, whole period"),
-        }
-    )
+    canvas.alias({"direction": tr("Direction"), "one_way": tr("May be driven")})
 
 
 def style_directions(canvas: Canvas) -> None:
     """The layer of speeds."""
+    if canvas.table.empty:
+        return
     rates = canvas.table["period_vehicles_per_hour"].to_numpy(float, na_value=0)
 
     def now(field: str) -> str:
@@ -107,10 +105,15 @@ def _classes(canvas: Canvas, value: str, edges: Sequence[float], unit: str, *, g
 
 
 def _side_by_side(canvas: Canvas, style: Callable[[], None]) -> None:
+    """While the layer plays, a row for the whole period fades: it says nothing of that time."""
     style()
+    start, end = (f"epoch(to_datetime({canvas.ref(edge)}))" for edge in ("start_time", "end_time"))
+    period = canvas.table["end_time"].max() - canvas.table["start_time"].min()
+    fading = f"if({PLAYING} AND {end} - {start} >= {1000 * period.total_seconds():.0f}, {_FADED}, 100)"
     for rule in canvas.layer.renderer().rootRule().children():
+        rule.symbol().setDataDefinedProperty(QgsSymbol.Property.Opacity, QgsProperty.fromExpression(fading))
         line = rule.symbol().symbolLayer(0)
         offset = f"if({canvas.ref('direction')} = 'both' OR @feature IS NULL, 0, {line.width() / 2 + _GAP})"
         line.setDataDefinedProperty(QgsSymbolLayer.Property.Offset, QgsProperty.fromExpression(offset))
     draw_only_first_time(canvas)
-    add_heading(canvas, tr("Each direction lies on its right-hand side. Play the layer for times of day."))
+    add_heading(canvas, tr("Directions lie on their right-hand sides. Play for times of day."))

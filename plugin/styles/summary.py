@@ -21,9 +21,11 @@ _LARGE_RISE, _RISE, _FALL, _LARGE_FALL = "#08519c", "#5ba3d0", "#fd9a4c", "#c241
 
 
 def style_summary(canvas: Canvas) -> None:
-    """The first measure is drawn, and each other gets a style to switch to."""
+    """A ratio such as the speed is drawn, or else the first measure, and each other gets a style to switch to."""
     measures = {tr("trips"): None} if canvas.key == "od" else canvas.figures["measures"]
     _alias(canvas, list(measures.values()))
+    ratios = [name for name in canvas.figures.get("ratios", []) if name in measures]
+    measures = dict.fromkeys(ratios) | measures
     if canvas.layer.isSpatial():
         canvas.offer_styles({name: partial(_style, canvas, name, prefix) for name, prefix in measures.items()})
         if "band" in canvas.names:
@@ -59,7 +61,7 @@ def _sums(canvas: Canvas, name: str, prefix: str | None) -> None:
     )
     unit = tr("{} a day").format(name) if name in canvas.figures["per_day"] else name
     size, per = {"area": ("km2", "km²"), "street": ("length_km", "km")}.get(canvas.figures["rows_are"], ("", ""))
-    if size in canvas.names:
+    if size in canvas.names and name not in canvas.figures.get("ratios", []):
         values, value = values / canvas.table[size], f"{value} / {canvas.ref(size)}"
         unit = tr("{0} per {1}").format(unit, per)
     colours = BACKDROP if canvas.layer.geometryType() == Qgis.GeometryType.Polygon else RAMP

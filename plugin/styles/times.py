@@ -37,8 +37,7 @@ def open_on_busiest_time(canvas: Canvas, field: str | None, *, like: str = "", l
 
 def draw_only_first_time(canvas: Canvas) -> None:
     """Until the layer is played."""
-    if len(canvas.table):
-        draw_only(canvas, f"{PLAYING} OR ({_covers(canvas, canvas.table['start_time'].min())})")
+    draw_only(canvas, f"{PLAYING} OR ({_covers(canvas, canvas.table['start_time'].min())})")
 
 
 def draw_one_time(canvas: Canvas, place_fields: list[str]) -> None:

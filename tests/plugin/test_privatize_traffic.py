@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from qgis.core import Qgis
+from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsDistanceArea, QgsProject
 
 from support.examples import examples
 from support.qgis import drawn, legend, reopen, rows, run
@@ -60,3 +60,37 @@ def test_a_package_describes_every_field_of_speeds(with_speeds, tmp_path):
     fields = [field for resource in package["resources"] for field in resource.get("schema", {}).get("fields", [])]
     assert "speed_kmh" in {field["name"] for field in fields}
     assert not [field["name"] for field in fields if "publisher supplied" in field["description"]]
+
+
+def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request):
+    project = QgsProject.instance()  # the network tools of QGIS need an ellipsoid, and a project in metres
+    request.addfinalizer(project.clear)
+    project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
+    project.setEllipsoid("EPSG:7030")
+    roads = reopen(city["OUTPUT_STREETS"])
+    middle, step = roads.extent().center(), roads.extent().width() / 8
+    ends = {
+        f"{end}_POINT": f"{middle.x() + way * step},{middle.y()} [{roads.crs().authid()}]"
+        for end, way in (("START", -1), ("END", 1))
+    }
+    outputs = {
+        name: tmp_path / f"{name}.gpkg"
+        for name in ("streets", "roads_with_speeds", "fastest_route", "within_ten_minutes")
+    }
+    results = run(
+        "Positions to travel times",
+        **examples(city)["privatizetraffic"],
+        **ends,
+        **outputs,
+        statement=tmp_path / "s.html",
+    )
+    route, ruler = next(reopen(results["fastest_route"]).getFeatures()), QgsDistanceArea()
+    ruler.setSourceCrs(roads.crs(), QgsCoordinateTransformContext())
+    ruler.setEllipsoid("WGS84")
+    assert 12 < ruler.measureLength(route.geometry()) / 1000 / route["cost"] < 25  # km/h; the default would be 50
+    assert reopen(results["within_ten_minutes"]).extent().width() < roads.extent().width()
+
+
+def test_a_summary_opens_on_the_speed(with_speeds):
+    summary = run("summarizerelease", INPUT=with_speeds["OUTPUT"])
+    assert legend(summary["OUTPUT"])[0].lower().endswith("speed (km/h)")

@@ -43,6 +43,11 @@ class Sums:
     def clear(self) -> np.ndarray:
         return np.asarray(MARGIN_PER_SD * np.sqrt(self.speed_variance) < tuning.LARGEST_MARGIN * self.speed)
 
+    def added_up(self, labels: np.ndarray) -> "Sums":
+        parts = (self.minutes, self.km, self.km_variance, self.speed_variance * self.minutes**2)
+        minutes, km, of_km, of_speed = (np.bincount(labels, each) for each in parts)
+        return Sums(minutes, km, of_km, of_speed / np.maximum(minutes, TINY) ** 2)
+
     def with_chance(self, pace: Pace) -> "Sums":
         """A leg is counted at one point of its way, so it is by chance that it falls in a sum or beside it."""
         per_leg = pace.leg_minutes / np.maximum(self.minutes, pace.leg_minutes)

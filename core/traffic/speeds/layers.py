@@ -150,9 +150,13 @@ def _speeds(flow: Flow, rows: StreetRows, network: Network, shown: Views, settin
     relative = sums.speed_variance / np.maximum(sums.speed, TINY) ** 2
     of_delays = (100 + delays) ** 2 * (relative + relative[rows.quiet]) * (rows.quiet != np.arange(len(way)))
     elapsed, passing = np.append(0, np.cumsum(settings.band_minutes)), _passing(sums, lengths, pace)
-    km, minutes, of_km = (np.bincount(way, each)[way] for each in (sums.km, sums.minutes, sums.km_variance))
-    has_traffic = km > MARGIN_PER_SD * np.sqrt(of_km)
-    has_speed = has_traffic & (np.bincount(way, sums.clear)[way] > 0)
+    whole = sums.added_up(way)
+    rate, rate_margin = (
+        HOUR * each[way] / elapsed[-1] for each in _passing(whole, lengths[rows.first == 0], pace).values()
+    )
+    has_traffic = (whole.km > MARGIN_PER_SD * np.sqrt(whole.km_variance))[way]
+    of_period = {"vehicles_per_hour": rate.round(2), "vehicles_per_hour_margin95": np.ceil(100 * rate_margin) / 100}
+    of_period |= {name: values[way] for name, values in _speed(whole, pace, pace.street_error).items()}
     compass = _COMPASS[(np.round(headings[rows.street] / (np.pi / 2)).astype(np.int64) + 1 - rows.sign) % 4]
     table = layer.table[[name for name in ("street_id", "name") if name in layer.table]]
     table = table.assign(direction=np.where(rows.sign == 0, "both", compass))
@@ -162,8 +166,7 @@ def _speeds(flow: Flow, rows: StreetRows, network: Network, shown: Views, settin
         delay_percent=delays.round(0),
         delay_percent_margin95=np.ceil(_margins(of_delays)),
         vehicles_per_hour=(HOUR * sums.km / lengths / (elapsed[rows.after] - elapsed[rows.first] + TINY)).round(2),
-        period_vehicles_per_hour=np.where(has_traffic, HOUR * km / lengths / elapsed[-1], np.nan).round(2),
-        period_speed_kmh=np.where(has_speed, HOUR * km / (minutes + TINY), np.nan).round(1),
+        **{f"period_{name}": np.where(has_traffic, values, np.nan) for name, values in of_period.items()},
         length_km=lengths,
     )
     shapes = shapes[rows.street]

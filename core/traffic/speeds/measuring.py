@@ -48,7 +48,10 @@ def fit_flow(
     for_streets = meter.remaining * tuning.STREET_SHARE * (survey.has_streets and not pace.too_slow)
     for_time = meter.remaining * (tuning.TIME_SHARE + tuning.STREET_SHARE) - for_streets
     epsilon = meter.remaining - for_time - for_streets
-    groups, middle = survey.groups(scale(epsilon)), float(np.clip(tuning.MIDDLE_RATIO * pace.speed, *tuning.MIDDLES))
+    groups, middle = (
+        survey.groups(scale(epsilon) * (tuning.RUN_GROWTH if survey.has_streets else 1)),
+        float(np.clip(tuning.MIDDLE_RATIO * pace.speed, *tuning.MIDDLES)),
+    )
     lookup, speeds = Lookup(groups, ("cell",)), (middle, tuning.TOP_SPEED)
     table = legs.layers(survey.name, lookup, int(groups.max()) + 1, epsilon, speeds, survey.blocking(groups))
     table = table.times(minutes)
@@ -136,13 +139,24 @@ def _speeds(
 ) -> np.ndarray:
     """Of each group, which has so many `minutes` under way."""
     first, scale = np.unique(groups, return_index=True)[1], table.scale
-    at_top = np.minimum(top.mean / (minutes + tuning.FEW_SCALES * top.sd / 8 + TINY), 1)
+    own = top.mean**3 / (top.mean**2 + (tuning.CLEAR_TOP * top.sd) ** 2 + TINY)
+    at_top = np.minimum(own / (minutes + top.sd / 2 + TINY), 1)
     density = np.log(minutes / np.bincount(groups, network.exposure) + 1e-4 * scale + TINY)
     length = np.log(strokes.lengths[strokes.of_segment[first]])
     traits = [np.sqrt(at_top), *((each - np.average(each, weights=minutes + TINY)) / 4 for each in (density, length))]
     sizes, labels = minutes * (1 - at_top) / scale, neighbourhoods(network, strokes, groups)
     shares = middle_shares(table.values[1] / scale, table.values[2] / scale, sizes, labels, traits)
+    # What may be noise in the top layer goes to fast and busy roads, or the quietest would seem the fastest.
+    likely = (1 - at_top) * shares**tuning.TOP_POWER
+    at_top = np.minimum(at_top + likely * _rate(table.values[3] - own, likely * minutes), 1)
     return np.asarray(np.maximum(middle * shares * (1 - at_top) + tuning.TOP_SPEED * at_top, tuning.SLOWEST))
+
+
+def _rate(noisy: np.ndarray, exposure: np.ndarray) -> float:
+    """How much of `noisy` there is for each unit of `exposure`. Cells with little of it would only add noise."""
+    order = np.argsort(exposure)
+    telling = order[np.cumsum(exposure[order]) >= tuning.LEAST_TELLING * exposure.sum()]
+    return max(float(noisy[telling].sum() / (exposure[telling].sum() + TINY)), 0)
 
 
 def _rest(table: Measurement, minutes: np.ndarray) -> Posterior:

@@ -1,6 +1,6 @@
 """The tuned numbers of speeds. They bear on accuracy, and never on the guarantee. Speeds are in km/h.
 
-They were chosen on simulated fleets in Athens, and on San Francisco's cabs of 19 to 22 May 2008. A size "in scales" is
+They were chosen on simulated fleets in Athens, and on San Francisco's cabs of 19 to 25 May 2008. A size "in scales" is
 in the noise scale of its own table.
 """
 
@@ -17,6 +17,7 @@ HEADROOM, HEADROOM_GROWTH = 2.2, 0.4  # a row's top speed over its mean; or the 
 NOISE = 1.5  # the scale of the noise on the sum of the layers under way, over that on one layer
 
 # How fine the tables are
+RUN_GROWTH = 3.0  # times the traffic of a run in a release without speeds
 DISTRICT_GROWTH = 2.0  # times the traffic of a district in a release without speeds
 FAST_ROAD = 1.9  # times the mean speed; such roads have districts and streets of their own
 STRICTER = 0.6  # the target error of a street's minutes, as a share of TARGET_ERROR
@@ -31,6 +32,10 @@ MEMORY = 180.0  # minutes over which the correlation of two intervals falls to 1
 SPEED_SPREADS, REST_SPREADS = (0.25, 0.12), (0.6, 0.6)  # over time: of a class of roads, and of one row around it
 ROW_SPREAD = 0.25  # of a speed or of km in one interval and direction, around the model
 SLOWEST = 3.0
+CLEAR_TOP = 1.0  # standard deviations at which half of a run's top layer is taken to be its own
+TOP_POWER = 7  # of a run's share of the middle speed, by which it gets the rest of the top layer
+LEAST_TELLING = 0.2  # of that rest; the runs that get least of it, up to this share, do not count towards its size
+CORRELATIONS = (0.6, 0.85)  # of the errors of a sum of km and of its minutes: in one release, and in a change
 
 # What the fixes cannot tell: relative standard deviations against known speeds, by the slots of a leg
 LEG_SLOTS = (1, 2, 5)  # the least of each class

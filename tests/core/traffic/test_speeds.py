@@ -1,12 +1,13 @@
 import json
 
+import geopandas
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
 
 from support.roads import START, commuters
-from transit_privacy.core import InputError, privatize_traffic
+from transit_privacy.core import InputError, privatize_traffic, summarize_release
 
 
 def speed_of(road, east, hour):
@@ -118,3 +119,45 @@ def test_a_slow_feed_says_that_it_gives_no_speeds():
     assert all(result.layers[key].table.speed_kmh.isna().all() for key in ("output", "totals", "segments"))
     whole = result.layers["totals"].table.iloc[0]
     assert abs(whole.vehicle_km - 4.9 * len(drives)) <= whole.vehicle_km_margin95
+
+
+def test_a_summary_gives_the_speed_of_a_corridor_and_its_change(city):
+    """A bus lane makes road 3 faster. The line of road 1 also crosses the roads that run north."""
+    faster = commuters(6000, lambda road, *rest: np.where(road == 3, 42, speed_of(road, *rest)), seed=1)[1]
+    later = release(faster, seed=2, epsilon=20, path_minutes=5)
+    lines = [shapely.line_merge(shapely.union_all(ROADS.geometry[7 * road : 7 * road + 7])) for road in (1, 3, 5)]
+    corridors = geopandas.GeoDataFrame({"zone_id": [1, 3, 5]}, geometry=lines, crs=ROADS.crs).translate(0, 8)
+    corridors = corridors.to_frame("geometry").assign(zone_id=[1, 3, 5]).to_crs(4326)
+    table = summarize_release(later, corridors, earlier=city).layers["output"].table.set_index("zone_id")
+    assert table.speed_kmh_verdict.to_dict() == {1: "no clear change", 3: "rise", 5: "no clear change"}
+    assert abs(table.speed_kmh_change[3] - 14) <= table.speed_kmh_change_margin95[3]
+    assert abs(table.speed_kmh[3] - 42) <= table.speed_kmh_margin95[3] and table.length_km[3] == pytest.approx(
+        2.1, 0.01
+    )
+    assert table.vehicle_km[1] == pytest.approx(later.layers["segments"].table.vehicle_km[7:14].sum(), rel=0.002)
+    by_hour = summarize_release(city, corridors, time_band=60).layers["output"].table.query("zone_id == 1")
+    assert by_hour.speed_kmh.argmin() == 2
+
+
+def test_a_folder_of_gpx_files_is_enough(tmp_path):
+    pytest.importorskip("osgeo")
+    for person, rows in FIXES[FIXES.person < 6].to_crs(4326).groupby("person"):
+        points = "".join(
+            f'<trkpt lat="{at.y}" lon="{at.x}"><time>{time.isoformat()}Z</time></trkpt>'
+            for at, time in zip(rows.geometry, rows.time, strict=True)
+        )
+        (folder := tmp_path / f"cyclist {person % 2}").mkdir(exist_ok=True)
+        (folder / f"{person}.gpx").write_text(f'<gpx version="1.1"><trk><trkseg>{points}</trkseg></trk></gpx>')
+    period, options = (f"2026-03-02T{hour}:00Z" for hour in ("06", "10")), {"unit": "person", "epsilon": 1e7}
+    arguments = (None, ROADS, *period)
+    by_file, by_folder = (
+        privatize_traffic(tmp_path, field, *arguments, speeds=True, **options) for field in (None, "gpx_folder")
+    )
+    assert "each GPX file counts as a person" in by_file.statement.to_dict()["unit"]
+    assert "GPX" not in by_folder.statement.to_dict()["unit"]
+    assert by_file.figures["vehicle_km"] == pytest.approx(6 * 2.1, rel=0.05)
+
+
+def test_other_positions_need_their_fields():
+    with pytest.raises(InputError, match="Pick PERSON_FIELD and TIME_FIELD"):
+        privatize_traffic(FIXES, None, "time", ROADS, START, START + pd.Timedelta(hours=4))
