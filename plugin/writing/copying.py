@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from osgeo import gdal, osr
 from qgis.core import (
-    Qgis,
     QgsCoordinateTransformContext,
     QgsFeatureSink,
     QgsField,
@@ -21,10 +19,10 @@ from qgis.PyQt.QtCore import QMetaType, Qt
 
 from ...core.geo.antimeridian import cut_at_180
 from ...core.progress import SILENT, Progress
-from ...core.publishing.spreadsheet import spreadsheet_text
 from ...core.reading.gdal_errors import raising
 from ...core.result import Layer
 from ..layers import opened
+from .csv_file import write_csv
 from .fitting import short_names, with_text_split
 from .formats import TEXT_BYTES
 from .geopackage import write_geopackage
@@ -49,6 +47,8 @@ def write_file(layer: Layer, path: Path, table: str | None, progress: Progress) 
     if table:
         write_geopackage(layer, path, table, progress)
         return {name: [name] for name in origins}
+    if path.suffix.lower() == ".csv":
+        return {name: [stored] for name, stored in zip(origins, write_csv(layer, path, progress), strict=True)}
     if most_bytes := TEXT_BYTES.get(path.suffix.lower()):
         split, origins = with_text_split(layer.table, most_bytes)
         layer = replace(layer, table=split)
@@ -75,21 +75,17 @@ def _copy_to_file(draft: QgsVectorLayer, path: Path, progress: Progress) -> list
     options.driverName, options.fileEncoding = driver, "UTF-8"
     options.layerOptions = _LAYER_OPTIONS.get(driver, [])
     fields = data_fields(draft)
-    if driver == "CSV":
-        geometry = "AS_XY" if draft.wkbType() == Qgis.WkbType.Point else "AS_WKT"
-        options.layerOptions = [f"GEOMETRY={geometry}", "CREATE_CSVT=YES", "WRITE_BOM=YES"]
-        fields = _renamed(fields, [spreadsheet_text(name) for name in fields.names()])
-    elif driver == "SQLite" and not draft.isSpatial():
+    if driver == "SQLite" and not draft.isSpatial():
         options.datasourceOptions = ["METADATA=NO"]  # else GDAL lists only the tables that have shapes
     elif driver == "ESRI Shapefile":
-        fields = _renamed(fields, short_names(fields.names()), shapefile=True)
+        fields = _for_shapefile(fields)
     writer = QgsVectorFileWriter.create(
         str(path), fields, draft.wkbType(), draft.crs(), QgsCoordinateTransformContext(), options
     )
     try:
         if writer.hasError() != QgsVectorFileWriter.WriterError.NoError:
             raise OSError(writer.errorMessage())
-        copy_to_sink(draft, writer, fields, progress, for_spreadsheet=driver == "CSV")
+        copy_to_sink(draft, writer, fields, progress)
     finally:
         sip.delete(writer)  # closes the file
     return fields.names()
@@ -108,15 +104,7 @@ def _check_whole(path: Path, rows: int) -> None:
         raise OSError(f"{path.name} holds {max(found, 0):,} of {rows:,} rows")
 
 
-def copy_to_sink(
-    draft: QgsVectorLayer,
-    sink: QgsFeatureSink,
-    fields: QgsFields,
-    progress: Progress = SILENT,
-    *,
-    for_spreadsheet: bool = False,
-) -> None:
-    """`for_spreadsheet`, text that a spreadsheet would run as a formula gets a leading apostrophe."""
+def copy_to_sink(draft: QgsVectorLayer, sink: QgsFeatureSink, fields: QgsFields, progress: Progress = SILENT) -> None:
     texts = [index for index, field in enumerate(fields) if field.type() == QMetaType.Type.QString]
     times = [index for index in texts if draft.fields()[index + 1].isDateOrTime()]
     total = draft.featureCount()
@@ -124,9 +112,6 @@ def copy_to_sink(
         if number % 5000 == 0:
             progress(number / total)
         feature.deleteAttribute(0)
-        for index in texts if for_spreadsheet else ():
-            if isinstance(feature[index], str):
-                feature[index] = spreadsheet_text(feature[index])
         for index in times:
             if feature[index]:
                 feature[index] = feature[index].toString(Qt.DateFormat.ISODate)
@@ -136,15 +121,12 @@ def copy_to_sink(
         raise OSError(f"The output cannot be written: {sink.lastError()}")
 
 
-def _renamed(fields: QgsFields, names: Sequence[str], *, shapefile: bool = False) -> QgsFields:
-    """A shapefile has no type for times."""
-    renamed = QgsFields()
-    for field, name in zip(fields, names, strict=True):
-        as_text = shapefile and field.isDateOrTime()
-        kind = QMetaType.Type.QString if as_text else field.type()
-        renamed.append(
-            QgsField(
-                name, kind, len=25 if as_text else TEXT_BYTES[".shp"] * (kind == QMetaType.Type.QString and shapefile)
-            )
-        )
+def _for_shapefile(fields: QgsFields) -> QgsFields:
+    """A shapefile has short names, and no type for times."""
+    renamed, text = QgsFields(), QMetaType.Type.QString
+    for field, name in zip(fields, short_names(fields.names()), strict=True):
+        if field.isDateOrTime():
+            renamed.append(QgsField(name, text, len=25))
+        else:
+            renamed.append(QgsField(name, field.type(), len=TEXT_BYTES[".shp"] * (field.type() == text)))
     return renamed

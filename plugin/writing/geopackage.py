@@ -1,4 +1,4 @@
-"""Writes a core layer as a GeoPackage. Every other format is copied from that.
+"""Writes a core layer as a GeoPackage. Every other format but CSV is copied from that.
 
 GDAL lays out the file and indexes it. The rows go in through SQLite, ten times quicker than by feature.
 """
@@ -40,7 +40,7 @@ _ROWS = "rows"  # a table gets its own name last: GDAL makes none whose name sta
 def write_geopackage(layer: Layer, path: Path, name: str, progress: Progress, *, indexed: bool = True) -> None:
     """Writes a new file. Beyond the layer itself, it needs the memory of one batch of rows."""
     table, shapes = layer.table, layer.geometry
-    kind = ogr.wkbNone if shapes is None else _geometry_type(shapes, layer.dimensions)
+    kind = ogr.wkbNone if shapes is None else geometry_type(shapes, layer.dimensions)
     key, column = (_unused(base, table) for base in ("fid", "geom"))
     with raising("GDAL failed", OGR_SQLITE_SYNCHRONOUS="OFF"):
         _lay_out(path, layer, kind, [f"FID={key}", f"GEOMETRY_NAME={column}", "SPATIAL_INDEX=NO"])
@@ -179,16 +179,22 @@ def _values(column: pd.Series) -> np.ndarray:
 def _blobs(shapes: np.ndarray, kind: int, srs_id: int) -> np.ndarray:
     """GeoPackage geometry: a header with no envelope, then WKB. A shape that recurs is encoded once."""
     distinct, again = distinct_shapes(shapes)
-    single = np.isin(shapely.get_type_id(distinct), list(_SINGLE))
-    if kind in _MULTI and single.any():
-        distinct[single] = _MULTI[kind](distinct[single, None])
-    distinct[shapely.is_empty(distinct)] = None
+    distinct = of_one_type(distinct, kind)
     header = b"GP\x00\x01" + struct.pack("<i", srs_id)
     blobs = [wkb and header + wkb for wkb in shapely.to_wkb(distinct, output_dimension=2, byte_order=1).tolist()]
     return np.array(blobs, object)[again]
 
 
-def _geometry_type(shapes: np.ndarray, dimensions_if_empty: int) -> int:
+def of_one_type(shapes: np.ndarray, kind: int) -> np.ndarray:
+    """A copy in which all shapes are of the `geometry_type`, and empty ones are missing."""
+    shapes = np.where(shapely.is_empty(shapes), np.array(None), shapes)
+    single = np.isin(shapely.get_type_id(shapes), list(_SINGLE))
+    if kind in _MULTI and single.any():
+        shapes[single] = _MULTI[kind](shapes[single, None])
+    return shapes
+
+
+def geometry_type(shapes: np.ndarray, dimensions_if_empty: int) -> int:
     """Where single and multi-part shapes are mixed, the multi-part type."""
     batches = (shapes[start : start + _CELLS_AT_ONCE] for start in range(0, len(shapes), _CELLS_AT_ONCE))
     present = {int(type_id) for batch in batches for type_id in pd.unique(shapely.get_type_id(batch))} - {-1}
