@@ -42,9 +42,10 @@ class Inputs:
         self._tables: dict[str, Table] = {}
         self._checked_releases: set[str] = set()
         self.sources = sources or {
-            d.name(): Source(d.name(), self.raw(d.name()), context, is_release=d.type() == "vector")
+            name: Source(name, value, context, is_release=_takes_releases(d))
             for d in algorithm.parameterDefinitions()
-            if d.type() in ("source", "vector") and self.wants(d.name())
+            if d.type() in ("source", "vector", "multilayer") and self.wants(d.name())
+            for name, value in self._layers_given(d).items()
         }
 
     def __getitem__(self, name: str) -> Any:
@@ -61,6 +62,9 @@ class Inputs:
             return self._table(name)
         if kind == "vector":
             return self._release(name)
+        if kind == "multilayer":
+            names = [each for each in self.sources if each.startswith(f"{name} (")]
+            return list(map(self._release if _takes_releases(definition) else self._table, names))
         if kind == "field":
             return self._field(definition, self._as("String", name))
         if kind == "number":
@@ -117,9 +121,17 @@ class Inputs:
     def _as(self, kind: str, name: str) -> Any:
         return getattr(self.algorithm, f"parameterAs{kind}")(self.parameters, name, self.context)
 
+    def _layers_given(self, definition: Any) -> dict[str, Any]:
+        """By the name that a message gives each."""
+        name, value = definition.name(), self.raw(definition.name())
+        if definition.type() != "multilayer":
+            return {name: value}
+        values = value if isinstance(value, list | tuple) else [value]
+        return {f"{name} (layer {number})": each for number, each in enumerate(values, 1)}
+
     def _table(self, name: str) -> Table:
         if name not in self._tables:
-            if self.sources[name].is_private_places and self.makes_release:
+            if self.sources[name].is_private_places and (self.makes_release or name.startswith("CONTEXT")):
                 raise InputError(
                     f"{name} is a private result of Transit Privacy, made from true data. A release publishes its "
                     "places, so choose a layer that is public already."
@@ -178,3 +190,7 @@ class Inputs:
             value = value.toString(Qt.DateFormat.ISODate)
         text = value if isinstance(value, str) else value.isoformat()
         return (text[:10] if definition.dataType() == Qgis.ProcessingDateTimeParameterDataType.Date else text) or None
+
+
+def _takes_releases(definition: Any) -> bool:
+    return definition.type() == "vector" or bool(definition.metadata().get("releases"))

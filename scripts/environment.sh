@@ -86,9 +86,24 @@ use_qgis() {
     fi
 }
 
+# Puts the map library of a package's page into resources/leaflet. npm checks it against the checksum in the lock file.
+fetch_leaflet() {
+    local lock=$ROOT/requirements/page/package-lock.json target=$ROOT/resources/leaflet work
+    cmp -s "$lock" "$target/package-lock.json" && return
+    work=$(mktemp -d)
+    cp "$ROOT"/requirements/page/package*.json "$work"
+    logged npm ci --prefix "$work" --ignore-scripts --no-audit --no-fund --no-update-notifier
+    mkdir -p "$target"
+    cp "$work"/node_modules/leaflet/dist/leaflet.{js,css} "$target"
+    cp "$work/node_modules/leaflet/LICENSE" "$target/LICENSE.txt"
+    cp "$lock" "$target"
+    rm -rf "$work"
+}
+
 # Makes this checkout importable as `transit_privacy`, and the only plugin of a scratch profile.
 link_checkout() {
     local home settings
+    if command -v npm >/dev/null; then fetch_leaflet; fi # without it, a package's page has only pictures
     home=$CACHE/checkouts/$(printf %s "$ROOT" | cksum | cut -d' ' -f1)
     settings=$home/profiles/default/QGIS
     mkdir -p "$home/plugins" "$settings"

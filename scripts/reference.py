@@ -15,7 +15,14 @@ _INTRODUCTION = """# Algorithm reference
 Run one with `qgis_process run transitprivacy:ID -- NAME=VALUE …`. **Bold** parameters are required, and those marked
 ▸ are under *Advanced* in the dialog. Repeat a parameter to give several fields.
 """
-_KINDS = {"source": "layer or CSV", "sink": "layer", "fileDestination": "file", "boolean": "yes/no", "string": "text"}
+_KINDS = {
+    "multilayer": "layers",
+    "source": "layer or CSV",
+    "sink": "layer",
+    "fileDestination": "file",
+    "boolean": "yes/no",
+    "string": "text",
+}
 
 
 def reference(provider) -> str:

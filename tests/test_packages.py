@@ -73,6 +73,7 @@ def test_the_zip_follows_the_plugin_repositorys_rules(dist):
     extras = ("__init__.py", "metadata.txt", "LICENSE", "README.md", "CHANGELOG.md")
     manual = [f"docs/{page.name}" for page in (ROOT / "docs").iterdir()]
     assert names == source_files() | {f"transit_privacy/{name}" for name in (*extras, *manual)}
+    assert {f"transit_privacy/resources/leaflet/{name}" for name in ("leaflet.js", "LICENSE.txt")} <= names
     keys = ("name", "description", "version", "qgisMinimumVersion", "author", "email", "about", "tracker", "repository")
     assert all(metadata["general"][key] for key in keys)
     assert f"transit_privacy/{metadata['general']['icon']}" in names

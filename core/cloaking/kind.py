@@ -1,6 +1,6 @@
 """The layers and fields of cloaked records, and of the time windows that would cloak them."""
 
-from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.kinds import Figure, Kind, LayerKind, Profile
 from ..publishing.shared_texts import SQUARE_FIELDS
 
 CLOAKED = Kind(
@@ -49,6 +49,8 @@ WINDOWS = Kind(
         "offset_version": "The version of the rule that places the windows.",
         "time_zone": "The time zone of the windows.",
     },
+    figures={"chosen_window_min": Figure("Time window", "minutes", verdict="verdict")},
+    verdicts={"protected": "#0072b2", "weak": "#e69f00", "no window": "#a63603"},
     ground=("stops", "output"),
     first_map="stops",
     public_texts=("CYCLE", "TIMES_OF_DAY"),

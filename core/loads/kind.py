@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import pandas as pd
 
-from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.kinds import Figure, Kind, LayerKind, Profile
 from ..publishing.schema import Facts, Measure, Schema
 from ..publishing.shared_texts import BAND_FIELDS, MARGIN
 from ..report.parts import Chart, Section, Series
@@ -61,11 +61,14 @@ LOADS = Kind(
             "Loads by time",
             "The same by the time of boarding. Quiet links and intervals are merged.",
             {"passengers": "The passengers on a link, as a mean over the row's links, with random noise."},
+            whole="output",
         ),
         "stops": LayerKind(
             "stops", "Boardings and alightings", "At each stop of each route and direction.", mapped=False
         ),
-        "routes": LayerKind("routes", "Routes", "The main figures of each route, in both directions together."),
+        "routes": LayerKind(
+            "routes", "Routes", "The main figures of each route, in both directions together.", listed=True
+        ),
         "totals": LayerKind("totals", "Totals", "The same for the whole system, and its boardings by time."),
         "model": LayerKind(
             "model",
@@ -109,6 +112,16 @@ LOADS = Kind(
     },
     other_counts={"passengers": "passengers", "boardings": "boardings", "passenger_km": "passenger-km"},
     profiles=(Profile("totals", "Boardings", "boardings", rows=("total_of", "band")),),
+    figures={
+        "passengers": Figure("Passengers", "passengers", {"per_hour": "passengers an hour"}),
+        "boardings": Figure(),
+        "alightings": Figure(),
+        "per_vehicle": Figure("Passengers in a vehicle", "passengers in a vehicle"),
+        "passenger_km": Figure("Passenger-km", "passenger-km"),
+        "mean_trip_km": Figure("Mean trip", "km"),
+        "peak_passengers": Figure("On the busiest link", "passengers"),
+        "peak_boardings": Figure("In the busiest interval", "boardings"),
+    },
     charts=_load_profiles,
     schema=Schema("Privatize route loads", _measures, noun="link", groups=()),
 )

@@ -1,11 +1,13 @@
 """All that a package shows. Its page, its PDF and its descriptor are made from this."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..report.model import Statement
-from .tables import Table
+from ..report.model import Section, Statement
+from .context import Context
+from .sheets import Entry
+from .tables import Field, Table
 
 PAGE, PDF, PROJECT, DESCRIPTOR = "index.html", "report.pdf", "project.qgs", "datapackage.json"
 STATEMENT = "statement.html"
@@ -17,9 +19,26 @@ DOCUMENTS = {
     "statement.json": "The privacy statement, for programs",
 }
 ABOUT_FORMATS = (
-    "Each layer comes in three formats, with the same numbers. The GeoPackage also has the map's style. The CSV file "
-    "has the positions of points, and no lines or outlines."
+    "The formats of a layer have the same numbers. The CSV file has the rows, and the GeoJSON file has each place's "
+    "shape once. The GeoPackage has both, and the map's style. A very large layer has none, and large files are zipped."
 )
+
+
+class Download(NamedTuple):
+    """A file of the package. Only a CSV file has `fields`."""
+
+    path: str
+    title: str
+    format: str = ""
+    description: str = ""
+    fields: Sequence[Field] = ()
+
+
+class BaseMap(NamedTuple):
+    """Online tiles, which the page asks for only once a visitor switches them on."""
+
+    address: str
+    credit: str
 
 
 class LegendEntry(NamedTuple):
@@ -33,6 +52,7 @@ class Map:
     caption: str
     png: bytes
     legend: Sequence[LegendEntry]
+    table: Section | None
 
 
 @dataclass(frozen=True)
@@ -44,7 +64,12 @@ class Contents:
     tables: Sequence[Table]
     description: str = ""
     license: str = ""
+    context: Sequence[Context] = ()
+    base_map: BaseMap | None = None
+    entries: Sequence[Entry] = ()
     maps: Sequence[Map] = ()
+    downloads: Mapping[str, Sequence[Download]] = field(default_factory=dict)  # by the key of the layer
+    page_files: Sequence[Download] = ()
 
     def particulars(self) -> dict[str, str]:
         license_ = {"Licence": self.license} if self.license else {}

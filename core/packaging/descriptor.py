@@ -9,39 +9,41 @@ from pathlib import Path
 from typing import Any
 
 from ..report.dates import period_bounds
-from .contents import DESCRIPTOR, DOCUMENTS, Contents
-from .tables import FORMATS, Field, Table
+from .contents import DESCRIPTOR, DOCUMENTS, Contents, Download
+from .tables import Field
 from .text_formats import csv_name
 
 _OWN_KEY = "transit_privacy"
 _TYPES = {"b": "boolean", "i": "integer", "u": "integer", "f": "number", "M": "datetime"}
 _MEDIA_TYPES = {
+    "css": "text/css",
     "csv": "text/csv",
     "geojson": "application/geo+json",
     "gpkg": "application/geopackage+sqlite3",
     "html": "text/html",
+    "js": "text/javascript",
     "json": "application/json",
     "pdf": "application/pdf",
     "qgs": "application/x-qgis-project",
+    "txt": "text/plain",
 }
 
 
 def write_descriptor(contents: Contents, folder: Path, checksum: Callable[[Path], str]) -> None:
     """Describes the other files, which must be in `folder`. `checksum` gives a file's SHA-256."""
 
-    def resource(path: str, title: str) -> dict[str, Any]:
-        file = folder / path
-        suffix = file.suffix[1:]
-        size = {"bytes": file.stat().st_size, "hash": f"sha256:{checksum(file)}"}
-        named = {"name": f"{file.stem}-{suffix}", "path": path, "title": title}
-        return {**named, "format": suffix, "mediatype": _MEDIA_TYPES[suffix], **size}
+    def resource(download: Download) -> dict[str, Any]:
+        file, inner = folder / download.path, Path(download.path.removesuffix(".zip"))
+        suffix = inner.suffix[1:]
+        title = f"{download.title} ({download.format})" if download.format else download.title
+        named = {"name": f"{inner.stem}-{suffix}", "path": download.path, "title": title}
+        kind = {"format": suffix, "mediatype": _MEDIA_TYPES[suffix]}
+        kind |= {"compression": "zip"} if file.suffix == ".zip" else {}
+        return {**named, **kind, "bytes": file.stat().st_size, "hash": f"sha256:{checksum(file)}", **_about(download)}
 
     statement = contents.statement
-    resources = [
-        resource(table.path(suffix), f"{table.text.title} ({name})") | _about(table, suffix)
-        for table in contents.tables
-        for suffix, name in reversed(FORMATS.items())
-    ]
+    files = [download for downloads in contents.downloads.values() for download in downloads]
+    files += [*(Download(path, title) for path, title in DOCUMENTS.items()), *contents.page_files]
     package: dict[str, Any] = {
         "profile": "data-package",
         "name": _slug(statement.heading) or _slug(statement.title),
@@ -56,7 +58,7 @@ def write_descriptor(contents: Contents, folder: Path, checksum: Callable[[Path]
         package["licenses"] = [_license(contents.license)]
     if period := period_bounds(statement.period):
         package["temporal"] = {"start": period[0].isoformat(), "end": period[1].isoformat()}
-    package["resources"] = resources + [resource(path, title) for path, title in DOCUMENTS.items()]
+    package["resources"] = [resource(download) for download in files]
     package[_OWN_KEY] = {"checksum": _checksum(package)}
     (folder / DESCRIPTOR).write_text(json.dumps(package, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
 
@@ -79,13 +81,14 @@ def _checksum(package: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(described, sort_keys=True).encode()).hexdigest()
 
 
-def _about(table: Table, suffix: str) -> dict[str, Any]:
-    if suffix != "csv":
-        return {"description": f"{table.text.description} The fields are described with {table.path('csv')}.".strip()}
-    schema = {"fields": [_field(field) for field in table.csv_fields()], "missingValues": [""]}
+def _about(download: Download) -> dict[str, Any]:
+    described = {"description": download.description} if download.description else {}
+    if not download.fields:
+        return described
+    schema = {"fields": [_field(field) for field in download.fields], "missingValues": [""]}
     dialect = {"delimiter": ",", "doubleQuote": True, "skipInitialSpace": False}
     tabular = {"profile": "tabular-data-resource", "encoding": "utf-8", "dialect": dialect, "schema": schema}
-    return {"description": table.text.description, **tabular}
+    return described | tabular
 
 
 def _field(field: Field) -> dict[str, str]:

@@ -22,6 +22,8 @@ def dictionary(table: Table) -> list[tuple[str, str, str]]:
     rows: dict[str, tuple[str, str, str]] = {}
     for number, field in enumerate(table.csv_fields()):
         label, text = field.name, field.description + " In the CSV file only." * (number >= len(table.rows.columns))
+        if field.name in table.list_fields:
+            text += " In the GeoPackage only. A look-up table has the same, with a row for each id."
         if name := next((name for name in names if text.startswith(f"For {name}. ")), None):
             label, text = "…" + label.removeprefix(name), text.removeprefix(f"For {name}. ")
             if field.name in counted:

@@ -74,14 +74,14 @@ def choose_maps(spatial: Mapping[str, Table]) -> tuple[list[Table], Table | None
 
 def busiest_time(table: Table) -> tuple[pd.Timestamp, str] | None:
     """The moment at which the published figures are highest, and in words the time that its rows cover."""
-    if not _is_timed(table) or not len(table.rows):
+    if not is_timed(table) or not len(table.rows):
         return None
     moment = busiest_moment(table.rows, _rates(table), are_sums=False)
     spans = table.at(moment).rows[["start_time", "end_time"]].drop_duplicates()
     times = spans.iloc[0].tolist() if len(spans) == 1 and not table.kind.levels else [moment]
     local = pd.to_datetime(table.local(pd.Series(times)), unit="ms")
     hours, day = " to ".join(local.strftime("%H:%M")), day_in_words(local[0])
-    if _sums_all_days(table.rows):
+    if sums_all_days(table.rows):
         return moment, f"{hours}, summed over the days"
     return moment, day if _hours(table.rows).min() >= 23 else f"{hours} on {day}"
 
@@ -90,27 +90,26 @@ def _table(tables: Sequence[Table], key: str) -> Table | None:
     return next((table for table in tables if table.key == key and len(table.rows)), None)
 
 
-def _is_timed(table: Table) -> bool:
+def is_timed(table: Table) -> bool:
     return all(edge in table.rows and table.rows[edge].dtype.kind == "M" for edge in ("start_time", "end_time"))
 
 
 def _what(table: Table, name: str) -> str:
     """The name of a count, to begin a label."""
-    kind = table.kind
-    name = name or (words(table.statement.value(kind.counts_fact)) if kind.counts_fact else kind.counts)
+    name = name or table.unit("")
     return name[:1].upper() + name[1:]
 
 
 def _by_time_alone(table: Table, source: Profile) -> pd.DataFrame:
     """The rows to chart: none unless they have times."""
-    rows = table.rows if _is_timed(table) else table.rows[:0]
+    rows = table.rows if is_timed(table) else table.rows[:0]
     if source.rows is None:
         return rows
     field, value = source.rows
     return rows[rows[field] == value]
 
 
-def _sums_all_days(rows: pd.DataFrame) -> bool:
+def sums_all_days(rows: pd.DataFrame) -> bool:
     """Whether the rows are for times of day, so that their date has no meaning."""
     return "band" in rows and bool(re.match(r"\d\d:\d\d-", str(rows["band"].iloc[0])))
 
@@ -142,7 +141,7 @@ def _over_time(
 ) -> Section | None:
     """`at_one_moment`, the values are a number that is present, times the hours for which it is."""
     starts, ends = table.local(rows["start_time"]), table.local(rows["end_time"])
-    hours, nominal = _hours(rows), _sums_all_days(rows)
+    hours, nominal = _hours(rows), sums_all_days(rows)
     if hours.min() >= 23:
         dates = [f"{day.day} {day_in_words(day).split()[1][:3]}" for day in pd.to_datetime(starts, unit="ms")]
         bars = pd.Series(values / hours if at_one_moment else values, dates).groupby(starts)

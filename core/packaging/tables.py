@@ -1,8 +1,9 @@
 """The layers of a release as a package offers them: named, described, in local time and in degrees."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,15 +11,17 @@ import shapely
 
 from ..geo.antimeridian import cut_at_180
 from ..geo.projection import WGS84, reproject
-from ..geo.repeats import distinct_shapes
+from ..geo.repeats import distinct_shapes, first_rows, place_fields
 from ..publishing.kinds import MODELLED, Kind, LayerKind, kind_of
 from ..publishing.listing import modelled_field
 from ..reading.clock import Clock
-from ..report.model import Statement
+from ..report.model import Statement, words
 from ..result import Layer
-from .field_texts import POSITION, field_text
+from .field_texts import POSITION, field_text, own_field_text
 
-FORMATS = {"gpkg": "GeoPackage", "geojson": "GeoJSON", "csv": "CSV"}  # by suffix
+_ROUTE_FIELDS = {"Route": ("route_name", "route_id"), "Direction": ("direction_id", "direction")}
+_LISTS = ("stop_ids", "segment_ids")  # the endings of fields that hold lists of ids
+_LARGE = 9_000_000  # bytes; CKAN takes 10 MB a file by default
 _DECIMALS = 7  # of a degree: about a centimetre
 
 
@@ -30,12 +33,14 @@ class Field(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """The layer `key` of a release."""
+    """The layer `key` of a release. `figures` are the release's key figures, and `legend` its styles' classes."""
 
     algorithm: str
     key: str
     layer: Layer
     statement: Statement
+    figures: Mapping[str, Any] = field(default_factory=dict)
+    legend: dict[str, list[float]] = field(default_factory=dict)
 
     @property
     def kind(self) -> Kind:
@@ -61,9 +66,75 @@ class Table:
     def counted_fields(self) -> dict[str, str]:
         return self.kind.counted_fields(self.rows)
 
-    def mean_note(self, field: str) -> str:
+    def unit(self, name: str) -> str:
+        """What a count of this `name` counts."""
+        kind = self.kind
+        usual = words(self.statement.value(kind.counts_fact)) if kind.counts_fact else kind.counts
+        return str(self.figures.get("count_unit") or name or usual)
+
+    def is_supplied(self, name: str) -> bool:
+        """Whether the field is one of the publisher's own."""
+        return own_field_text(self.algorithm, self.key, name, list(map(str, self.rows))) is None
+
+    @cached_property
+    def list_fields(self) -> list[str]:
+        return [name for name in map(str, self.rows) if name.endswith(_LISTS) and not self.is_supplied(name)]
+
+    @cached_property
+    def ids(self) -> pd.Series:
+        """Of each row's place. Stops with no id are numbered by row, as in the layer of areas."""
+        schema = self.kind.schema
+        if not (schema and schema.id_figure and self.key == schema.places):
+            return self.rows.iloc[:, 0]
+        name = self.figures.get(schema.id_figure)
+        return self.rows[name] if name else pd.Series(np.arange(1, len(self.rows) + 1), name=schema.noun)
+
+    @cached_property
+    def route_fields(self) -> dict[str, str]:
+        """By label. A field of the publisher's that has such a name is a category instead, unless it is the id."""
+        found = {}
+        for label, names in _ROUTE_FIELDS.items():
+            present = [name for name in names if name in self.rows]
+            if any(not self.is_supplied(name) or name == self.ids.name for name in present):
+                found[label] = present[0]
+        return found
+
+    @cached_property
+    def places(self) -> tuple[np.ndarray, np.ndarray]:
+        """The place of each row, and the first row of each place."""
+        names = [
+            *self.route_fields.values(),
+            *self.list_fields,
+            *(["destination"] if "destination" in self.rows else []),
+        ]
+        keys = pd.DataFrame(dict(enumerate([self.ids.array, self.shapes[1], *(self.rows[n].array for n in names)])))
+        first, places = np.unique(first_rows(keys, list(keys.columns)), return_inverse=True)
+        return places, first
+
+    def is_steady(self, values: pd.Series) -> bool:
+        """Whether all the rows of a place have the same."""
+        places, first = self.places
+        if len(first) == len(places):
+            return True
+        codes = pd.factorize(values)[0]
+        return bool((codes == codes[first][places]).all())
+
+    @cached_property
+    def is_large(self) -> bool:
+        """Whether its GeoPackage would be too large for a portal. A row's shape also has an entry in the index."""
+        some = self.rows.iloc[:: len(self.rows) // 1000 + 1]
+        widths = {"M": 25, "f": 6, "i": 3, "b": 1}
+        row = 10 + sum(
+            widths.get(v.dtype.kind) or 1 + sum(map(len, map(str, v))) / max(len(v), 1) for _, v in some.items()
+        )
+        sizes = 80 + 16 * shapely.get_num_coordinates(self.shapes[0]).astype(np.int64)
+        if row * len(self.rows) + np.append(sizes, 0)[self.shapes[1]].sum() <= _LARGE or not len(self.rows):
+            return False
+        return bool(row * len(self.rows) + sizes.sum() > _LARGE or not place_fields(self.layer))
+
+    def mean_note(self, name: str) -> str:
         """A sentence to add, for a count that is a mean over several days."""
-        days = dict(zip(self.counted_fields(), self._days, strict=False)).get(field, 1)
+        days = dict(zip(self.counted_fields(), self._days, strict=False)).get(name, 1)
         return f" Each count is a daily mean over {days} days." * (days > 1)
 
     @property
@@ -80,7 +151,12 @@ class Table:
         return fields
 
     def _position(self) -> list[Field]:
-        if not len(self.shapes[0]) or (shapely.get_type_id(self.shapes[0]) > 0).any() or not self.layer.crs:
+        if (
+            self.is_large
+            or not len(self.shapes[0])
+            or (shapely.get_type_id(self.shapes[0]) > 0).any()
+            or not self.layer.crs
+        ):
             return []
         shapes, codes = self.shapes_in_degrees
         taken, ending = {str(name).strip().casefold() for name in self.rows}, ""

@@ -2,8 +2,8 @@
 
 import json
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+import re
+from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta, timezone
 from pathlib import Path
 from typing import Any
@@ -11,36 +11,28 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import shapely
-from shapely.geometry.polygon import orient
 
-from ..geo.repeats import place_fields, with_simple_repeats
 from ..progress import Progress
 from ..publishing.spreadsheet import spreadsheet_text
 from .tables import Field, Table, milliseconds
 
 _ROWS_AT_ONCE = 10_000
-_SIMPLIFIED = (
-    "The first row of each place has its exact shape, and the others have a simplified one. The GeoPackage has exact "
-    "shapes in every row."
-)
+_NEEDS_QUOTES = re.compile('[,"\r\n]')
+_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
-def write_csv(table: Table, path: Path, progress: Progress) -> None:
+def write_csv(table: Table, fields: Sequence[Field], path: Path, progress: Progress) -> None:
     """With a byte order mark, without which Excel does not read UTF-8."""
-    fields = table.csv_fields()
     columns = [_cells(table, field.values, lambda text: _quoted(spreadsheet_text(text)), "") for field in fields]
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         file.write(",".join(_quoted(csv_name(field)) for field in fields) + "\r\n")
         for rows in _batches(columns, progress):
-            file.writelines(",".join(row) + "\r\n" for row in rows)
+            file.write("\r\n".join(map(",".join, rows)) + "\r\n")
 
 
-def write_geojson(table: Table, path: Path, progress: Progress) -> None:
+def write_geojson(table: Table, fields: Sequence[Field], description: str, path: Path, progress: Progress) -> None:
     """As RFC 7946 asks: in WGS 84, cut at 180°, with outer rings counterclockwise. A geometry can be null."""
-    layer, description = with_simple_repeats(table.layer, place_fields(table.layer)), table.text.description
-    if layer is not table.layer:
-        table, description = replace(table, layer=layer), f"{description} {_SIMPLIFIED}"
-    fields, (shapes, codes) = table.fields(), table.shapes_in_degrees
+    shapes, codes = table.shapes_in_degrees
     geometries = [text or "null" for text in shapely.to_geojson(_oriented(shapes))]
     columns = [(np.array([*geometries, "null"], object), codes)]
     columns += [_cells(table, field.values, _json, "null") for field in fields]
@@ -85,20 +77,15 @@ def _batches(columns: list[tuple[np.ndarray, np.ndarray]], progress: Progress) -
 
 def _oriented(shapes: np.ndarray) -> np.ndarray:
     shapes = shapes.copy()
-    for row in np.flatnonzero(shapely.get_dimensions(shapes) == 2):
-        parts = [orient(part) if part.geom_type == "Polygon" else part for part in shapely.get_parts(shapes[row])]
-        shapes[row] = parts[0] if shapes[row].geom_type == "Polygon" else type(shapes[row])(parts)
+    is_polygon = shapely.get_dimensions(shapes) == 2
+    shapes[is_polygon] = shapely.reverse(shapely.normalize(shapes[is_polygon]))  # the normal form is clockwise
     return shapes
 
 
 def _number(value: float) -> str | None:
     """Also true and false. Neither format can hold infinity."""
-    return _json(value) if math.isfinite(value) else None
-
-
-def _json(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)
+    return str(value).lower() if math.isfinite(value) else None
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"' if any(mark in text for mark in ',"\r\n') else text
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -41,11 +41,27 @@ class LayerKind:
     mapped: bool = True  # it gets a map of its own in a package
     shown_by: str = ""  # the key of a layer whose map takes the place of its own
     backdrop: str = ""  # a sentence for the captions, if it keeps its style where it lies under other layers
+    whole: str = ""  # the key of a layer that has the same places, with one row each for the whole period
+    listed: bool = False  # a package's page offers its rows in the search, though they have no shapes
 
     @property
     def description(self) -> str:
         """What it holds, after what a reader must know of a model."""
         return f"{MODELLED} {self.holds}" if self.modelled else self.holds
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """How a package's page shows a field. Counts, and fields with a margin, are shown even if they have none."""
+
+    title: str = ""  # to choose it by; a style of the same name is pictured
+    unit: str = ""  # "{}" stands for what is counted
+    rates: Mapping[str, str] = field(default_factory=dict)  # fields to colour it by, and their units
+    verdict: str = ""  # a field of words to colour it by
+    modelled: str = ""  # a field that stands in where it is blank
+    of_period: bool = False  # each of a place's rows by time repeats it
+    signed: bool = False  # it is a change, so it may be negative
+    offered: bool = True
 
 
 class Profile(NamedTuple):
@@ -71,6 +87,8 @@ class Kind:
     levels: bool = False  # a count stands at each moment of its row, and is no sum over the row's time
     profiles: tuple[Profile, ...] = ()  # the first that has rows by time is charted
     charts: Callable[[pd.DataFrame], list[Section]] | None = None  # further ones for a package, from "output"
+    figures: Mapping[str, Figure] = field(default_factory=dict)  # by field, the most telling first
+    verdicts: Mapping[str, str] = field(default_factory=dict)  # the colour of each word in a field of verdicts
     ground: tuple[str, ...] = ("output",)  # the first that has shapes lies under the layer of each map
     first_map: str = "output"
     public_texts: tuple[str, ...] = ()  # its own text parameters that the public manifest may hold

@@ -49,14 +49,18 @@ def period_in_words(period: Period) -> str:
         return str(period)
     start, end = bounds
     if start.time() == end.time() == time(0):
-        last = end.date() - timedelta(days=1)
-        # The first day leaves out the year, and then the month, that it shares with the last.
-        shared = (start.year == last.year) + ((start.year, start.month) == (last.year, last.month))
-        first = " ".join(day_in_words(start).split()[: 3 - shared])
-        return day_in_words(last) if last == start.date() else f"{first} to {day_in_words(last)}"
+        return days_in_words(start, end)
     offset = f" (UTC{start.isoformat()[-6:]})" if start.tzinfo and start.utcoffset() == end.utcoffset() else ""
     until = _time_of_day(end) if end.date() == start.date() else moment_in_words(end)
     return f"{moment_in_words(start)} to {until}{offset}"
+
+
+def days_in_words(start: pd.Timestamp, end: pd.Timestamp) -> str:
+    """From one midnight up to another. The first day leaves out the year, and then the month, of the last."""
+    last = end.date() - timedelta(days=1)
+    shared = (start.year == last.year) + ((start.year, start.month) == (last.year, last.month))
+    first = " ".join(day_in_words(start).split()[: 3 - shared])
+    return day_in_words(last) if last == start.date() else f"{first} to {day_in_words(last)}"
 
 
 def _time_of_day(moment: pd.Timestamp) -> str:

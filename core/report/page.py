@@ -26,17 +26,23 @@ def document(title: str, body: str, more_style: str = "") -> str:
 
 
 def opening(title: str, particulars: dict[str, str] | None = None, sentences: dict[str, str] | None = None) -> str:
-    lists = [_definitions(kind, terms) for kind, terms in (("particulars", particulars), ("plain", sentences)) if terms]
+    lists = [definitions(kind, terms) for kind, terms in (("particulars", particulars), ("plain", sentences)) if terms]
     return "\n".join([f"<h1>{escape(title)}</h1>", *lists, ""])
 
 
-def details(summary: str, facts: Sequence[Fact], sections: Sequence[Section], heading: str = "") -> str:
+def details(
+    summary: str, facts: Sequence[Fact], sections: Sequence[Section], heading: str = "", *, facts_last: bool = False
+) -> str:
     rows = "".join(f"<tr><th>{escape(fact.label)}</th><td>{escape(str(fact))}</td></tr>\n" for fact in facts)
-    parts = [f"<p>{escape(summary)}</p>", f'<table class="facts">\n{rows}</table>', *map(section_html, sections)]
+    table, texts = f'<table class="facts">\n{rows}</table>', list(map(section_html, sections))
+    parts = [
+        f"<p>{escape(summary)}</p>",
+        *([*texts, "<h2>Technical details</h2>", table] if facts_last else [table, *texts]),
+    ]
     return "\n".join([f"<h2>{escape(heading)}</h2>"] * bool(heading) + parts)
 
 
-def _definitions(kind: str, terms: dict[str, str]) -> str:
+def definitions(kind: str, terms: dict[str, str]) -> str:
     items = "".join(f"<div><dt>{escape(term)}</dt><dd>{escape(text)}</dd></div>\n" for term, text in terms.items())
     return f'<dl class="{kind}">\n{items}</dl>'
 

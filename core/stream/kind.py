@@ -1,6 +1,6 @@
 """The layers and fields of a stream."""
 
-from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.kinds import Figure, Kind, LayerKind, Profile
 from ..publishing.shared_texts import END_FIELDS, MARGIN, ROAD_MODEL, SPAN_FIELDS, STREET_FIELDS
 
 STREAM = Kind(
@@ -43,6 +43,11 @@ STREAM = Kind(
         "action": "What the feed did at this time step, such as measuring afresh or repeating its last counts.",
     },
     levels=True,
+    figures={
+        "noisy_count": Figure(
+            "Count", "vehicles or people", {"per_km": "present per km", "per_cell": "present per segment or cell"}
+        )
+    },
     profiles=(
         Profile("model", "Vehicles or people", "vehicle_minutes", minutes=True),
         Profile("zones", "Published counts", levels=True),

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
-from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.kinds import Figure, Kind, LayerKind, Profile
 from ..publishing.schema import Facts, Measure, Ratio, Schema
 from ..publishing.shared_texts import (
     AREA_FIELDS,
@@ -67,6 +67,7 @@ TRAFFIC = Kind(
             "streets_by_time",
             "Streets by time",
             "The same streets at each time. A measured figure has a margin, and a modelled one has none.",
+            whole="output",
         ),
         "areas": LayerKind("areas", "Areas", "The traffic that is on no published street, summed by area."),
         "totals": LayerKind(
@@ -110,6 +111,14 @@ TRAFFIC = Kind(
     },
     other_counts={"vehicle_minutes": "vehicle-minutes"},
     first_map="speeds",
+    figures={
+        "period_vehicles_per_hour": Figure("Vehicles", "vehicles an hour", of_period=True),
+        "period_speed_kmh": Figure("Speed", "km/h", of_period=True),
+        "vehicles": Figure("Vehicles", "vehicles", {"vehicles_per_hour": "vehicles an hour"}),
+        "speed_kmh": Figure("Speed", "km/h", modelled="modelled_speed_kmh"),
+        "delay_percent": Figure("Delay", "% longer than at its quietest"),
+        "vehicle_minutes": Figure(rates={"per_km": "vehicle-minutes per km", "vehicles_per_km": "vehicles per km"}),
+    },
     profiles=(Profile("totals", "Vehicles", "vehicles", levels=True, rows=("scope", "band")),),
     ground=("segments", "output"),
     schema=Schema(

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from ..errors import InputError
-from ..publishing.kinds import Kind, LayerKind, Profile
+from ..publishing.kinds import Figure, Kind, LayerKind, Profile
 from ..publishing.schema import Facts, Measure, Schema
 from ..publishing.shared_texts import AREAS, BAND_FIELDS, COUNT_FIELDS, END_FIELDS, MARGIN, SQUARE_FIELDS, TOTALS
 
@@ -44,7 +44,10 @@ def _measures(facts: Facts, _: Facts, fields: Collection[str]) -> list[Measure]:
 TRIPS = Kind(
     layers={
         "output": LayerKind(
-            "places", "Trips by place", "Trips at each stop or zone. A count too small to trust is withheld."
+            "places",
+            "Trips by place",
+            "Trips at each stop or zone. A count too small to trust is withheld.",
+            whole="stops",
         ),
         "stops": LayerKind("stops", "Trips by stop", "Trips at each stop, over the whole period."),
         "areas": AREAS,
@@ -110,6 +113,7 @@ TRIPS = Kind(
         "share_margin95": f"The margin of the share. {MARGIN}",
     },
     counts="trips",
+    figures={"mean_minutes": Figure("Mean travel time", "minutes"), "mean_km": Figure("Mean distance", "km")},
     profiles=(Profile("totals", rows=("total_of", "band")), Profile("output", "Published records")),
     ground=("stops", "output"),
     first_map="stops",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,13 +15,14 @@ from qgis.core import (
     QgsExpressionContextUtils,
     QgsMapRendererCustomPainterJob,
     QgsMapSettings,
+    QgsPointXY,
     QgsRectangle,
     QgsRenderContext,
     QgsRuleBasedRenderer,
     QgsVectorLayer,
 )
 from qgis.PyQt.QtCore import QBuffer, QDateTime, QIODevice, QPointF, QRectF, QSize, Qt
-from qgis.PyQt.QtGui import QColor, QImage, QPainter, QPen
+from qgis.PyQt.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPath, QPen
 
 from ...core.errors import TransitPrivacyError
 from ...core.geo.projection import metric_crs, transform
@@ -34,26 +36,52 @@ _WIDTH, _DPI = 1800, 200
 _FLATTEST, _TALLEST = 0.5, 0.95  # height ÷ width
 _SYMBOL = QSize(84, 52)
 _BACKGROUND, _INK = "#fafaf8", "#444b52"
-_OUTLYING = 0.01  # the share of shapes on each side that may be left off a map, if they would make it far wider
+_OUTLYING = 0.01  # the share of shapes on each side that may lie far from the rest
+_FAR = 6  # times the width of the rest
+_INSET = 0.22  # of the picture's width
+_LONGEST_NAME = 34  # characters
 _LEAST_SPAN = 500.0  # metres
 
 
-def frame(tables: Sequence[Table]) -> tuple[QgsMapSettings, bool]:
-    """A view of the tables' shapes, in true metres if they have a CRS, and whether it leaves some of them out."""
+class View(NamedTuple):
+    settings: QgsMapSettings
+    crs: str | None
+    whole: QgsRectangle | None = None  # for an inset, where a few far shapes would shrink all others to a dot
+
+
+class Name(NamedTuple):
+    text: str
+    x: float
+    y: float
+    crs: str | None
+    is_main: bool  # it is of a place with a figure, and not of the context
+
+
+def frame(tables: Sequence[Table]) -> View:
+    """A view of all the tables' shapes, in true metres if they have a CRS."""
     view, crs = QgsMapSettings(), tables[0].layer.crs
     metric = crs and metric_crs(tables[0].shapes[0], crs)
     if metric:
         view.setDestinationCrs(crs_of(metric))
         view.setTransformContext(offline_transforms(tables, metric))
-    corners = [_corners(table, metric) for table in tables]
-    near = np.vstack([_without_outliers(points) for points in corners if len(points)])
-    low, high = near.min(axis=0), near.max(axis=0)
-    middle, half = (low + high) / 2, 0.54 * np.maximum(high - low, _LEAST_SPAN if crs else 1e-6)
-    view.setOutputSize(QSize(_WIDTH, round(_WIDTH * np.clip(half[1] / half[0], _FLATTEST, _TALLEST))))
+    corners = np.vstack([_corners(table, metric) for table in tables])
+    low, high = np.quantile(corners, [_OUTLYING, 1 - _OUTLYING], axis=0, method="nearest")
+    reach = _FAR / 2 * (high - low).max() or np.inf
+    near = corners[((corners >= low - reach) & (corners <= high + reach)).all(axis=1)]
+    extent, whole = (_around(points, _LEAST_SPAN if crs else 1e-6) for points in (near, corners))
+    if len(near) < len(corners):  # room for the inset
+        extent.setXMaximum(extent.xMaximum() + 2 * _INSET * max(extent.width(), extent.height()))
+    view.setOutputSize(QSize(_WIDTH, round(_WIDTH * np.clip(extent.height() / extent.width(), _FLATTEST, _TALLEST))))
     view.setOutputDpi(_DPI)
-    view.setExtent(QgsRectangle(*(middle - half), *(middle + half)))
+    view.setExtent(extent)
     view.setBackgroundColor(QColor(_BACKGROUND))
-    return view, bool((np.abs(np.vstack(corners) - middle) > half).any())
+    return View(view, metric, whole if len(near) < len(corners) else None)
+
+
+def _around(points: np.ndarray, least: float) -> QgsRectangle:
+    low, high = points.min(axis=0), points.max(axis=0)
+    middle, half = (low + high) / 2, 0.54 * np.maximum(high - low, least)
+    return QgsRectangle(*(middle - half), *(middle + half))
 
 
 def _corners(table: Table, crs: str | None) -> np.ndarray:
@@ -63,15 +91,11 @@ def _corners(table: Table, crs: str | None) -> np.ndarray:
     return corners[np.isfinite(corners).all(axis=1)]
 
 
-def _without_outliers(points: np.ndarray) -> np.ndarray:
-    low, high = np.quantile(points, [_OUTLYING, 1 - _OUTLYING], axis=0, method="nearest")
-    reach = (high - low).max() / 2
-    return points[((points >= low - reach) & (points <= high + reach)).all(axis=1)]
-
-
-def draw_map(view: QgsMapSettings, layers: Sequence[QgsVectorLayer], moment: pd.Timestamp | None) -> bytes:
+def draw_map(
+    frame: View, layers: Sequence[QgsVectorLayer], moment: pd.Timestamp | None, names: Sequence[Name] = ()
+) -> bytes:
     """The first layer is on top. Layers with times are left filtered to `moment`, which is in UTC or has no zone."""
-    view = QgsMapSettings(view)
+    view = QgsMapSettings(frame.settings)
     view.setLayers(layers)
     if moment is not None:
         for layer in layers:
@@ -86,6 +110,9 @@ def draw_map(view: QgsMapSettings, layers: Sequence[QgsVectorLayer], moment: pd.
         job.renderSynchronously()
         if fault := _fault(job, image):
             raise TransitPrivacyError(f"A map could not be drawn, so the package was not made. {fault}")
+        _draw_names(painter, frame, names)
+        if frame.whole:
+            _draw_inset(painter, view, frame.whole)
         if view.destinationCrs().isValid():
             _draw_scale(painter, view.mapUnitsPerPixel(), image.height() - 36)
     return _png(image)
@@ -160,6 +187,42 @@ def _painting(image: QImage, background: str = _BACKGROUND) -> QPainter:
     painter = QPainter(image)
     painter.setRenderHint(QPainter.RenderHint.Antialiasing)
     return painter
+
+
+def _draw_inset(painter: QPainter, view: QgsMapSettings, whole: QgsRectangle) -> None:
+    side, small = round(_INSET * _WIDTH), QgsMapSettings(view)
+    small.setOutputSize(QSize(side, side))
+    small.setExtent(whole.scaled(1.15))
+    image, box = QImage(side, side, QImage.Format.Format_RGB32), QRectF(_WIDTH - side - 12, 12, side, side)
+    with _painting(image) as inner:
+        QgsMapRendererCustomPainterJob(small, inner).renderSynchronously()
+    painter.drawImage(box, image)
+    painter.setPen(QPen(QColor(_INK), 2))
+    painter.drawRect(box)
+
+
+def _draw_names(painter: QPainter, view: View, names: Sequence[Name]) -> None:
+    """Each goes beside its point, unless it would cover an earlier one or leave the picture."""
+    whole, taken = QRectF(painter.viewport()), list[QRectF]()
+    points = np.array([(name.x, name.y) for name in names]).reshape(-1, 2)
+    for crs in {name.crs for name in names if name.crs}:
+        own = np.array([name.crs == crs for name in names])
+        points[own] = transform(points[own], crs, view.crs or crs)
+    for name, point in zip(names, points, strict=True):
+        text = name.text if len(name.text) <= _LONGEST_NAME else f"{name.text[: _LONGEST_NAME - 1]}…"
+        face, at = font(27 if name.is_main else 23), view.settings.mapToPixel().transform(QgsPointXY(*point))
+        face.setBold(name.is_main)
+        x, y = at.x(), at.y()
+        width, height = QFontMetricsF(face).horizontalAdvance(text), 32
+        lefts = (x + 22, x - 22 - width) if name.is_main else (x - width / 2,)
+        boxes = (QRectF(left, y - height / 2, width, height) for left in lefts)
+        box = next((b for b in boxes if whole.contains(b) and not any(map(b.intersects, taken))), None)
+        if box is not None:
+            taken.append(box.adjusted(-8, -2, 8, 2))
+            outline = QPainterPath()
+            outline.addText(box.left(), box.bottom() - 7, face, text)
+            painter.strokePath(outline, QPen(QColor(255, 255, 255, 230), 7, join=Qt.PenJoinStyle.RoundJoin))
+            painter.fillPath(outline, QColor("#1d2329" if name.is_main else "#6b737b"))
 
 
 def _draw_scale(painter: QPainter, metres_per_pixel: float, y: float) -> None:

@@ -17,8 +17,8 @@ _OF_FILE_MANAGERS = (".DS_Store", "Thumbs.db", "desktop.ini")
 _ADVICE = "Choose a new or empty folder."
 
 
-def check_free(folder: Path, run: str, paths: set[str]) -> None:
-    """Refuses all but an empty folder, or an untouched package of the release `run` whose files are among `paths`."""
+def check_free(folder: Path, run: str, draft: Path | None = None) -> None:
+    """Refuses all but an empty folder, or an untouched package of the release `run` that `draft` replaces whole."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"OUTPUT: {folder.name} is a file. {_ADVICE}")
     check_outside_packages(folder, "OUTPUT")
@@ -34,7 +34,8 @@ def check_free(folder: Path, run: str, paths: set[str]) -> None:
     hashes = {resource["path"]: resource["hash"] for resource in package["resources"]}
     for file in _files(folder):
         path = file.relative_to(folder).as_posix()
-        if path not in paths or (path != DESCRIPTOR and hashes.get(path) != f"sha256:{checksum(file)}"):
+        is_replaced = draft is None or (draft / path).exists()
+        if not is_replaced or (path != DESCRIPTOR and hashes.get(path) != f"sha256:{checksum(file)}"):
             raise InputError(f"OUTPUT: {path} in {folder.name} has been changed, or is not of this package. {_ADVICE}")
         check_replaceable(file)
 

@@ -22,6 +22,8 @@ from qgis.PyQt.QtGui import (
 )
 from qgis.PyQt.QtSvg import QSvgRenderer
 
+from ...core.packaging.bookmarks import Bookmark, add_bookmarks
+
 # Lengths are in pixels, at 96 to the inch. The paper is A4.
 WIDTH, HEIGHT = 666, 985
 _LEFT, _TOP = 64, 58
@@ -37,6 +39,7 @@ class Block:
     draw: Callable[[QPainter], None]
     gap: float = 0
     keep_with_next: bool = False
+    bookmark: str = ""
 
 
 def font(pixels: int) -> QFont:
@@ -131,7 +134,7 @@ def item(plain: str, size: int = 12, mark: Block | None = None, gap: float = 4) 
 
 
 def write_pdf(blocks: Sequence[Block], path: Path, title: str, footer: str) -> None:
-    pages = _pages(blocks)
+    pages, bookmarks = _pages(blocks)
     writer = QPdfWriter(str(path))
     writer.setPageSize(QPageSize(QPageSize.PageSizeId.A4))
     writer.setPageMargins(QMarginsF(0, 0, 0, 0))
@@ -153,15 +156,19 @@ def write_pdf(blocks: Sequence[Block], path: Path, title: str, footer: str) -> N
                 (_LEFT + WIDTH - 56, _TOP + HEIGHT + 20, text(f"Page {number} of {len(pages)}", 9, colour=MUTED)),
             ]
             placed(parts).draw(painter)
+    add_bookmarks(path, bookmarks, "en")
 
 
-def _pages(blocks: Sequence[Block]) -> list[Block]:
+def _pages(blocks: Sequence[Block]) -> tuple[list[Block], list[Bookmark]]:
     pages: list[list[Block]] = [[]]
+    bookmarks = []
     for group in _groups(blocks):
         if pages[-1] and stack([*pages[-1], group]).height > HEIGHT:
             pages.append([])
+        if group.bookmark:
+            bookmarks.append(Bookmark(group.bookmark, len(pages) - 1, (_TOP + stack(pages[-1]).height) * 72 / 96))
         pages[-1].append(group)
-    return [_shrunk_to_fit(stack(page)) for page in pages]
+    return [_shrunk_to_fit(stack(page)) for page in pages], bookmarks
 
 
 def _groups(blocks: Sequence[Block]) -> Iterator[Block]:
@@ -169,7 +176,7 @@ def _groups(blocks: Sequence[Block]) -> Iterator[Block]:
     for number, block in enumerate(blocks, 1):
         group.append(block)
         if not block.keep_with_next or number == len(blocks):
-            yield stack(group, group[0].gap)
+            yield replace(stack(group, group[0].gap), bookmark=group[0].bookmark)
             group = []
 
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ...core.packaging.contents import ABOUT_FORMATS, Contents, Map, short_id
+from ...core.packaging.contents import ABOUT_FORMATS, Contents, Download, Map, short_id
 from ...core.packaging.dictionary import HEADINGS, dictionary, row_count
 from ...core.packaging.overview import Headline, further_charts, headlines, profile
-from ...core.packaging.tables import FORMATS, Table
+from ...core.packaging.tables import Table
 from ...core.report.charts import svg_file
 from ...core.report.model import Section, Statement
 from ...core.report.parts import in_words
@@ -34,8 +34,8 @@ from .pdf import (
 )
 
 _LONG_LABEL, _SYMBOL_WIDTH = 36, 31
-_MAP_HEIGHT, _LEAST_LEGEND = 405, 170
-_MOST_ROWS_KEPT_TOGETHER = 9
+_MAP_HEIGHT, _LEAST_LEGEND = 520, 150
+_MOST_ROWS_KEPT_TOGETHER = 10
 _MOST_CHARTS = 12  # the page has them all
 _DICTIONARY_WIDTHS = (170, 86, WIDTH - 256)
 
@@ -47,19 +47,22 @@ def write_report(contents: Contents, path: Path) -> None:
         bar(5, NAVY),
         text(statement.heading, 27, gap=18, colour=NAVY, bold=True),
         particulars(contents.particulars()),
-        _plain_sentences(statement),
         *(text(paragraph, gap=12) for paragraph in contents.paragraphs()),
         _headlines(headlines(tables)),
-        *(_section(over_time) if over_time else []),
-        *(_map(shown, large=bool(over_time) and not number) for number, shown in enumerate(contents.maps)),
-        *(block for chart in further_charts(tables)[:_MOST_CHARTS] for block in _section(chart)),
+        *(block for shown in contents.maps[:1] for block in _map_and_table(shown)),
+        *(_section(over_time, marked=True) if over_time else []),
+        *(block for shown in contents.maps[1:] for block in _map_and_table(shown)),
+        *(block for chart in further_charts(tables)[:_MOST_CHARTS] for block in _section(chart, marked=True)),
+        _part("About the figures"),
+        _plain_sentences(statement),
         _part("Files and data dictionary"),
         replace(text(ABOUT_FORMATS, 12, gap=8), keep_with_next=True),
-        *(block for table in tables for block in _dictionary(table)),
+        *(block for table in tables for block in _dictionary(table, contents.downloads[table.key])),
         _part("Privacy statement"),
         replace(text(statement.summary, 12, gap=8), keep_with_next=True),
-        *_table(None, [(fact.label, str(fact)) for fact in statement.facts], (WIDTH * 0.42, WIDTH * 0.58)),
         *(block for section in statement.all_sections() for block in _section(section)),
+        _part("Technical details"),
+        *_table(None, [(fact.label, str(fact)) for fact in statement.facts], (WIDTH * 0.42, WIDTH * 0.58)),
     ]
     footer = " · ".join(filter(None, [statement.publisher, statement.heading, f"Release {short_id(contents.run)}"]))
     write_pdf(blocks, path, statement.heading, footer)
@@ -94,13 +97,19 @@ def _headlines(figures: Sequence[Headline]) -> Block:
 
 
 def _part(title: str) -> Block:
-    return replace(stack([heading(title, 19), bar(1.5, NAVY, gap=3)], 30), keep_with_next=True)
+    return replace(stack([heading(title, 19), bar(1.5, NAVY, gap=3)], 30), keep_with_next=True, bookmark=title)
 
 
-def _map(shown: Map, *, large: bool) -> Block:
-    """Unless it is large, two fit on a page, and a tall one has its legend beside it."""
+def _map_and_table(shown: Map) -> Iterator[Block]:
+    yield replace(_map(shown), bookmark=shown.title)
+    if shown.table:
+        yield from _section(shown.table)
+
+
+def _map(shown: Map) -> Block:
+    """It fits on the first page, or on one page with its table. A tall one has its legend beside it."""
     tallness = picture(shown.png, 1).height
-    is_wide = large or WIDTH * tallness <= _MAP_HEIGHT - 40
+    is_wide = WIDTH * tallness <= _MAP_HEIGHT - 40
     width = WIDTH if is_wide else min(_MAP_HEIGHT / tallness, WIDTH - _LEAST_LEGEND)
     framed = boxed(picture(shown.png, width - 1.2), RULE, width=width, padding=0.6)
     columns = 2 if any(len(label) > _LONG_LABEL for label, _ in shown.legend) else 3
@@ -116,15 +125,15 @@ def _map(shown: Map, *, large: bool) -> Block:
     return stack([heading(shown.title), text(shown.caption, 12, gap=3), placed([(0, 0, framed), *legend], 8)], 22)
 
 
-def _dictionary(table: Table) -> Iterator[Block]:
-    files = ", ".join(table.path(suffix) for suffix in FORMATS)
-    about = [text(table.text.description, 12, gap=3), text(f"{row_count(table)}: {files}", 11, gap=2, colour=MUTED)]
+def _dictionary(table: Table, downloads: Sequence[Download]) -> Iterator[Block]:
+    files = ", ".join(download.path for download in downloads)
+    about = [text(downloads[0].description, 12, gap=3), text(f"{row_count(table)}: {files}", 11, gap=2, colour=MUTED)]
     yield replace(stack([heading(table.text.title), *about], 18), keep_with_next=True)
     yield from _table(HEADINGS, dictionary(table), _DICTIONARY_WIDTHS)
 
 
-def _section(section: Section) -> Iterator[Block]:
-    yield heading(section.title)
+def _section(section: Section, *, marked: bool = False) -> Iterator[Block]:
+    yield replace(heading(section.title), bookmark=section.title if marked else "")
     if section.text:
         more = bool(section.items or section.chart or section.table is not None)
         yield replace(text(section.text, 12, gap=4), keep_with_next=more)
@@ -132,8 +141,9 @@ def _section(section: Section) -> Iterator[Block]:
     if section.chart:
         yield vector_picture(svg_file(section.chart, FAMILY), 8)
     if section.table is not None:
-        names = [str(name) for name in section.table]
-        yield from _table(names, in_words(section.table).to_numpy().tolist(), [WIDTH / len(names)] * len(names))
+        names, cells = [str(name) for name in section.table], in_words(section.table).to_numpy()
+        lengths = [min(max(8, len(n) / 2, *map(len, column)), 50) + 3 for n, column in zip(names, cells.T, strict=True)]
+        yield from _table(names, cells.tolist(), [WIDTH * length / sum(lengths) for length in lengths])
 
 
 def _table(headings: Sequence[str] | None, rows: Sequence[Sequence[str]], widths: Sequence[float]) -> Iterator[Block]:

@@ -53,6 +53,14 @@ def release(name: str, label: str, tooltip: str, *, optional: bool = False) -> P
     return _explained(qgis.QgsProcessingParameterVectorLayer(name, label, [TABLE], optional=optional), tooltip)
 
 
+def layers(name: str, label: str, tooltip: str, *, releases: bool = False) -> Parameter:
+    """Any number of layers with shapes, or of releases."""
+    kind = TABLE if releases else Qgis.ProcessingSourceType.VectorAnyGeometry
+    parameter = qgis.QgsProcessingParameterMultipleLayers(name, label, kind, optional=True)
+    parameter.setMetadata({"releases": releases})
+    return _explained(parameter, tooltip)
+
+
 def field(
     name: str,
     label: str,

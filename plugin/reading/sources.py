@@ -42,7 +42,7 @@ _NOT_GEOJSON = (
     " If it is JSON but not GeoJSON, convert it to a CSV file with a row for each record and a field for each value, "
     "such as start_lon and start_lat."
 )
-_PLACES = ("STOPS", "ZONES", "CELLS")  # the parameters whose rows a release publishes
+_PLACES = ("STOPS", "ZONES", "CELLS", "CONTEXT")  # the parameters whose rows are published
 
 
 class Source:
@@ -58,7 +58,7 @@ class Source:
         self._release = _release_of(name, value, context) if is_release else None
         self.file: Path | None = self._plain_path or (self._text.path if self._text else None)
         layer = None if self._plain_path or self._text else _layer_of(value, context)
-        self.is_private_places = name in _PLACES and _is_private_result(layer, self.file)
+        self.is_private_places = name.split()[0] in _PLACES and _is_private_result(layer, self.file)
         if layer is not None:
             self._layer = Snapshot(layer, value, context)
             self.file = file_of(self._layer.provider, self._layer.uri)

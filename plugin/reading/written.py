@@ -46,8 +46,10 @@ class WrittenLayer:
         with opened(self.uri + options, self.provider) as layer:
             if manifest.rows:
                 whole = self.provider == "ogr" and is_geopackage(Path(path))
-                rows = _from_geopackage(Path(path), table, names, places) if whole else _from_features(layer, names)
-                values = list(zip(*_sharing_shapes(rows), strict=True))
+                if whole:
+                    values = _from_geopackage(Path(path), table, names, places)
+                else:
+                    values = list(zip(*_sharing_shapes(_from_features(layer, names)), strict=True))
             crs = crs_text(layer.crs()) or manifest.crs
         is_csv = path.lower().endswith(".csv")
         cells = dict(zip(names, values, strict=False))
@@ -102,8 +104,8 @@ def _sharing_shapes(rows: Iterable[tuple[Any, ...]]) -> Iterator[tuple[Any, ...]
     return ((*row, seen.setdefault(wkb, wkb)) for *row, wkb in rows)
 
 
-def _from_geopackage(path: Path, table: str, names: list[str], places: list[str]) -> Iterator[tuple[Any, ...]]:
-    """Each row's values, then its WKB. Of the rows that agree in the fields `places`, only the first has WKB."""
+def _from_geopackage(path: Path, table: str, names: list[str], places: list[str]) -> list[np.ndarray]:
+    """The values of each field, then the WKB. Of the rows that agree in the fields `places`, only the first has WKB."""
     with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as database:
         table = table or database.execute("SELECT table_name FROM gpkg_contents ORDER BY rowid").fetchone()[0]
         query = "SELECT column_name FROM gpkg_geometry_columns WHERE table_name = ?"
@@ -117,7 +119,10 @@ def _from_geopackage(path: Path, table: str, names: list[str], places: list[str]
             shape = f"CASE WHEN {key} IN ({first}) THEN {shape} END"
         fields = ", ".join([*map(quoted, names), shape])
         rows = database.execute(f"SELECT {fields} FROM {quoted(table)} ORDER BY {key}")  # noqa: S608  # nosec B608
-        yield from ((*row, blob and blob[8 + _ENVELOPE_BYTES[blob[3] >> 1 & 7] :]) for *row, blob in rows)
+        *values, blobs = np.concatenate([np.array(part, object) for part in iter(lambda: rows.fetchmany(500), [])]).T
+    codes, distinct = pd.factorize(blobs)
+    shapes = [blob[8 + _ENVELOPE_BYTES[blob[3] >> 1 & 7] :] for blob in distinct]
+    return [*values, np.array([*shapes, None], object)[codes]]
 
 
 def _from_features(layer: QgsVectorLayer, names: list[str]) -> Iterator[tuple[Any, ...]]:
@@ -129,7 +134,8 @@ def _from_features(layer: QgsVectorLayer, names: list[str]) -> Iterator[tuple[An
 def _typed(cells: Any, dtype: str, *, is_csv: bool) -> pd.Series:
     column = pd.Series(cells, dtype=object)
     if dtype.startswith("datetime64"):
-        times = pd.to_datetime(column, format="ISO8601", utc=True)
+        codes, distinct = pd.factorize(column, use_na_sentinel=False)
+        times = pd.Series(pd.to_datetime(distinct, format="ISO8601", utc=True)[codes])
         return times if "," in dtype else times.dt.tz_localize(None)
     if dtype.lower().startswith(("bool", "int", "uint", "float")):
         return pd.to_numeric(column).astype(pd.api.types.pandas_dtype(dtype))

@@ -11,6 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import frictionless
+import geopandas
+import numpy as np
 import pandas as pd
 import pytest
 import shapely
@@ -24,10 +26,12 @@ from qgis.core import (
 )
 
 from support.examples import examples
+from support.maps import filled_share, maps_of
 from support.outputs import ODD
 from support.packages import csv_cells, features, table_of
 from support.qgis import Log, legend, reopen, rows, run
 from transit_privacy import core
+from transit_privacy.core.packaging import downloads, tables
 from transit_privacy.core.packaging.field_texts import POSITION, own_field_text
 from transit_privacy.plugin.packaging import pdf, printed_memo
 from transit_privacy.plugin.packaging.drawing import draw_map, frame
@@ -39,7 +43,8 @@ EVERY_LAYER = {
     "privatizetrips": {"DESTINATION_FIELD": "tap_off_stop", "TIME_FIELD": "tap_on_time", "TIME_BAND": 180}
     | {"GROUP_FIELD": "route_id", "GROUP_VALUES": "R1,R2", "DAY_TYPES": True, "MEAN_PER_DAY": True}
     | {"START": "2026-03-02", "END": "2026-03-09"},
-    "privatizetraffic": {},
+    "privatizetraffic": {"SPEEDS": True},
+    "privatizeloads": {},
     "replaytrajectorystream": {},
     "cloaktimestamps": {},
     "summarizerelease": {"TIME_FIELD": "tap_on_time", "TIME_BAND": 360, "START": "2026-03-02", "END": "2026-03-09"},
@@ -85,7 +90,7 @@ def test_the_descriptor_is_valid_and_lists_every_file(packaged):
 def test_every_layer_and_field_is_described(packaged):
     name, folder, outputs, values = packaged
     sources = [values[key] for key in ("INPUT", "STOPS", "CELLS") if values.get(key)]
-    supplied = {"stop_id", "stop_name", "route_id", "route_name", "direction_id"}
+    supplied = {"stop_id", "stop_name", "route_id", "route_name", "direction_id", "name"}
     supplied |= {field for path in sources for field in QgsVectorLayer(str(path)).fields().names()}
     for sink, output in outputs.items():
         fields, key = list(rows(output)), sink.lower().removeprefix("output_")
@@ -104,12 +109,21 @@ def test_each_format_has_the_released_numbers(packaged):
     for path in stored:
         table = rows(path)
         assert any(table.equals(original) for original in released)
-        cells, properties = csv_cells(path.with_suffix(".csv")), features(path.with_suffix(".geojson"))
-        assert [name for name in cells if name not in (*POSITION, "modelled")] == list(table)
-        assert len(cells) == len(properties) == len(table)
+        cells, lists = csv_cells(path.with_suffix(".csv")), [name for name in table if name.endswith("_ids")]
+        assert [name for name in cells if name not in (*POSITION, "modelled", "place_number")] == [
+            name for name in table if name not in lists
+        ]
         for name, column in table.select_dtypes("number").items():
             assert pd.Series([float(cell or "nan") for cell in cells[name]]).equals(column.astype(float))
-            assert pd.Series([row["properties"][name] for row in properties], dtype=float).equals(column.astype(float))
+        if not reopen(path).isSpatial():
+            assert not path.with_suffix(".geojson").exists()
+        elif path.with_suffix(".geojson").exists() and len(table):
+            shapes = pd.DataFrame([row["properties"] for row in features(path.with_suffix(".geojson"))])
+            if len(shapes) < len(table):  # each place once, with a key
+                key = shapes.columns[0]
+                shapes = shapes.set_index(shapes[key].astype(str), verify_integrity=True).loc[cells[key]]
+            for name in shapes.columns.intersection(table.select_dtypes("number").columns):
+                assert np.array_equal(shapes[name].astype(float), table[name].astype(float), equal_nan=True)
 
 
 def test_no_byte_names_an_input_a_user_or_a_machine(packaged):
@@ -128,11 +142,23 @@ def test_the_page_needs_nothing_outside_the_folder(packaged):
     page = (folder / "index.html").read_text(encoding="utf-8")
     links = set(re.findall(r'(?:href|src)="(?!data:|#)([^"]*)"', page))
     assert links | {"index.html"} == set(contents(folder))
+    assert all("//" not in link for link in links)
     assert pictures(folder)
     assert re.search(r'class="legend"><li><img', page)
     assert ("by hour of the day" in page) == (name not in ("privatizestopcounts", "cloakingwindowband"))
     assert all(json.loads((folder / "statement.json").read_bytes())["plain_words"].values())
     assert (folder / "report.pdf").read_bytes().count(b"/Type /Page\n") >= 3
+
+
+def test_the_pdf_has_a_language_and_bookmarks(packaged):
+    if not shutil.which("pdftohtml"):
+        pytest.skip("needs Poppler's pdftohtml")
+    path = packaged[1] / "report.pdf"
+    done = subprocess.run(["pdftohtml", "-stdout", "-xml", "-i", path], capture_output=True, text=True, check=True)
+    marks = {title: int(page) for page, title in re.findall(r'<item page="(\d+)">(.*?)</item>', done.stdout)}
+    assert (done.stderr, b"/Lang (en)" in path.read_bytes()) == ("", True)
+    assert (min(marks.values()), list(marks)[-1]) == (1, "Technical details")  # a map leads
+    assert "Technical details" in done.stdout.split("<page ")[marks["Technical details"]].split("</page>")[0]
 
 
 def test_the_project_opens_styled_after_the_folder_has_moved(packaged, tmp_path):
@@ -216,7 +242,7 @@ def test_a_map_shows_the_rows_of_its_moment(city, tmp_path):
     times = rows(cloaked)[["start_time", "end_time"]].apply(pd.to_datetime, utc=True)
     layer, moment = reopen(cloaked), times["end_time"].mode()[0]
     whole = shapely.from_wkt([layer.extent().asWktPolygon()])
-    draw_map(frame([table_of({"id": [1]}, geometry=whole, crs=layer.crs().authid())])[0], [layer], moment)
+    draw_map(frame([table_of({"id": [1]}, geometry=whole, crs=layer.crs().authid())]), [layer], moment)
     assert layer.featureCount() == ((times["start_time"] <= moment) & (moment < times["end_time"])).sum() > 0
 
 
@@ -232,6 +258,43 @@ def test_a_table_without_positions_or_published_counts(tmp_path):
     ]
     assert pictures(folder) == 0
     assert "names no publisher" in log
+
+
+def test_a_large_layer_is_a_zipped_table_that_joins_to_its_shapes(city, tmp_path, monkeypatch):
+    values = examples(city)["privatizetrips"] | {"TIME_FIELD": "tap_on_time", "TIME_BAND": 360, "EPSILON": 5}
+    output = run("privatizetrips", **values, OUTPUT=tmp_path / "trips.gpkg")["OUTPUT"]
+    monkeypatch.setattr(tables, "_LARGE", 5_000)
+    monkeypatch.setattr(downloads, "_MOST_UNZIPPED", 5_000)
+    folder = Path(run("packagerelease", INPUT=output, OUTPUT=tmp_path / "package")["OUTPUT"])
+    report = frictionless.validate(str(folder / "datapackage.json"))
+    assert report.valid, report.flatten(["type", "note"])
+    assert not (folder / "data/places.gpkg").exists()
+    released, listed = rows(output), pd.read_csv(folder / "data/places.csv.zip", dtype={"stop_id": str})
+    assert listed["noisy_count"].tolist() == released["noisy_count"].dropna().tolist()
+    shapes = geopandas.read_file(folder / "data/places.geojson.zip")
+    assert shapes["stop_id"].tolist() == released["stop_id"].unique().tolist()
+    members = pd.read_csv(next(folder.glob("data/areas_stop_ids.csv*")), dtype=str).groupby("area_id")["stop_id"]
+    areas = rows(tmp_path / "trips_areas.gpkg")
+    assert members.agg(list).to_dict() == dict(
+        zip(areas["area_id"].astype(str), areas["stop_ids"].map(json.loads), strict=True)
+    )
+    assert min(map(filled_share, maps_of(folder / "index.html"))) > 0.1
+
+
+def test_the_context_is_public_shapes_and_names_alone(release, city, tmp_path):
+    line = shapely.linestrings([[[4.1, 45], [4.3, 45.1]]])
+    streets = geopandas.GeoDataFrame({"name": ["Rue Étroite"], "owner": SECRET}, geometry=line, crs="EPSG:4326")
+    streets.to_crs("EPSG:2154").to_file(tmp_path / "streets.gpkg")
+    run("packagerelease", INPUT=release, CONTEXT=[str(tmp_path / "streets.gpkg")], OUTPUT=tmp_path / "package")
+    run("packagerelease", INPUT=release, OUTPUT=tmp_path / "plain")
+    assert not any(SECRET.encode() in data for data in contents(tmp_path / "package").values())
+    assert not np.array_equal(*(maps_of(tmp_path / name / "index.html")[0] for name in ("package", "plain")))
+    risk = run("assessrisk", **examples(city)["assessrisk"])["OUTPUT"]
+    for layer, message in ((risk, "private result"), (city["OUTPUT_POSITIONS"], "look like records")):
+        with pytest.raises(QgsProcessingException, match=message):
+            run("packagerelease", INPUT=release, CONTEXT=[layer])
+    with pytest.raises(QgsProcessingException, match="BASE_MAP must be"):
+        run("packagerelease", INPUT=release, BASE_MAP="javascript:alert({x}{y}{z})")
 
 
 def test_in_a_model_after_a_temporary_release(city, tmp_path):

@@ -13,11 +13,13 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import geopandas
 import numpy as np
 import pytest
+import shapely
 from qgis.core import (
     Qgis,
     QgsApplication,
     QgsCoordinateReferenceSystem,
     QgsCoordinateTransform,
+    QgsCoordinateTransformContext,
     QgsMapRendererCustomPainterJob,
     QgsProcessingException,
     QgsProject,
@@ -26,8 +28,10 @@ from qgis.core import (
 
 from support.maps import filled_share, maps_of
 from support.outputs import release, write_stops
+from support.packages import table_of
 from support.qgis import run
 from support.roads import fleet, road_layer
+from transit_privacy.core.geo.projection import transform
 from transit_privacy.plugin.packaging import drawing, package
 
 OPEN_AND_PACKAGE = """
@@ -117,6 +121,7 @@ def test_the_maps_are_the_same_after_a_thread_has_spoilt_the_crs(spoilt, tmp_pat
 
 def test_a_map_that_cannot_be_projected_stops_the_package(spoilt, tmp_path, monkeypatch):
     monkeypatch.setattr("transit_privacy.plugin.algorithm.own_crs_cache", nullcontext)
+    monkeypatch.setattr(drawing, "offline_transforms", lambda *_: QgsCoordinateTransformContext())
     with pytest.raises(QgsProcessingException, match=r"package was not made\. QGIS cannot project the layer"):
         run("packagerelease", INPUT=spoilt, OUTPUT=tmp_path / "package")
     assert not (tmp_path / "package").exists()
@@ -153,6 +158,17 @@ def test_roads_across_180_fill_their_maps_and_their_project(tmp_path, crs):
     west, east = (float(re.search(f"<mapcanvas.*?<{side}>(.*?)<", text, re.S)[1]) for side in ("xmin", "xmax"))
     assert 700 < east - west < 1500
     project.clear()
+
+
+@pytest.mark.parametrize(("away", "has_inset"), [(2_000, False), (100_000, True)])
+def test_no_place_is_left_off_a_map(away, has_inset):
+    xy = np.vstack([np.random.default_rng(1).uniform(0, 1000, (500, 2)), [[away, away]] * 2])
+    xy += (500_000, 5_000_000)
+    view = drawing.frame([table_of({"id": range(len(xy))}, geometry=shapely.points(xy), crs="EPSG:32631")])
+    seen = view.whole or view.settings.visibleExtent()
+    assert all(seen.contains(x, y) for x, y in transform(xy, "EPSG:32631", view.crs))
+    assert (view.whole is not None, view.settings.visibleExtent().width() < 3000) == (has_inset, True)
+    assert drawing.draw_map(view, [], None).startswith(b"\x89PNG")
 
 
 @pytest.mark.parametrize("crs", ["EPSG:27700", "EPSG:4277"])

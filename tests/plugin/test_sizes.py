@@ -131,9 +131,9 @@ def test_it_is_replaced_like_any_output(written, tmp_path, target, capfd):
 def test_its_package_and_its_summary_are_small(written, tmp_path):
     run("packagerelease", INPUT=written, OUTPUT=tmp_path / "package")
     assert len(set(map(id, read(written).geometry))) == ZONES  # as it is held in memory
-    assert sum(file.stat().st_size for file in (tmp_path / "package").rglob("*")) < REPEATED / 4
+    assert sum(file.stat().st_size for file in (tmp_path / "package").rglob("*")) < REPEATED / 8
     listed = features(tmp_path / "package/data/places.geojson")
-    assert (len(listed), len(listed[0]["geometry"]["coordinates"][0])) == (ZONES * HOURS, VERTICES + 1)
+    assert (len(listed), len(listed[0]["geometry"]["coordinates"][0])) == (ZONES, VERTICES + 1)
     assert shapes_of(tmp_path / "package/data/places.gpkg") == [SHAPES[0].wkb] * 3
     total = run("summarizerelease", INPUT=written, OUTPUT=tmp_path / "summary.gpkg")["OUTPUT"]
     assert rows(total)["noisy_count"].sum() == pytest.approx(30 * 3 * HOURS, rel=0.05)

@@ -17,6 +17,7 @@ def test_a_kind_refers_to_its_own_layers_and_gives_each_its_own_files(algorithm)
     kind = kind_of(algorithm)
     layers = kind.layers.values()
     keys = {*kind.ground, kind.first_map, *(each.key for each in kind.profiles), *(each.shown_by for each in layers)}
+    keys |= {each.whole for each in layers}
     assert keys - {""} <= set(kind.layers)
     assert len({layer.name for layer in layers}) == len(layers)
 

@@ -11,8 +11,8 @@ from transit_privacy.core.progress import SILENT
 @pytest.fixture
 def written(tmp_path):
     def write(table):
-        text_formats.write_csv(table, tmp_path / "a.csv", SILENT)
-        text_formats.write_geojson(table, tmp_path / "a.geojson", SILENT)
+        text_formats.write_csv(table, table.csv_fields(), tmp_path / "a.csv", SILENT)
+        text_formats.write_geojson(table, table.fields(), table.text.description, tmp_path / "a.geojson", SILENT)
         return csv_cells(tmp_path / "a.csv"), features(tmp_path / "a.geojson")
 
     return write
