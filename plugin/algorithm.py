@@ -223,8 +223,10 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
             outputs.style_loaded_layers(context)
         if outputs and context.layersToLoadOnCompletion():
             from .pacific import show_in_one_piece
+            from .temporal import set_temporal_controller
 
             show_in_one_piece(outputs.content.layers.values())
+            set_temporal_controller(outputs.content)
         return {}
 
 

@@ -45,6 +45,8 @@ def join_streets(
     least_sds: float,
     runs: np.ndarray | None = None,
     correlation: float = 0,
+    longest: float = tuning.LONGEST_STREET,
+    largest_contrast: float = tuning.LARGEST_CONTRAST,
 ) -> Streets:
     """Streets that are just long enough for their count to be `least_sds` standard deviations, if any length is.
 
@@ -64,9 +66,7 @@ def join_streets(
         contrast = np.abs(np.log((a[0] + 1e-9) / a[3] * b[3] / (b[0] + 1e-9)))
         needed = np.minimum(sds_a, sds_b) < least_sds
         helps = sds_joined >= np.minimum(np.maximum(sds_a, sds_b), least_sds)
-        allowed = (
-            needed & helps & (contrast <= np.log(tuning.LARGEST_CONTRAST)) & (a[3] + b[3] <= tuning.LONGEST_STREET)
-        )
+        allowed = needed & helps & (contrast <= np.log(largest_contrast)) & (a[3] + b[3] <= longest)
         return np.where(allowed, contrast + (np.maximum(sds_a, sds_b) >= least_sds), np.inf)
 
     streets = _join(network, runs, cost)

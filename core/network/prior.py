@@ -44,7 +44,8 @@ def estimate_counts(
 ) -> NetworkEstimate:
     """From `noisy` = true + Laplace noise of `scale`, for every run, or for every segment without `runs`.
 
-    `earlier` holds public counts by segment from another period, in any unit, as one more predictor.
+    `earlier` holds public counts by segment from another period, in any unit. The regression then starts from
+    them, and learns how far they are off.
     """
     runs = np.arange(len(network)) if runs is None else runs
     standard = np.asarray(noisy, float) / scale
@@ -52,9 +53,9 @@ def estimate_counts(
         earlier = np.maximum(earlier, 0) / max(np.maximum(earlier, 0).mean(), 1e-9)
     table = features(network, runs, standard, earlier)
     table = (table - table.mean(axis=1)[:, None]) / (table.std(axis=1)[:, None] + np.float32(0.05))
-    segments = _Segments(table, np.log(network.exposure / 100), runs)
+    segments = _Segments(table, np.log(network.exposure / 100 if earlier is None else earlier + 1e-3), runs)
     regression = _Regression(segments, standard)
-    regression.fit()
+    regression.fit(np.inf if earlier is None else tuning.WORK_FROM_EARLIER)
     _, location, log_spread, shares = regression.predict(segments)
     # The regression is itself uncertain, the more so the fewer runs it could learn from.
     informative = float((1 / (1 + 2 * np.exp(-2 * location))).sum())
@@ -104,13 +105,15 @@ class _Regression:
         shares = counts / totals[segments.runs]
         return hidden, np.log(totals), np.bincount(segments.runs, shares * log_spread), shares
 
-    def fit(self) -> None:
-        """Adam (Kingma and Ba), on batches that each hold every k-th run."""
+    def fit(self, most_work: float) -> None:
+        """Adam (Kingma and Ba), on batches that each hold every k-th run. `most_work` bounds steps × segments."""
         batches = self._batches()
         mean, square = np.zeros((2, len(self._parameters)), np.float32)
-        for step in range(1, tuning.STEPS + 1):
+        steps = int(min(tuning.STEPS, most_work * len(batches) / len(self._segments.runs) + 2))
+        fastest = tuning.LEARNING_RATE * (tuning.STEPS / steps) ** 0.4
+        for step in range(1, steps + 1):
             gradient = self._gradient(*batches[step % len(batches)])
-            rate = tuning.LEARNING_RATE * (1 - step / tuning.STEPS)
+            rate = fastest * (1 - step / steps)
             mean += 0.1 * (gradient - mean)
             square += 0.01 * (gradient**2 - square)
             self._parameters -= rate * mean / (np.sqrt(square / (1 - 0.99**step)) + 1e-7)

@@ -25,6 +25,7 @@ DEGREES_OF_FREEDOM = 12  # of the prior's logarithm
 LOG_SPREADS = (-1.2, 1.0)  # the limits of the logarithm of its spread
 HIDDEN_UNITS = 16
 STEPS, BATCH, LEARNING_RATE = 600, 400, 0.02
+WORK_FROM_EARLIER = 1_000_000  # steps × the segments of a batch, where the fit starts from an earlier map
 WEIGHT_PRECISION = 6.0  # of the normal prior on each weight
 FEW_RUNS = 2000  # with fewer, it could fit the noise, so its weights are held nearer to zero
 FITTED_VALUES = 15.0  # about how many free values it has, given that prior

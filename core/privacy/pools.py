@@ -13,32 +13,22 @@ import numpy as np
 
 from ..errors import SaturatedError
 from .accountant import Accountant
+from .measurement import Measurement
 from .meter import Meter, add_noise
-from .noise import Noise, variance
+from .noise import Noise
 
-POOLS = 2
+LONG, SHORT = 0, 1  # the two pools
 
 
-@dataclass(frozen=True)
-class Measurement:
-    """Noisy sums, one for each group of the partition `level`, over `length` ticks from `start` to `end`. Public."""
+@dataclass(frozen=True, kw_only=True)
+class Pooled(Measurement):
+    """The noisy sums of a `pool` of `length` ticks from `start` to `end`: by each cell's group, or else by cell."""
 
-    level: int
-    sums: np.ndarray
-    scale: float
+    pool: int
+    groups: np.ndarray | None
     length: int
     start: int
     end: int
-
-    @property
-    def means(self) -> np.ndarray:
-        """The noisy count per tick."""
-        return self.sums / self.length
-
-    @property
-    def variance(self) -> float:
-        """The variance of the noise in `means`."""
-        return variance(self.scale) / self.length**2
 
 
 class Pool:
@@ -56,17 +46,11 @@ class Pool:
 
 
 class Pools:
-    """Takes noisy measurements of the current tick for an allocator, which never sees the counts.
+    """Takes noisy measurements of the current tick for an allocator, which never sees the counts."""
 
-    `partitions[level][cell]` is the cell's group, so a cell lies in one group of a level. They must be public.
-    """
-
-    def __init__(self, meter: Meter, partitions: Sequence[np.ndarray], sensitivity: int) -> None:
-        self._meter = meter
-        self.sensitivity = sensitivity
-        self.cells = len(partitions[0])
-        self._partitions = partitions
-        self._pools = [Pool(self.cells) for _ in range(POOLS)]
+    def __init__(self, meter: Meter, cells: int, sensitivity: int) -> None:
+        self._meter, self.cells, self.sensitivity = meter, cells, sensitivity
+        self._pools = [Pool(cells) for _ in (LONG, SHORT)]
         self._counts = np.zeros(self.cells, np.int64)
 
     @property
@@ -96,25 +80,25 @@ class Pools:
         target.sums += self._counts
         target.length += 1
 
-    def release(self, pool: int, level: int = 0, groups: np.ndarray | None = None) -> Measurement:
-        """Adds noise to a pool's sums over the groups of `level`, and empties it: pools never overlap.
+    def release(self, pool: int, groups: np.ndarray | None = None) -> Pooled:
+        """Adds noise to a pool's sums, and empties it: pools never overlap.
 
-        `groups` is another partition, which may follow from earlier noisy sums.
+        `groups` puts each cell in one group. It must be public, and may follow from earlier noisy sums.
         """
-        source, groups = self._pools[pool], self._partitions[level] if groups is None else groups
-        sums, occupied = np.zeros(groups.max() + 1, np.int64), np.flatnonzero(source.sums)
-        np.add.at(sums, groups[occupied], source.sums[occupied])
+        source = self._pools[pool]
+        sums = source.sums
+        if groups is not None:
+            sums, occupied = np.zeros(groups.max() + 1, np.int64), np.flatnonzero(source.sums)
+            np.add.at(sums, groups[occupied], source.sums[occupied])
         noisy = add_noise(sums, self.sensitivity, source.smallest_debit, self._noise)
-        measurement = Measurement(
-            level, noisy.values, float(noisy.scale), source.length, source.start, self.accountant.tick
-        )
+        length, start, end = source.length, source.start, self.accountant.tick
         source.empty()
-        return measurement
+        return Pooled(noisy.values, noisy.scale, pool=pool, groups=groups, length=length, start=start, end=end)
 
-    def measure(self, request: Fraction, level: int = 0) -> Measurement:
-        """A pool of this tick alone."""
-        self.add(0, request)
-        return self.release(0, level)
+    def measure(self, request: Fraction) -> Pooled:
+        """The cells at this tick."""
+        self.add(LONG, request)
+        return self.release(LONG)
 
     def distance(self, reference: np.ndarray, request: Fraction) -> int:
         """The sum of |count − reference| over the cells, with noise. `reference` holds public integers."""
@@ -132,17 +116,14 @@ class Pools:
         if self.pooled(pool):
             self._pools[pool].empty()
 
-    def drop_all(self) -> None:
-        for pool in range(POOLS):
-            self.drop(pool)
-
     def skip(self, debits: Sequence[Fraction]) -> None:
         """Passes over ticks that another run has drawn, and charges the window what that run spent on each."""
         for amount in debits:
             self.accountant.advance(self.accountant.tick + 1)
             self.accountant.record(amount)
-        if debits:
-            self.drop_all()  # that run may have released these sums
+        if debits:  # that run may have released these sums
+            self.drop(LONG)
+            self.drop(SHORT)
 
     def saved(self) -> dict[str, Any]:
         """All that the guarantee needs in a later run: the next tick, the window's debits and the pools. Private."""

@@ -1,11 +1,35 @@
 """Nested dictionaries of numbers, text and arrays, as the flat named arrays of a `.npz` file."""
 
 from collections.abc import Mapping
-from typing import Any
+from dataclasses import is_dataclass, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
 Saved = dict[str, Any]
+
+
+class Cached:
+    """Carries the attributes named in `CACHED` from one batch of a live feed to the next."""
+
+    CACHED: ClassVar[str] = ""
+
+    def cache(self) -> Saved:
+        saved = {name: getattr(self, name) for name in self.CACHED.split()}
+        for name, value in saved.items():
+            if isinstance(value, Cached):
+                saved[name] = value.cache()
+            elif is_dataclass(value):
+                saved[name] = vars(value)
+        return saved
+
+    def resume(self, cache: Saved) -> None:
+        for name, saved in cache.items():
+            value = getattr(self, name)
+            if isinstance(value, Cached):
+                value.resume(saved)
+            else:
+                setattr(self, name, replace(value, **saved) if isinstance(saved, dict) else saved)
 
 
 def flattened(saved: Saved, prefix: str = "") -> dict[str, np.ndarray]:

@@ -12,7 +12,7 @@ from ..reading.cells import Cells
 from ..reading.ids import texts
 from ..report.dates import current_facts
 from ..result import Release
-from .estimation.baseline import Baseline
+from .estimation.pattern import Pattern
 from .settings import Settings
 
 _LEAST_MATCHED = 0.9  # of the earlier traffic
@@ -38,7 +38,7 @@ def checked(earlier: object) -> EarlierRelease:
     return earlier
 
 
-def baseline_of(earlier: EarlierRelease, cells: Cells, settings: Settings) -> Baseline:
+def pattern_of(earlier: EarlierRelease, cells: Cells, settings: Settings) -> Pattern:
     model, facts = earlier.model, current_facts(earlier.facts)
     if settings.measure != "positions" or not settings.estimate:
         raise InputError("EARLIER helps to estimate the people in each cell. It needs MEASURE=positions and ESTIMATE.")
@@ -58,7 +58,8 @@ def baseline_of(earlier: EarlierRelease, cells: Cells, settings: Settings) -> Ba
         raise InputError("EARLIER was made for other cells. Use the same CELLS and CELL_ID_FIELD as its run did.")
     scale = facts.get("segment_noise")
     noise = np.inf if scale is None else np.hypot(2**0.5 * scale, _ROUNDING) / by_cell.sum()
-    return Baseline.published((1 - _ANYWHERE) * by_cell / by_cell.sum() + _ANYWHERE / len(cells), noise)
+    person = (model["end_time"].max() - model["start_time"].min()) / pd.Timedelta(minutes=1) / by_cell.sum()
+    return Pattern.published((1 - _ANYWHERE) * by_cell / by_cell.sum() + _ANYWHERE / len(cells), noise, person)
 
 
 def _refuse_later(period: str, end: pd.Timestamp, settings: Settings) -> None:

@@ -27,7 +27,7 @@ from ..report.model import Diagnostics
 from ..result import Private, Public, Release
 from . import diagnostics, resuming, statement
 from .cells import Pairs, road_network
-from .earlier import EarlierRelease, baseline_of, checked
+from .earlier import EarlierRelease, checked, pattern_of
 from .fixes import Fixes
 from .mechanism.feed import ALLOCATORS, Feed
 from .running import run_feed
@@ -137,10 +137,11 @@ def replay_trajectory_stream(
         resumed = resuming.after_earlier_runs(settings, feed_id, recorder, new_feed)
     settings, running, recorder = resumed.settings, resumed.state, resumed.recorder
     network = road_network(places) if estimate and not pairs else None
-    running.feed.estimator.learner.network = network
+    if network:
+        running.feed.estimator.on_roads(network)
     if earlier is not None:
         published = checked(earlier)
-        running.feed.estimator.start_from(baseline_of(published, places, settings))
+        running.feed.estimator.start_from(pattern_of(published, places, settings))
         recorder = recorder.building_on(recorder.entries_of(published.facts, "EARLIER"))
     meter = running.feed.meter
     meter.open_stream(_charge(settings, feed_id, live=bool(state)), recorder)
@@ -158,7 +159,9 @@ def replay_trajectory_stream(
         raise InputError(undercount)
     presence = Presence(len(places), settings.hold, pairs.keys if pairs else None, running.held)
     counts = presence.counts(fixes.by_tick(), settings.in_gap())
-    run = run_feed(settings, running.feed, pairs or places, network, counts, running.cache, progress.part(0.55, 1))
+    run = run_feed(
+        settings, running.feed, pairs or places, network, counts, running.cache, bool(state), progress.part(0.55, 1)
+    )
 
     # The ledger comes first, then the state, then the output: a crash between them loses ticks, never privacy.
     # It refuses data that it has seen too often, so it is not shown a live feed's: no row may stop a batch.

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ..estimate.estimate import Figures
+from ..estimate.shrinkage import MARGIN_PER_SD
 from ..publishing.listing import joined
 from ..result import Layer
-from .estimation.estimates import Estimate
 from .settings import Settings
 
 _STEADY = 0.25  # an estimate is published anew once it has moved by this share of its margin
@@ -23,7 +24,7 @@ class Rows:
         self._settings = settings
         self.published, self._margins = np.full(size, np.nan), np.zeros(size)
         self._since, self.shown = np.zeros(size, np.int32), np.zeros(0, np.intp)
-        self._last: Estimate | None = None
+        self._last: Figures | None = None
         self._rows = [np.zeros(0, ROW)]
         self.written = 0
 
@@ -31,7 +32,7 @@ class Rows:
     def total(self) -> float:
         return float(self.published[self.shown].sum())
 
-    def update(self, tick: int, estimate: Estimate | None) -> None:
+    def update(self, tick: int, estimate: Figures | None) -> None:
         """None withholds everything."""
         if estimate is self._last:
             return
@@ -42,9 +43,13 @@ class Rows:
             return
         floor = self._settings.floor
         units = np.flatnonzero(
-            estimate.shown if floor is None else (estimate.values >= floor) & np.isfinite(estimate.margins)
+            estimate.shown if floor is None else (estimate.values >= floor) & np.isfinite(estimate.variances)
         )
-        values, margins, before = estimate.values[units], estimate.margins[units], self.published[units]
+        values, margins, before = (
+            estimate.values[units],
+            MARGIN_PER_SD * np.sqrt(estimate.variances[units]),
+            self.published[units],
+        )
         rounded = np.where(values < 1, values.round(2), np.where(values < 10, values.round(1), values.round()))
         stands = (rounded == before) | (np.abs(values - before) <= _STEADY * margins * self._settings.estimate)
         kept_margins = np.maximum(self._margins[units], _rounded_up(margins + np.abs(values - before)))

@@ -12,10 +12,9 @@ from ..network.graph import Network
 from ..progress import Progress
 from ..reading.cells import Cells
 from ..result import Layer
-from . import fitted
+from . import tuning
 from .arrays import Saved
 from .cells import Pairs
-from .estimation.means import RecentMeans
 from .mechanism.feed import Feed
 from .model import ModelRows
 from .rows import GroupedRows, Rows, with_counts
@@ -34,6 +33,7 @@ class Run:
     shown: pd.DataFrame
     mean_ticks: int
     from_earlier: bool
+    share_noise: float  # see Estimator
     cache: Saved  # for the next batch of a live feed
 
 
@@ -43,7 +43,6 @@ _COLUMNS = (
     "in_streets",
     "estimated",  # the total of all cells
     "zone_side",  # 0 where no zone is shown
-    "share_noise",  # see Estimator
 )
 
 
@@ -54,21 +53,23 @@ def run_feed(
     network: Network | None,
     counts: Iterable[np.ndarray | None],
     cache: Saved,
+    live: bool,
     progress: Progress,
 ) -> Run:
     """The true `counts` of each tick go to the feed unread. `cache` is that of the batch before, if any."""
     hierarchy, cells = feed.publisher.hierarchy, places if isinstance(places, Cells) else None
-    noisy = settings.bounds.sensitivity * settings.bounds.ticks / settings.epsilon > fitted.NEGLIGIBLE_SCALE
+    noisy = settings.bounds.sensitivity * settings.bounds.ticks / settings.epsilon > tuning.NEGLIGIBLE_SCALE
     person = float(noisy and settings.estimate)
-    means = RecentMeans(feed.publisher, settings.mean_ticks, settings.sparse_mean_ticks, person)
+    publisher = feed.publisher
+    publisher.strict, publisher.sparse_ticks = bool(person), settings.sparse_mean_ticks
+    if settings.estimate and (settings.mean_ticks or not feed.estimator.total.measurements):
+        publisher.ticks = settings.mean_ticks or 0
     rows = Rows(feed.cells, settings)
     zones = cells and ZoneRows(cells, hierarchy, settings)
-    model = ModelRows(cells.layer, network, person, settings) if cells and settings.estimate else None
+    model = ModelRows(cells.layer, feed, settings) if cells and settings.estimate else None
     streets = StreetRows(network, cells.layer, settings) if cells and network else None
-    if "means" in cache:
-        means.restore(cache["means"])
-    if streets and "streets" in cache:
-        streets.restore(cache["streets"])
+    if streets:
+        streets.resume(cache)
 
     debits, window_spent, actions = [], [], []
     shown = np.zeros((settings.ticks, len(_COLUMNS)))
@@ -79,27 +80,26 @@ def run_feed(
         window_spent.append(float(release.window_spent))
         actions.append(release.action)
         in_gap = release.action == "gap"
-        if not in_gap:
-            means.update(release.index, measured=release.action == "measured")
-        rows.update(tick, None if in_gap else means.levels[0])
+        rows.update(tick, None if in_gap else publisher.cells)
         if zones:
-            zones.update(tick, means.level, None if in_gap else means.levels[means.level])
+            zones.update(tick, publisher.level, None if in_gap else publisher.zones)
         if streets:
-            known, baseline = np.isfinite(feed.estimator.share_noise), feed.estimator.baseline
-            streets.update(tick, means if known and not in_gap else None, baseline)
+            anyone = not in_gap and publisher.anyone
+            streets.update(tick, publisher.counts if anyone else None, feed.estimator.pattern.runs, publisher.strict)
         if model:
-            model.update(tick, None if in_gap else release.cells.values)
+            model.update(tick, release.action)
         limits.OUTPUT_ROWS.check(sum(builder.written for builder in (rows, streets, zones, model) if builder))
         if not in_gap:
             shown[tick] = (
                 len(rows.shown),
                 rows.total,
                 streets.total if streets else 0,
-                means.levels[-1].values[0],
-                hierarchy.sides[means.level] if zones and means.levels[means.level].shown.any() else 0,
-                feed.estimator.share_noise,
+                publisher.zones.values.sum(),
+                hierarchy.sides[publisher.level] if zones and publisher.zones.shown.any() else 0,
             )
 
+    if not live:
+        feed.flush()
     budget = {
         "tick": np.arange(feed.tick - settings.ticks, feed.tick, dtype=np.int64),
         "start_time": settings.clock.stamps(settings.instants(np.arange(settings.ticks))),
@@ -115,13 +115,14 @@ def run_feed(
     layers["budget"] = Layer(pd.DataFrame(budget))
     grouped = {"cells": [(np.arange(feed.cells), main)]}
     grouped |= {name: builder.grouped for name, builder in (("streets", streets), ("zones", zones)) if builder}
-    cache = {"means": means.cache(), "streets": streets.cache() if streets else {}}
+    cache = streets.cache() if streets else {}
     return Run(
         layers,
         grouped,
         debits,
         pd.DataFrame(shown, columns=_COLUMNS),
-        means.ticks or 1,
-        bool(feed.estimator.learner.earlier),
+        publisher.ticks or 1,
+        feed.estimator.from_earlier,
+        feed.estimator.share_noise,
         cache,
     )

@@ -10,7 +10,7 @@ from ..period import Period
 from ..privacy import presence
 from ..reading.clock import Clock
 from ..report.model import words
-from . import fitted
+from . import tuning
 
 GRANULARITIES = ("w-event", "event", "user")
 MEASURES = ("positions", "moves")
@@ -60,7 +60,7 @@ class Settings:
     @property
     def sparse_mean_ticks(self) -> int:
         """The ticks in a published mean where the cells are not crowded: one, if there is next to no noise."""
-        exact = self.bounds.sensitivity * self.bounds.ticks / self.epsilon <= fitted.NEGLIGIBLE_SCALE
+        exact = self.bounds.sensitivity * self.bounds.ticks / self.epsilon <= tuning.NEGLIGIBLE_SCALE
         return 1 if exact else max(round(_USUAL_MEAN / self.step), 1)
 
     @property

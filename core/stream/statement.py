@@ -22,7 +22,7 @@ _METHODS = {
 }
 _WHOLE_STEPS = "the path is taken in whole time steps"
 _MODEL = (
-    "The model adds up what was estimated for each cell at each time step, with nothing withheld. Its rows are "
+    "The model has every cell's traffic, from all that the run measured, with nothing withheld. Its rows are "
     "estimates for summing, and have no margins. Trust sums over places at least as large as the published streets "
     "or zones."
 )
@@ -82,10 +82,9 @@ def _meaning(settings: Settings, run: Run) -> str:
 
 def _segment_noise(run: Run) -> float | None:
     """The scale of the Laplace noise that would blur a cell's total in the model as much. A later stream reads it."""
-    noise = run.shown["share_noise"][run.shown["estimated"] > 0].median()
-    if "model" not in run.layers or not np.isfinite(noise):
+    if "model" not in run.layers or not np.isfinite(run.share_noise):
         return None
-    return float(noise * run.layers["model"].table["vehicle_minutes"].sum() / 2**0.5)
+    return float(run.share_noise * run.layers["model"].table["vehicle_minutes"].sum() / 2**0.5)
 
 
 def statement(settings: Settings, run: Run, size: int, receipt: Receipt) -> Statement:
@@ -109,7 +108,7 @@ def statement(settings: Settings, run: Run, size: int, receipt: Receipt) -> Stat
         guarantee(receipt),
         _meaning(settings, run),
         "A place and time with no row is withheld, not empty.",
-        "Within each zone, traffic is shared among the cells much as in an earlier release." * run.from_earlier,
+        "Within each district, traffic is shared among the cells much as in an earlier release." * run.from_earlier,
         sparseness(run),
     ]
     return Statement(

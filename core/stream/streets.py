@@ -3,58 +3,63 @@
 import numpy as np
 import pandas as pd
 
-from ..estimate.shrinkage import MARGIN_PER_SD, Posterior
+from ..estimate.shrinkage import Posterior
 from ..network.graph import Network
 from ..network.joining import join_streets, summed
 from ..network.street_layer import street_layer
 from ..result import Layer
-from . import fitted
-from .alone import several_people, spread_out
-from .arrays import Saved
-from .estimation.baseline import Baseline
-from .estimation.estimates import Estimate
-from .estimation.means import RecentMeans, above_margin
+from . import tuning
+from .arrays import Cached
+from .estimation.counts import Counts
 from .rows import GroupedRows, Rows, with_counts
 from .settings import Settings
 
 
-class StreetRows:
+class StreetRows(Cached):
     """The segments are joined afresh when the map has changed much, and the streets then get new numbers."""
+
+    CACHED = "_streets _ids_before _joined_for _runs _shown"
 
     def __init__(self, network: Network, segments: Layer, settings: Settings) -> None:
         self._network, self._segments, self._settings = network, segments, settings
         self._joinings: list[tuple[np.ndarray, int, Rows]] = []  # each segment's street, the ids before, the rows
-        self._joined_for = np.zeros(len(network))  # the segments' values at the time
-        self._shown, self._ids_used = np.zeros(0, bool), 0
-        self._source: Estimate | None = None
+        self._streets, self._ids_before = np.zeros(0, np.int64), 0
+        self._joined_for, self._runs = np.zeros((2, len(network)))  # the segments' values and runs at the time
+        self._shown = np.zeros(0, bool)
+        self._source: Counts | None = None
         self.grouped: list[GroupedRows] = []  # once it is finished
 
-    def update(self, tick: int, means: RecentMeans | None, baseline: Baseline | None) -> None:
-        """No `means` withhold everything. A street takes whole runs, where the `baseline` measured only those."""
-        runs = baseline.runs if baseline else None
-        cells = means.levels[0] if means and means.levels[-1].shown[0] else None
-        if cells is self._source:
+    def update(self, tick: int, counts: Counts | None, runs: np.ndarray, strict: bool) -> None:
+        """No `counts` withhold everything. A street takes whole `runs`, and no segment whose run is −1."""
+        if counts is self._source:
             return
-        self._source = cells
-        if means is None or cells is None:
-            if self._joinings:
-                self._joinings[-1][2].update(tick, None)
+        self._source = counts
+        changed = counts is not None and (
+            np.abs(counts.values - self._joined_for).sum() > tuning.CHANGE_TO_REJOIN * self._joined_for.sum()
+            or not np.array_equal(runs, self._runs)
+        )
+        if self._joinings and (changed or counts is None):
+            self._joinings[-1][2].update(tick, None)
+        if counts is None:
             return
-        whole, counts = means.levels[-1], Posterior(cells.values, cells.margins / MARGIN_PER_SD)
-        changed = np.abs(cells.values - self._joined_for).sum() > fitted.CHANGE_TO_REJOIN * self._joined_for.sum()
-        if changed or (runs is not None and _divides(self._joinings[-1][0], runs)):
-            if self._joinings:
-                self._joinings[-1][2].update(tick, None)
-            parts = counts if runs is None else summed(counts, runs, fitted.STREET_CORRELATION)
-            joined = join_streets(self._network, parts, fitted.STREET_SDS, runs, fitted.STREET_CORRELATION)
-            self._begin(joined.of_segment, cells.values)
-        streets, _, rows = self._joinings[-1]
-        sums = summed(counts, streets, fitted.STREET_CORRELATION)
-        margins = np.hypot(sums.margin, sums.mean * whole.margins[0] / whole.values[0])
-        self._shown = above_margin(sums.mean, margins, self._shown) & (sums.mean >= fitted.VALUE_TO_APPEAR)
-        if baseline is None:  # a baseline has already lowered the runs that may be one person
-            self._shown &= several_people(sums.mean, margins, means.person) | spread_out(cells.values, streets)
-        rows.update(tick, Estimate(sums.mean, margins, self._shown))
+        if changed:
+            self._join(counts, runs)
+        if changed or not self._joinings:
+            self._joinings.append((self._streets, self._ids_before, Rows(len(self._shown), self._settings)))
+        values, errors = np.bincount(self._streets, counts.values), np.bincount(self._streets, counts.errors)
+        changes = summed(Posterior(counts.values, np.sqrt(counts.changes)), self._streets, tuning.CHANGE_CORRELATION)
+        figures = counts.figures([values, errors, changes.sd**2], self._shown, strict)
+        self._shown = figures.shown & (np.bincount(self._streets, runs < 0) == 0)
+        self._joinings[-1][2].update(tick, figures.where(self._shown))
+
+    def _join(self, counts: Counts, runs: np.ndarray) -> None:
+        parts = np.unique(np.where(runs < 0, runs.max() + 1 + self._network.strokes, runs), return_inverse=True)[1]
+        variances = counts.errors + counts.shared.per_count * counts.values
+        by_part = summed(Posterior(counts.values * (runs >= 0), np.sqrt(variances)), parts, 0)
+        limits = tuning.LONGEST_STREET, tuning.LARGEST_CONTRAST
+        self._streets = join_streets(self._network, by_part, tuning.STREET_SDS, parts, 0, *limits).of_segment
+        self._ids_before += len(self._shown)
+        self._joined_for, self._runs, self._shown = counts.values, runs, np.zeros(self._streets.max() + 1, bool)
 
     @property
     def total(self) -> float:
@@ -81,26 +86,3 @@ class StreetRows:
             parts.append(layer)
         table = pd.concat([part.table for part in parts], ignore_index=True)
         return Layer(table, np.concatenate([part.geometry for part in parts]), self._segments.crs, 1)
-
-    def cache(self) -> Saved:
-        if not self._joinings:
-            return {}
-        streets, ids_before, _ = self._joinings[-1]
-        return {"streets": streets, "ids_before": ids_before, "joined_for": self._joined_for, "shown": self._shown}
-
-    def restore(self, cache: Saved) -> None:
-        self._ids_used = cache["ids_before"]
-        self._begin(cache["streets"], cache["joined_for"])
-        self._shown = cache["shown"]
-
-    def _begin(self, streets: np.ndarray, values: np.ndarray) -> None:
-        count = int(streets.max()) + 1
-        self._joinings.append((streets, self._ids_used, Rows(count, self._settings)))
-        self._joined_for, self._shown, self._ids_used = values, np.zeros(count, bool), self._ids_used + count
-
-
-def _divides(streets: np.ndarray, runs: np.ndarray) -> bool:
-    """Whether some run lies in two streets."""
-    street_of_run = np.zeros(runs.max() + 1, np.int64)
-    street_of_run[runs] = streets
-    return bool((street_of_run[runs] != streets).any())

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from ..estimate.estimate import Figures
 from ..reading.cells import Cells
 from ..result import Layer
 from .cells import zone_outlines
-from .estimation.estimates import Estimate
 from .estimation.hierarchy import Hierarchy
 from .rows import ROW, GroupedRows, Rows, with_counts
 from .settings import Settings
@@ -15,14 +15,14 @@ from .settings import Settings
 class ZoneRows:
     def __init__(self, cells: Cells, hierarchy: Hierarchy, settings: Settings) -> None:
         self._cells, self._hierarchy, self._settings = cells, hierarchy, settings
-        self._rows = {level: Rows(hierarchy.units(level), settings) for level in range(1, hierarchy.top + 1)}
+        self._rows = {level: Rows(len(hierarchy.members[level]), settings) for level in range(1, hierarchy.top + 1)}
         self.grouped: list[GroupedRows] = []  # once it is finished
 
     @property
     def written(self) -> int:
         return sum(rows.written for rows in self._rows.values())
 
-    def update(self, tick: int, level: int, zones: Estimate | None) -> None:
+    def update(self, tick: int, level: int, zones: Figures | None) -> None:
         for own_level, rows in self._rows.items():
             rows.update(tick, zones if own_level == level else None)
 
@@ -33,12 +33,12 @@ class ZoneRows:
             rows = builder.finish(tick)
             zones, again = np.unique(rows["unit"], return_inverse=True)
             if zones.size:
-                self.grouped.append((hierarchy.zone_of(level), rows))
+                self.grouped.append((hierarchy.zone_of[level], rows))
                 km = hierarchy.sides[level] / 1000 if level < hierarchy.top else np.nan
                 prefix = "all" if np.isnan(km) else f"{km:g}km"
                 table = _table([f"{prefix}-{zone + 1}" for zone in zones], km, hierarchy.members[level][zones])
                 parts.append(
-                    (table.iloc[again], zone_outlines(self._cells, hierarchy.zone_of(level), zones)[again], rows)
+                    (table.iloc[again], zone_outlines(self._cells, hierarchy.zone_of[level], zones)[again], rows)
                 )
         tables, shapes, all_rows = zip(*parts, strict=True)
         places = Layer(pd.concat(tables, ignore_index=True), np.concatenate(shapes), self._cells.crs, 2)

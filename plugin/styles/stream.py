@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from qgis.core import QgsPalLayerSettings, QgsVectorLayerSimpleLabeling
 
+from ...core.result import Layer
 from ..resources import tr
 from .canvas import Canvas
 from .counts import ranges, style_counts
@@ -39,7 +42,12 @@ def style_stream(canvas: Canvas) -> None:
         style_flows(canvas, "noisy_count", unit=tr("moves in one time step"))
     else:
         style_counts(canvas, "noisy_count", unit=tr("vehicles or people"))
-    open_on_busiest_time(canvas, "noisy_count", like="zones", levels=True)
+    open_on_busiest_time(canvas, "noisy_count", like=leading_layer(canvas.layers), levels=True)
+
+
+def leading_layer(layers: Mapping[str, Layer]) -> str:
+    """The layer at whose busiest moment the map opens: the most detailed one that has rows."""
+    return next((key for key in ("streets", "output") if key in layers and len(layers[key].table)), "zones")
 
 
 def _style_zones(canvas: Canvas) -> None:

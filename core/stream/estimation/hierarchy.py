@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from .. import tuning
+
 _KILOMETRE = 1000.0
 _SMALLEST_SIDE = _KILOMETRE / 64
 _LEAST_MERGE = 2.5  # the mean number of units of the level below that a unit must hold
@@ -11,52 +13,40 @@ class Hierarchy:
     """Level 0 is the cells, and the top level is the whole network. Between them lie squares of the map grid.
 
     Their sides are 1 km times a power of two. Without `centres` there are only the cells and the whole.
-    `parents[level]` maps the units of a level to those of the next, and `members[level]` counts their cells.
+    `zone_of[level]` has each cell's unit, and `members[level]` counts the cells of each unit.
     """
 
     def __init__(self, cells: int, centres: np.ndarray | None = None) -> None:
-        self.parents: list[np.ndarray] = []
-        self.members = [np.ones(cells)]
-        self.sides = [0.0]
+        self._parents: list[np.ndarray] = []
+        self.zone_of, self.members, self.sides = [np.arange(cells)], [np.ones(cells)], [0.0]
         if centres is not None:
             self._add_squares(centres)
-        self._add(np.zeros(self.units(self.top), np.intp), np.inf)
+        self._add(np.zeros(len(self.members[-1]), np.intp), np.inf)
 
     @property
     def top(self) -> int:
-        return len(self.parents)
-
-    def units(self, level: int) -> int:
-        return len(self.members[level])
-
-    def up(self, values: np.ndarray, level: int, to: int | None = None) -> np.ndarray:
-        """Sums the values of `level` to the next level, or to level `to`. Integers stay exact."""
-        for step in range(level, level + 1 if to is None else to):
-            if values.dtype.kind == "f":
-                values = np.bincount(self.parents[step], values)
-            else:
-                sums = np.zeros(self.units(step + 1), np.int64)
-                np.add.at(sums, self.parents[step], values)
-                values = sums
-        return values
+        return len(self._parents)
 
     def all_levels(self, cells: np.ndarray) -> list[np.ndarray]:
         """The cells' values, and their sums at each level above."""
         levels = [cells]
-        for level in range(self.top):
-            levels.append(self.up(levels[-1], level))
+        for parents in self._parents:
+            levels.append(np.bincount(parents, levels[-1]))
         return levels
 
-    def zone_of(self, level: int) -> np.ndarray:
-        """Each cell's unit at `level`."""
-        zones = np.arange(self.units(level))
-        for parents in reversed(self.parents[:level]):
-            zones = zones[parents]
-        return zones
+    def surroundings(self, values: np.ndarray) -> np.ndarray:
+        """For each cell, a weighted mean of the other cells in the squares that hold it."""
+        sums, near, number = self.all_levels(values), np.zeros(len(values)), np.ones(len(values))
+        for level in range(1, min(tuning.SURROUNDING_LEVELS + 1, self.top)):
+            weight, zones = tuning.SURROUNDING_WEIGHT ** (level - 1), self.zone_of[level]
+            near += weight * (sums[level][zones] - values)
+            number += weight * (self.members[level] - 1)[zones]
+        return near / number
 
     def _add(self, parents: np.ndarray, side: float) -> None:
+        self._parents.append(parents)
+        self.zone_of.append(parents[self.zone_of[-1]])
         self.members.append(np.bincount(parents, self.members[-1]))
-        self.parents.append(parents)
         self.sides.append(side)
 
     def _add_squares(self, centres: np.ndarray) -> None:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...estimate.shrinkage import noise_tail
-from .. import fitted
+from .. import tuning
 
 FALSE_SHARE = 0.05  # of the values that pass, those expected to be truly empty
 FALSE_ALARM = 0.005  # the chance that anything passes when all are empty
@@ -27,7 +27,7 @@ def significant(
     The floor rises with the number of units and falls with the number that pass. It is stricter than theirs
     for a lone value, and lower for the units that were shown `before`. Each of the `groups` has its own.
     """
-    high = np.flatnonzero(standard >= fitted.FLOOR_TO_STAY * _FLOORS[0])
+    high = np.flatnonzero(standard >= tuning.EASE_TO_STAY * _FLOORS[0])
     values = standard[high]
     labels = np.zeros(high.size, np.intp) if groups is None else groups[high]
     sizes = np.array([standard.size]) if groups is None else np.bincount(groups)
@@ -38,5 +38,5 @@ def significant(
     allowed = FALSE_ALARM * sizes[:, None] / standard.size + FALSE_SHARE * np.maximum(passing - 2, 0)
     floors = _FLOORS[(noise_tail(_FLOORS, laplace_share) * sizes[:, None] <= allowed).argmax(1)][labels]
     shown = np.zeros(standard.size, bool)
-    shown[high] = values >= (floors if before is None else np.where(before[high], fitted.FLOOR_TO_STAY, 1) * floors)
+    shown[high] = values >= (floors if before is None else np.where(before[high], tuning.EASE_TO_STAY, 1) * floors)
     return shown

@@ -2,20 +2,22 @@
 
 import numpy as np
 
-from .. import fitted
-from ..arrays import Saved
+from .. import tuning
+from ..arrays import Cached
 
 _MEMORY = 256  # measurements kept, to tell how busy the ticks of a long pool were
 _LEVEL_CHANGE, _SLOPE_CHANGE, _SLOPE_TICKS, _SCATTER = (
     axis.ravel()
     for axis in np.meshgrid(
-        fitted.TOTAL_LEVEL_CHANGES, fitted.TOTAL_SLOPE_CHANGES, fitted.TOTAL_SLOPE_TICKS, fitted.TOTAL_SCATTERS
+        tuning.TOTAL_LEVEL_CHANGES, tuning.TOTAL_SLOPE_CHANGES, tuning.TOTAL_SLOPE_TICKS, tuning.TOTAL_SCATTERS
     )
 )
 
 
-class Total:
+class Total(Cached):
     """One Kalman filter for each model, averaged by how well each has predicted the measurements."""
+
+    CACHED = "_filters _log_likelihood _times _totals _highest _least_noise measurements volume"
 
     def __init__(self) -> None:
         self._filters = np.zeros((5, _LEVEL_CHANGE.size))  # level, slope, their variances and their covariance
@@ -55,7 +57,7 @@ class Total:
         innovation_var, innovation = level_var + measurement_var, noisy - level
         if not first:  # Student's law with 8 degrees of freedom, for the noise's heavy tails
             self._log_likelihood = (
-                fitted.TOTAL_FORGETTING * self._log_likelihood
+                tuning.TOTAL_FORGETTING * self._log_likelihood
                 - np.log(innovation_var) / 2
                 - 4.5 * np.log1p(innovation**2 / innovation_var / 7)
             )
@@ -83,11 +85,12 @@ class Total:
         level, _, level_var, _, _ = self._predict(np.maximum(times - self.time, 0)[:, None])
         weights = self._weights()
         mean = level @ weights
-        return mean, (level_var + (level - mean[:, None]) ** 2) @ weights
+        # A mixture's own variance would be ruled by wild models that are all but ruled out.
+        return mean, (np.sqrt(level_var + (level - mean[:, None]) ** 2) @ weights) ** 2
 
     def at(self, times: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The totals at past or coming times, as they now seem, and their variances."""
-        coming, _ = self.forecasts(np.minimum(times, self.time + fitted.LONGEST_TREND))
+        coming, _ = self.forecasts(np.minimum(times, self.time + tuning.LONGEST_TREND))
         past = np.interp(times, self._times, self._totals)
         return np.where(times <= self.time, past, np.maximum(coming, 0)), self.forecasts(times)[1]
 
@@ -98,28 +101,6 @@ class Total:
     def during(self, start: float, end: float) -> float:
         """The mean total of the ticks from `start` to `end`, as it now seems."""
         return float(np.interp(np.linspace(start, end, 32), self._times, self._totals).mean())
-
-    def cache(self) -> Saved:
-        return {
-            "filters": self._filters,
-            "log_likelihood": self._log_likelihood,
-            "times": self._times,
-            "totals": self._totals,
-            "highest": self._highest,
-            "least_noise": self._least_noise,
-            "volume": self.volume,
-            "measurements": self.measurements,
-        }
-
-    def restore(self, cache: Saved) -> None:
-        self._filters = cache["filters"]
-        self._log_likelihood = cache["log_likelihood"]
-        self._times = cache["times"]
-        self._totals = cache["totals"]
-        self._highest = cache["highest"]
-        self._least_noise = cache["least_noise"]
-        self.volume = cache["volume"]
-        self.measurements = cache["measurements"]
 
     def _weights(self) -> np.ndarray:
         weights = np.exp(self._log_likelihood - self._log_likelihood.max())

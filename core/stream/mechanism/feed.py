@@ -8,22 +8,19 @@ import numpy as np
 
 from ...checks import Number, one_of, whole
 from ...errors import InputError, SaturatedError
+from ...estimate.estimate import Figures
 from ...privacy.meter import Meter
 from ...privacy.pools import Pools
-from ..arrays import flattened, nested
-from ..estimation.estimates import Estimate
+from ..arrays import Cached, flattened, nested
 from ..estimation.estimator import Estimator
-from ..estimation.hierarchy import Hierarchy
 from ..estimation.publisher import Publisher
 from .allocators import Absorption, Allocator, Distribution, Sample, Uniform
 from .auto import Auto
 from .inputs import checked_centres, checked_counts, checked_sizes, checked_table
 
-__all__ = ["ALLOCATORS", "Estimate", "Feed", "Tick"]
-
 _TEXTBOOK = {"uniform": Uniform, "sample": Sample, "distribution": Distribution, "absorption": Absorption}
 ALLOCATORS = ("auto", *_TEXTBOOK)
-CACHE_VERSION = 1  # raise it when the estimator or an allocator changes what it keeps: older caches are then dropped
+CACHE_VERSION = 2  # raise it when the estimator or an allocator changes what it keeps: older caches are then dropped
 
 
 @dataclass(frozen=True)
@@ -43,13 +40,13 @@ class Tick:
     action: str
     spent: Fraction
     window_spent: Fraction
-    cells: Estimate
-    zones: Estimate | None
+    cells: Figures
+    zones: Figures | None
     zone_of: np.ndarray | None
     zone_side: float | None = None
 
 
-class Feed:
+class Feed(Cached):
     """Releases counts per cell so that the debits of any `window` consecutive ticks sum to at most `epsilon`.
 
     `sensitivity` is the most that one person changes one tick's counts, summed over the cells. `centres`
@@ -58,6 +55,8 @@ class Feed:
     lie in one window. `earlier` holds the (negative tick, debit) pairs of an earlier run. A `seed` is for tests: it
     makes the feed unpublishable.
     """
+
+    CACHED = "_allocator estimator publisher"
 
     def __init__(
         self,
@@ -87,11 +86,9 @@ class Feed:
             raise InputError("The debits of an earlier run must be 0 or more, and lie at negative ticks.")
         self.epsilon, self.window = accountant.epsilon, accountant.window
 
-        hierarchy = Hierarchy(self.cells, self.centres)
-        partitions = [hierarchy.zone_of(level) for level in range(hierarchy.top + 1)]
-        self._pools = Pools(self.meter, partitions, self.sensitivity)
-        self.estimator = Estimator(hierarchy, self.sizes)
-        self.publisher = Publisher(hierarchy, self.estimator if self.estimate else None)
+        self._pools = Pools(self.meter, self.cells, self.sensitivity)
+        self.estimator = Estimator(self.cells, self.centres, self.sizes)
+        self.publisher = Publisher(self.estimator, self.estimate)
         self._allocator: Allocator = (
             Auto(self._pools, self.estimator, self.horizon)
             if allocator == "auto"
@@ -116,10 +113,13 @@ class Feed:
         action = "gap" if checked is None else self._read(checked, index)
         if action in ("gap", "saturated"):
             self.publisher.repeat(index)
+        if action != "gap":
+            self.publisher.advance(index)
         spent, window_spent, shown = accountant.spent, accountant.window_spent, self.publisher
         if self.centres is None:
             return Tick(index, action, spent, window_spent, shown.cells, None, None)
-        return Tick(index, action, spent, window_spent, shown.cells, shown.zones, shown.zone_of, shown.zone_side)
+        zone_of, side = shown.hierarchy.zone_of[shown.level], shown.hierarchy.sides[shown.level]
+        return Tick(index, action, spent, window_spent, shown.cells, shown.zones, zone_of, side)
 
     def run(self, counts: np.ndarray) -> list[Tick]:
         """Releases a batch, `counts[tick, cell]`. If any count is bad, no tick is released."""
@@ -137,6 +137,11 @@ class Feed:
         if amounts:
             self.publisher.repeat(self.tick)
 
+    def flush(self) -> None:
+        """For a stream that ends: the estimator takes what is still pooled."""
+        for measurement in self._allocator.flush():
+            self.estimator.update(measurement)
+
     def take_over(self, other: "Feed") -> "Feed":
         """Goes on from a feed of other cells. Its debits stand, and its open pools are never released."""
         self.meter.accountant = other.meter.accountant
@@ -145,12 +150,6 @@ class Feed:
 
     def state(self) -> dict[str, np.ndarray]:
         """All that `restore` needs, as plain arrays. PRIVATE: open pools hold true counts."""
-        cache = {
-            "version": CACHE_VERSION,
-            "allocator": self._allocator.cache(),
-            "estimator": self.estimator.cache(),
-            "publisher": self.publisher.cache(),
-        }
         parameters = {
             "cells": self.cells,
             "epsilon": str(self.epsilon),
@@ -162,6 +161,7 @@ class Feed:
             "estimate": self.estimate,
             "horizon": self.horizon,
         }
+        cache = {"version": CACHE_VERSION, **self.cache()}
         return flattened({**parameters, **self._pools.saved(), "publishable": self.publishable, "cache": cache})
 
     @classmethod
@@ -186,12 +186,8 @@ class Feed:
         feed.meter.publishable &= saved["publishable"]
         feed._pools.restore(saved)
         cache = saved.get("cache", {})
-        if cache.get("version") == CACHE_VERSION:
-            feed._allocator.restore(cache.get("allocator", {}))
-            feed.estimator.restore(cache["estimator"])
-            feed.publisher.restore(cache["publisher"])
-        else:
-            feed._pools.drop_all()  # nothing says any more how they were to be released
+        if cache.pop("version", None) == CACHE_VERSION:
+            feed.resume(cache)
         return feed
 
     def _read(self, counts: np.ndarray, tick: int) -> str:

@@ -12,7 +12,6 @@ from support import roads, streams
 from support.streams import minute
 from transit_privacy.core import EarlierRelease, FeedState, InputError, replay_trajectory_stream
 from transit_privacy.core.privacy.noise import Noise
-from transit_privacy.core.stream.estimation.means import RecentMeans
 from transit_privacy.core.stream.mechanism.feed import Feed
 
 ROADS = streams.street_grid()
@@ -160,11 +159,9 @@ def test_one_large_draw_of_noise_shows_no_traffic_in_an_empty_cell(monkeypatch, 
 
     monkeypatch.setattr(Noise, "laplace", with_outlier)
     feed = Feed(400, epsilon=1, window=16, centres=np.indices((20, 20)).reshape(2, -1).T * 1000.0, seed=1)
-    means, shown = RecentMeans(feed.publisher, 30, 30), np.zeros(400, bool)
+    feed.publisher.ticks, feed.publisher.strict, shown = 30, True, np.zeros(400, bool)
     for counts in np.random.default_rng(0).poisson(np.where(np.arange(400) < 40, 3, 0), (400, 400)):
-        tick = feed.step(counts)
-        means.update(tick.index, measured=tick.action == "measured")
-        shown |= means.levels[0].shown
+        shown |= feed.step(counts).cells.shown
     assert len(draws) == 3 and shown[:40].mean() > 0.9 and not shown[399]
 
 

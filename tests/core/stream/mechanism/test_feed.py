@@ -36,7 +36,7 @@ def test_a_release_does_not_depend_on_later_data(allocator):
         for counts in (COUNTS[:60], changed)
     )
     for name in ("released", "margins", "shown", "spent"):
-        assert np.array_equal(getattr(one, name)[:30], getattr(other, name)[:30])
+        assert np.array_equal(getattr(one, name)[:30], getattr(other, name)[:30], equal_nan=True)
     assert not np.array_equal(one.released[30:45], other.released[30:])
 
 
@@ -92,7 +92,7 @@ def test_the_state_does_not_grow():
         for row in COUNTS:
             feed.step(row)
         sizes.append(sum(array.size for array in feed.state().values()))
-    assert max(sizes) - min(sizes) <= 2 * 6  # the window's debits
+    assert max(sizes) < 1.1 * min(sizes)  # the number of districts varies
 
 
 def test_a_seed_marks_a_feed_for_good_and_its_state_holds_no_noise():

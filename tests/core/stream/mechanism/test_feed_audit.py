@@ -44,10 +44,10 @@ def overlap_the_pools(patch):
     """A pool of the cells keeps its ticks after their release."""
     release = Pools.release
 
-    def leaky(pools, pool, level=0):
+    def leaky(pools, pool, groups=None):
         kept = deepcopy(pools._pools[pool])
-        measurement = release(pools, pool, level)
-        if level == 0:
+        measurement = release(pools, pool, groups)
+        if groups is None:
             pools._pools[pool] = kept
         return measurement
 
@@ -71,8 +71,8 @@ def empirical_loss(patch, allocator, hold, lanes=10_000):
         feed.step(np.repeat(pair, lanes, axis=0).ravel())
     score = np.zeros(2 * lanes)
     for measurement in measurements:
-        if measurement.level == 0:
-            noisy, ticks = measurement.sums.reshape(-1, 2), slice(measurement.start, measurement.end + 1)
+        if measurement.groups is None:
+            noisy, ticks = measurement.values.reshape(-1, 2), slice(measurement.start, measurement.end + 1)
             gap = np.abs(noisy - without[ticks].sum(0)) - np.abs(noisy - present[ticks].sum(0))
             score += gap.sum(1) / measurement.scale
     cuts = np.quantile(score, [0.5, 0.8, 0.95]) - 1e-9
@@ -118,8 +118,8 @@ def exact_loss(patch, allocator, hold, level, start):
     def forced(method):
         def call(*args):
             ours, theirs = method(*args), outputs.pop(0)
-            changes.append(np.abs(getattr(ours, "sums", ours) - getattr(theirs, "sums", theirs)).sum())
-            return replace(ours, sums=theirs.sums) if hasattr(ours, "sums") else theirs
+            changes.append(np.abs(getattr(ours, "values", ours) - getattr(theirs, "values", theirs)).sum())
+            return replace(ours, values=theirs.values) if hasattr(ours, "values") else theirs
 
         return call
 
@@ -192,7 +192,7 @@ def test_every_draw_is_matched_by_an_earlier_debit_to_each_tick_that_it_reads(mo
     else:
         network = Network(streams.street_grid(10).geometry.to_numpy())
         feed = feed_for(200, "auto", 2, centres=network.middles)
-        feed.estimator.learner.network = network
+        feed.estimator.on_roads(network)
     spent = sum(feed.step(row).spent for row in np.random.default_rng(0).poisson(level, (TICKS, 200)))
     assert not scales
     assert sum(unused.values()) < spent * 0.6  # only what is still in a pool, or was paid above its smallest debit
