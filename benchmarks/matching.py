@@ -17,6 +17,7 @@ import numpy as np
 import pandas as pd
 import shapely
 
+from transit_privacy.core.geo.snapping import Snapper
 from transit_privacy.core.matching.matcher import Matcher
 from transit_privacy.core.network.graph import Network
 from transit_privacy.core.privacy.legs import SLOTS, LegBatch, Movement, TrackBatch, Window
@@ -27,11 +28,9 @@ _FEEDS = ((1, 60), (15, 600), (60, 2000), (120, 2000), (300, 2000))  # seconds b
 _PEER_VEHICLES = 300
 
 
-def tracks(network: Network, fixes: pd.DataFrame) -> TrackBatch:
-    xy, cell = fixes[["x", "y"]].to_numpy(), np.full(len(fixes), -1, np.int32)
-    point, nearest = shapely.STRtree(network.lines).query_nearest(shapely.points(xy), 50, all_matches=False)
-    cell[point] = nearest
-    places = np.column_stack([cell, np.round(10 * xy)]).astype(np.int32)
+def tracks(snapper: Snapper, fixes: pd.DataFrame) -> TrackBatch:
+    xy = fixes[["x", "y"]].to_numpy()
+    places = np.column_stack([snapper.cells_at(xy), np.round(10 * xy)]).astype(np.int32)
     return TrackBatch((1000 * fixes["second"].to_numpy()).astype(np.int64), fixes["vehicle"].to_numpy(), places)
 
 
@@ -56,9 +55,12 @@ def placed(batch: TrackBatch, matcher: Matcher, step: int) -> pd.Series:
     return found[0]
 
 
-def measure(network: Network, matcher: Matcher, fleet: Drives, interval: int) -> dict[str, float]:
-    batch, step, road = tracks(network, fleet.fixes), max(interval // 60, 1), np.append(network.strokes, -1)
+def measure(network: Network, snapper: Snapper, matcher: Matcher, fleet: Drives, interval: int) -> dict[str, float]:
+    """The time is that of snapping, sorting and matching. The indexes of the roads are built beforehand."""
+    step, road = max(interval // 60, 1), np.append(network.strokes, -1)
+    tracks(snapper, fleet.fixes).legs(0, 60_000, step, matcher.movement)
     began = time.process_time()
+    batch = tracks(snapper, fleet.fixes)
     km, minutes = sums(batch.legs(0, 60_000, step, matcher.movement), matcher)
     seconds = time.process_time() - began
     fixes = fleet.fixes.assign(time=batch.time, x=batch.places[:, 1] / 10, nearest=batch.cell).query("not parked")
@@ -92,12 +94,13 @@ def peer(python: str, network: Network, fleet: Drives, folder: Path) -> dict[str
 
 def main(path: str, python: str | None = None) -> None:
     roads = geopandas.read_file(path)
-    network = Network(np.asarray(roads.to_crs(roads.estimate_utm_crs()).geometry))
+    snapper = Snapper(np.asarray(roads.geometry), roads.crs.to_wkt(), 50)
+    network = Network(snapper.shapes)
     matcher, rows = Matcher(network, 50), {}
     with tempfile.TemporaryDirectory() as folder:
         for interval, vehicles in _FEEDS:
             fleet = drives(network, vehicles, interval, seed=1)
-            rows[f"{interval} s"] = measure(network, matcher, fleet, interval)
+            rows[f"{interval} s"] = measure(network, snapper, matcher, fleet, interval)
             if python and interval in (15, 60):
                 rows[f"{interval} s"] |= peer(python, network, fleet, Path(folder))
     print(pd.DataFrame(rows).round(3).to_string())

@@ -85,6 +85,7 @@ def _ledger(folder: Path, size: float, *, busy: bool = False) -> dict[str, objec
 
 JOBS = {
     "traffic": ("privatizetraffic", "an archive of 20 million fixes on 200,000 segments", _day),
+    "speeds": ("privatizetraffic", "the same with speeds", lambda folder, size: _day(folder, size) | {"SPEEDS": True}),
     "stream": ("replaytrajectorystream", "a stream of 20 million fixes on 200,000 segments", _day),
     "taps": ("privatizetrips", "100 million taps from 5 million cards", _taps),
     "views": ("privatizetrips", "a million taps at 5,000 stops, with every view by hour", _views),

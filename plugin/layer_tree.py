@@ -127,6 +127,8 @@ def opening(content: Content, maps: Mapping[str, QgsVectorLayer]) -> list[str]:
     if ground and kind.layer(ground).shown_by not in maps:
         overlap = maps[main].geometryType() == maps[ground].geometryType() == Qgis.GeometryType.Polygon
         shown += [] if overlap else [ground]  # the colours of two layers of areas would mix
+    if main == "areas" and (first := maps.get(kind.first_map)) and first.geometryType() == Qgis.GeometryType.Line:
+        shown.append(kind.first_map)  # the areas hold only what is on no street
     if maps[main].temporalProperties().mode() == Qgis.VectorTemporalMode.RedrawLayerOnly and "bands" in maps:
         shown.append("bands")  # it fades while they play
     return shown

@@ -140,6 +140,7 @@ def _add_input(model, definition, hidden: bool, row: int) -> None:
     definition.setFlags(definition.flags() | advanced if hidden else definition.flags() & ~advanced)
     if definition.name() in _REQUIRED:
         definition.setFlags(definition.flags() & ~Qgis.ProcessingParameterFlag.Optional)
+    definition.setHelp(definition.help() or "Pick it on the map.")  # QGIS's own points have no help
     box = QgsProcessingModelParameter(definition.name())
     box.setPosition(QPointF(140, 40 + 50 * row))
     model.addModelParameter(definition, box)

@@ -19,6 +19,7 @@ from .numbers import DecimalMark
 
 CHUNK_ROWS = 250_000
 GEOMETRY = "<geometry>"  # the column of a table's own geometry: WKB or shapely objects
+GPX_TRACK, GPX_FILE, GPX_FOLDER = "track_fid", "gpx_file", "gpx_folder"  # the fields that tell GPX tracks apart
 FEATURE_ID = "<feature id>"  # the column of GDAL's numbers for the rows, by which QGIS selects them
 Chunks: TypeAlias = Iterator[tuple[pd.DataFrame, float]]
 

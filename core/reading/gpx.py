@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterable
 from pathlib import PurePosixPath
 
-from .base import GEOMETRY, Chunks, fold
+from .base import GEOMETRY, GPX_FILE, GPX_FOLDER, GPX_TRACK, Chunks, fold
 from .faults import Faults
 from .gdal_table import Address, GdalTable
-from .standards import GPX_FILE, GPX_FOLDER, GPX_TRACK
 
 
 class GpxTable(GdalTable):

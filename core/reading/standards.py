@@ -5,7 +5,6 @@ from .table import Table, fold
 ENTRY_ACTIONS = ("Enter", "Transfer entrance")
 EXIT_ACTIONS = ("Exit", "Transfer exit")
 _FARE_FIELDS = ("transaction_id", "event_timestamp", "token_id", "service_date", "fare_capped", "num_riders")
-GPX_TRACK, GPX_FILE, GPX_FOLDER = "track_fid", "gpx_file", "gpx_folder"  # the fields that tell GPX tracks apart
 
 
 def has_visits(table: Table) -> bool:

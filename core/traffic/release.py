@@ -26,13 +26,13 @@ from ..publishing.published import TRAFFIC, AnyRelease
 from ..publishing.series import repeatable
 from ..publishing.tracking import refuse_made_from_records
 from ..reading import names
+from ..reading.base import GPX_FILE, GPX_TRACK
 from ..reading.by_person import read_by_person
 from ..reading.cells import Cells
 from ..reading.clock import Clock, Moment
 from ..reading.fixes import FixReader
 from ..reading.person_column import People
 from ..reading.stand_in import refuse_stand_in
-from ..reading.standards import GPX_FILE, GPX_TRACK
 from ..reading.table import Source, Table, as_table, fold
 from ..report.model import words
 from ..result import Private, Release

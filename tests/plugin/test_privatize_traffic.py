@@ -71,7 +71,7 @@ def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request
     middle, step = roads.extent().center(), roads.extent().width() / 8
     ends = {
         f"{end}_POINT": f"{middle.x() + way * step},{middle.y()} [{roads.crs().authid()}]"
-        for end, way in (("START", -1), ("END", 1))
+        for end, way in (("START", -3), ("END", 1))
     }
     outputs = {
         name: tmp_path / f"{name}.gpkg"
@@ -88,7 +88,8 @@ def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request
     ruler.setSourceCrs(roads.crs(), QgsCoordinateTransformContext())
     ruler.setEllipsoid("WGS84")
     assert 12 < ruler.measureLength(route.geometry()) / 1000 / route["cost"] < 25  # km/h; the default would be 50
-    assert reopen(results["within_ten_minutes"]).extent().width() < roads.extent().width()
+    reached = next(reopen(results["within_ten_minutes"]).getFeatures()).geometry()
+    assert 0.1 < reached.convexHull().area() / roads.extent().area() < 0.6  # the whole city would be 0.76
 
 
 def test_a_summary_opens_on_the_speed(with_speeds):
