@@ -28,7 +28,7 @@ def estimates_of(release: PublishedRelease, name: str, timed: bool) -> dict[str,
         raise InputError(_NO_SUMS.format(name))
     if schema.places not in release.layers:
         raise _missing(name, schema.places, f"count every {schema.noun}")
-    measures = schema.measures(release.facts, release.figures, list(release.layers["output"].table))
+    measures = schema.measures(release.facts, release.figures, list(release.layers["output"].table.columns))
     return {measure.name: _estimates(release, measure, name, timed) for measure in measures}
 
 
@@ -54,7 +54,7 @@ def _estimates(release: PublishedRelease, measure: Measure, name: str, timed: bo
     if np.isnan(counts).any() or np.isnan(total_variance or 0):
         counts = np.zeros(size + 1)  # the release has left this measure blank
     if total_variance is None:
-        total_variance = float(error.variance(counts.sum(), size))
+        total_variance = float(error.variance(np.asarray(counts.sum()), size))
     return Estimates(measure, counts, total_variance, groups, group_variances, pools, by_band)
 
 

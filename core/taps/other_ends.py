@@ -22,7 +22,14 @@ from .columns import TextHashes
 from .ends import End, Located, TripPlaces, end_columns
 from .options import TripOptions
 
-_AXES = (("longitude", "latitude"), ("long", "lat"), ("lon", "lat"), ("lng", "lat"), ("easting", "northing"), "xy")
+_AXES = (
+    ("longitude", "latitude"),
+    ("long", "lat"),
+    ("lon", "lat"),
+    ("lng", "lat"),
+    ("easting", "northing"),
+    ("x", "y"),
+)
 _SAMPLE_ROWS = 1_000
 _MANY = 3  # people at a place; the check tells no larger numbers apart
 
