@@ -27,6 +27,7 @@ _HOMES = {
     "create_sample_data": "sample.city",
     "discrete_laplace": "privacy.noise",
     "manage_ledger": "spending.manage",
+    "preview_trips": "planning.preview",
     "privatize_loads": "loads.release",
     "privatize_stop_counts": "stops.release",
     "privatize_traffic": "traffic.release",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from .errors import InputError as InputError
     from .loads.release import privatize_loads as privatize_loads
     from .planning.choice import choose_epsilon as choose_epsilon
+    from .planning.preview import preview_trips as preview_trips
     from .privacy.ledger import Ledger as Ledger
     from .privacy.noise import discrete_laplace as discrete_laplace
     from .reading.clock import Clock as Clock

@@ -25,7 +25,8 @@ LAYERS = [
     "views",
     "network runner",
     "matching",
-    "cloaking loads packaging planning risk sample spending stops stream summary traffic trips",
+    "cloaking loads packaging risk sample spending stops stream summary traffic trips",
+    "planning",
 ]
 HEIGHT = {part: height for height, row in enumerate(LAYERS) for part in row.split()}
 OUTSIDE_PRIVACY = {

@@ -1,1 +1,1 @@
-"""Planning a release. Nothing here draws noise or spends ε."""
+"""Planning a release. Nothing here spends ε."""

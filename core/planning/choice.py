@@ -51,7 +51,7 @@ def choose_epsilon(
     table = as_table(counts)
     share = float(positive("RIDER_SHARE", rider_share, at_most=1))
     positive("TARGET_ERROR", target_error, at_most=1)
-    sensitivity, compared = positive("MAX_CONTRIBUTIONS", max_contributions), _epsilons(epsilons)
+    sensitivity, compared = positive("MAX_CONTRIBUTIONS", max_contributions), compared_epsilons(epsilons)
     count_field = table.field(count_field)
     id_field, must_field = (name and table.field(name) for name in (id_field, must_publish_field))
     stops = read_layer(table, [id_field, count_field, must_field], progress.part(0, 0.9))
@@ -97,7 +97,7 @@ def choose_epsilon(
     return Analysis(layers, figures, Private(advice.report, log, advice.warnings()))
 
 
-def _epsilons(epsilons: str | Sequence[Number] | None) -> list[Fraction]:
+def compared_epsilons(epsilons: str | Sequence[Number] | None) -> list[Fraction]:
     values = epsilons.replace(",", " ").replace(";", " ").split() if isinstance(epsilons, str) else epsilons
     return [positive("Each of EPSILONS (written as 0.5, 1, 2)", value) for value in values or LADDER]  # type: ignore[arg-type]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..checks import Number
-from ..privacy.threshold import threshold
+from ..privacy.threshold import chance_of_passing, threshold
 
 HUB_SHARE, TAIL_SHARE = 0.1, 0.5  # the busiest and the quietest of the stops that anyone uses
 # An ε is published with its threshold. One that was fitted closely to a true count would publish that count.
@@ -29,10 +29,7 @@ class Forecast:
         return threshold(self.sensitivity, epsilon, self.target_error)
 
     def chance_published(self, epsilon: Fraction, counts: np.ndarray) -> np.ndarray:
-        """That a noisy count rounds to the threshold or more."""
-        lead = (counts - self.threshold(epsilon) + 0.5) * float(epsilon / self.sensitivity)
-        tail = np.exp(-np.abs(lead)) / 2
-        return np.where(lead > 0, 1 - tail, tail)
+        return chance_of_passing(counts, self.threshold(epsilon), float(self.sensitivity / epsilon))
 
     def smallest_epsilon(self, count: float) -> Fraction:
         """The least ε whose threshold `count` reaches, or the ladder's highest if none does. `count` is 1 or more."""

@@ -76,7 +76,8 @@ def flow_view(request: Request, measured: Measured, model: Model) -> FlowView:
         cells = district[in_model.origins], district[in_model.destinations]
         scale, noisy, noise = flows.scale, flows.noisy[cells], flows.noise[cells]
         least = scale * log(max(alone.sum(), 1) ** 2 / 2) * (request.target_error is not None)
-    threshold = max(least_count(request, model, scale, request.one_person(measured.bounds.cap)), ceil(least), 1)
+    one_person = request.one_person(measured.bounds.cap)
+    threshold = max(least_count(request, model.correction.factor, scale, one_person), ceil(least), 1)
     variances = _variances(measured, model, np.maximum(values - crowded, 0), noisy, noise, pooled=not large)
     variances += of_pairs(crowds, crowds.variances)
     shown = (

@@ -96,7 +96,7 @@ def measure(batches: Batches[Batch], riders: Riders, meter: Meter, request: Requ
     if request.may_favour_slots and not slots_are_publishable(riders, request, kept, spender.scale("departures")):
         spender.budget = split_budget(request, kept, cap, by_slot=False)
     # Large pairs and corridors by slot take nothing from the places while they may turn out to be unsupported.
-    optional = _drop_unsupported(spender, request, kept)
+    optional = drop_unsupported(spender, request, kept)
     if optional and spender.budget.large_pairs and "od" in request.layers:
         optional = not pairs_are_publishable(riders, request, kept, spender.scale("large_pairs"))
     for_places = spender.budget.without("flow_times", *(["large_pairs"] if optional else []))
@@ -144,7 +144,7 @@ def _measure_size(riders: Riders, request: Request) -> list[Measurement]:
     return sizes
 
 
-def _drop_unsupported(spender: Spender, request: Request, kept: float) -> bool:
+def drop_unsupported(spender: Spender, request: Request, kept: float) -> bool:
     """Drops what the size of the data rules out. Returns whether large pairs would only add to the other flows."""
     if spender.budget.pair_times:
         cells = request.rows**2 * len(request.slots)

@@ -43,26 +43,26 @@ class AreaView(sums.View):
     parts: Parts
 
 
-def least_count(request: Request, model: Model, scale: float, one_person: int = 0) -> int:
+def least_count(request: Request, correction: float, scale: float, one_person: int = 0) -> int:
     """The threshold for a count that has noise of this scale. It is well above the kept trips of `one_person`."""
     if request.target_error is None:
         return 0
-    factor = Fraction(f"{model.correction.factor:.2f}")
+    factor = Fraction(f"{correction:.2f}")
     least = threshold(Fraction(scale).limit_denominator(10**9) * factor, Fraction(1), request.target_error)
     return max(least, ceil((one_person + tuning.REAL_SCALES * scale) * factor)) if one_person else least
 
 
 def place_view(request: Request, model: Model, places: Places, slots: Slots, sides: list[Side], cap: int) -> PlaceView:
-    one_person = request.one_person(cap)
-    least = [least_count(request, model, side.scale) for side in sides]
+    one_person, factor = request.one_person(cap), model.correction.factor
+    least = [least_count(request, factor, side.scale) for side in sides]
     found = whole = [_whole(request, side, len(places), each) for side, each in zip(sides, least, strict=True)]
     in_slot = least
     if len(slots) > 1:
-        in_slot = [least_count(request, model, side.slot_scale, one_person) for side in sides]
+        in_slot = [least_count(request, factor, side.slot_scale, one_person) for side in sides]
         found = [_by_slot(request, side, each) for side, each in zip(sides, in_slot, strict=True)]
         if request.target_error and (share := found[0].share_shown()) < tuning.NEARLY_EMPTY:
             shown = np.any([each.shown for each in found], axis=0).reshape(len(places), -1)
-            enough = partial(_enough, request, least_count(request, model, sides[0].scale, one_person))
+            enough = partial(_enough, request, least_count(request, factor, sides[0].scale, one_person))
             parts = finest_parts(sides[0].estimate, slots, shown, whole[0].shown, enough)
             wider = [_by_part(request, parts, enough, *each) for each in zip(sides, whole, found, strict=True)]
             if wider[0].share_shown() > tuning.WORTH_WIDENING * share:

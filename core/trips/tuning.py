@@ -27,6 +27,7 @@ SIZE_SHARES = (
     Fraction(1, 10),
     Fraction(1, 3),
 )  # the total is measured again until it is clear
+FOR_CHOICES = Fraction(1, 25)  # about what the total, the second look and the tests take, for a forecast
 CLEAR_SCALES = 5
 CLEAR_TOTAL = 3.5  # standard deviations; under this, the total and every count are withheld
 

@@ -10,25 +10,36 @@ from ..resources import tr
 if TYPE_CHECKING:
     from ..algorithm import Canvas, Inputs, Progress, Result
 
+_PREVIEW = ("earlier", "riders", "trips", "places", "days", "time_band", "alightings")
+
 
 class Algorithm(TransitAlgorithm):
     ID = "chooseepsilon"
     GROUP = "plan"
-    TAGS = "budget threshold error trade-off"
+    TAGS = "preview forecast unit interval budget threshold error trade-off"
     MANUAL_PAGE = "algorithms#choose-epsilon"
-    SHOWN = "INPUT COUNT_FIELD ID_FIELD COUNTS_ARE_PUBLIC MUST_PUBLISH_FIELD TARGET_ERROR OUTPUT DIAGNOSTICS"
+    NEEDED = "INPUT COUNT_FIELD"
+    SHOWN = (
+        "INPUT COUNT_FIELD COUNTS_ARE_PUBLIC EARLIER RIDERS TRIPS PLACES DAYS TIME_BAND ALIGHTINGS OUTPUT DIAGNOSTICS"
+    )
 
     def displayName(self) -> str:
         return tr("Choose epsilon")
 
     def declare(self) -> list[p.Parameter]:
         return [
-            p.source("INPUT", tr("Stops with counts"), tr("Best are public counts, such as last year's release.")),
+            p.source(
+                "INPUT",
+                tr("For stop counts: stops with counts"),
+                tr("Best are public counts, such as last year's release. A preview of trips does not read them."),
+                optional=True,
+            ),
             p.field(
                 "COUNT_FIELD",
                 tr("Count field"),
                 tr("Counts of about the size that you will release. NULL counts as 0."),
                 likely=r"(total_|daily_|noisy_)?(boardings?|ons|riders|ridership|count|weekday)",
+                optional=True,
             ),
             p.field(
                 "ID_FIELD", tr("Stop id"), tr("Copied to the output."), likely=common.LIKELY_STOP_ID, optional=True
@@ -44,6 +55,7 @@ class Algorithm(TransitAlgorithm):
                 tr("A field of 1 or true at those stops. Left empty, they are the busiest stops."),
                 optional=True,
             ),
+            *self._preview(),
             common.target_error(),
             p.number(
                 "RIDER_SHARE",
@@ -63,8 +75,8 @@ class Algorithm(TransitAlgorithm):
             *common.text_format(),
             p.layer_output(
                 "OUTPUT",
-                tr("Stops that would be lost (private, do not publish)"),
-                tr("Each stop with its count, the ε that it needs, and its fate at the recommended ε."),
+                tr("Forecast (private, do not publish)"),
+                tr("Each stop with its fate at the recommended ε. For trips, a row for each unit, interval and ε."),
             ),
             p.layer_output(
                 "OUTPUT_TABLE",
@@ -82,6 +94,31 @@ class Algorithm(TransitAlgorithm):
             ),
         ]
 
+    def _preview(self) -> list[p.Parameter]:
+        numbers = {
+            "RIDERS": (tr("For trips: about how many riders"), tr("The cards in the period. Give a round number.")),
+            "TRIPS": (tr("About how many trips"), tr("In the period. Left empty, as in the earlier release.")),
+            "PLACES": (tr("Number of stops or zones"), tr("Left empty, they are those of the earlier release.")),
+            "DAYS": (tr("Days in the period"), tr("Needed to compare a rider's day and week as the unit.")),
+            "TIME_BAND": (tr("Time interval (minutes)"), tr("It is compared with the whole period. Left empty, 60.")),
+        }
+        return [
+            p.release(
+                "EARLIER",
+                tr("For trips: an earlier release"),
+                tr("Previews the next release of Privatize trip records. Without one, declare the numbers below."),
+                optional=True,
+            ),
+            *(p.number(name, *texts, None, decimals=0) for name, texts in numbers.items()),
+            p.flag(
+                "ALIGHTINGS",
+                tr("The trips have alighting stops"),
+                tr(
+                    "Alightings and corridors take a share of ε. They are also assumed if the earlier release has them."
+                ),
+            ),
+        ]
+
     def figures(self) -> dict[str, str]:
         return {
             "RECOMMENDED_EPSILON": tr("Recommended ε"),
@@ -91,11 +128,20 @@ class Algorithm(TransitAlgorithm):
         }
 
     def compute(self, inputs: Inputs, progress: Progress) -> Result:
-        from ...core import choose_epsilon
+        from ...core import InputError, choose_epsilon, preview_trips
 
-        return choose_epsilon(inputs["INPUT"], **inputs.options(), progress=progress)
+        options = inputs.options()
+        preview = {name: options.pop(name) for name in _PREVIEW}
+        if any(preview[name] is not None for name in _PREVIEW[:4]):
+            shared = {name: options[name] for name in ("target_error", "epsilons")}
+            return preview_trips(**preview, **shared, progress=progress)
+        if inputs["INPUT"] is None or not options["count_field"]:
+            raise InputError(
+                tr("For stop counts, set INPUT and COUNT_FIELD. For trips, set EARLIER, or TRIPS and PLACES.")
+            )
+        return choose_epsilon(inputs["INPUT"], **options, progress=progress)
 
     def style(self, canvas: Canvas) -> None:
         from ..styles.epsilon import style_comparison, style_losses
 
-        (style_losses if canvas.key == "output" else style_comparison)(canvas)
+        (style_losses if "lost" in canvas.table else style_comparison)(canvas)

@@ -42,6 +42,14 @@ def style_comparison(canvas: Canvas) -> None:
             "hub_error": tr("Mean relative error at hubs"),
             "tail_error": tr("Mean relative error at the tail"),
             "recommended": tr("Recommended"),
+            "unit": tr("What is hidden"),
+            "interval": tr("Time interval"),
+            "epsilon_regular": tr("ε of a daily rider"),
+            "cap": tr("Cap on trips"),
+            "places_published": tr("Places published"),
+            "share_published": tr("Share of trips at those places"),
+            "interval_threshold": tr("Threshold in one interval"),
+            "share_in_intervals": tr("Share of trips in published intervals"),
             "meaning": tr("What it means"),
         }
     )

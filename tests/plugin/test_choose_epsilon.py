@@ -2,8 +2,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from qgis.core import QgsExpressionContextUtils, QgsRenderContext
+from qgis.core import QgsExpressionContextUtils, QgsProcessingException, QgsRenderContext
 
+from support.cities import city
 from support.qgis import Log, legend, reopen, rows, run
 
 
@@ -34,3 +35,20 @@ def test_it_maps_the_lost_stops_and_spends_nothing(tmp_path, ledger_path, suffix
     assert "do not publish" in Path(result["DIAGNOSTICS"]).read_text()
     assert "ε = 0.5 is the smallest" in log
     assert not ledger_path.exists()
+
+
+def test_it_previews_trips_from_numbers_and_from_an_earlier_release(tmp_path, ledger_path):
+    log = Log()
+    declared = run("chooseepsilon", log, RIDERS=3000, TRIPS=60_000, PLACES=120, DAYS=30, OUTPUT=tmp_path / "plan.gpkg")
+    assert len(rows(declared["OUTPUT"])) == 4 * 2 * 6 and declared["THRESHOLD"] > 100
+    assert "Hiding one rider at ε = 1: a stop needs" in log and not ledger_path.exists()
+    assert "By stop and hour of the day" in Path(declared["DIAGNOSTICS"]).read_text()
+
+    for name, table in zip(("taps", "stops"), city(3000, 60), strict=True):
+        table.to_csv(tmp_path / f"{name}.csv", index=False)
+    given = {"INPUT": tmp_path / "taps.csv", "STOPS": tmp_path / "stops.csv", "OUTPUT": tmp_path / "trips.gpkg"}
+    release = run("privatizetrips", **given, PERSON_FIELD="card", ORIGIN_FIELD="stop")
+    preview = run("chooseepsilon", EARLIER=release["OUTPUT"], EPSILONS="1")
+    assert rows(preview["OUTPUT"])["unit"].tolist() == ["rider", "rider", "trip", "trip"]
+    with pytest.raises(QgsProcessingException, match="set EARLIER"):
+        run("chooseepsilon")
