@@ -10,7 +10,7 @@ WHOLE = "whole period"
 _UNITS = {"rider": "one rider", "rider-week": "a rider's week", "rider-day": "a rider's day", "trip": "one trip"}
 _LIMITS = (
     "This is a forecast for the dialog's default outputs. Real thresholds are usually within a third of it, "
-    "and with alightings may be half or twice as high. "
+    "and may be half or twice as high. "
     "Trips at withheld places are not lost: the areas and the totals count them.",
     "Nothing was spent. A release states its ε, so declare round numbers, and do not fit ε to true counts.",
 )

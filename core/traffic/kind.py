@@ -95,7 +95,7 @@ TRAFFIC = Kind(
         "margin95": f"The margin of vehicle_minutes. {MARGIN}",
         "per_km": "Vehicle-minutes for each kilometre of road.",
         "length_km": "The length of the road that the row covers, in kilometres.",
-        "name": "The name of the street.",
+        "name": "The name of the street. An area is named after its busiest road, by the noisy figures.",
         "vehicles_per_km": "The mean number of vehicles on each kilometre at one moment.",
         "basis": "Whether this street was measured at this time, or only modelled. A modelled figure rests mostly on "
         "the street's part of the city, and has no margin.",

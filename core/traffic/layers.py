@@ -9,8 +9,11 @@ import pandas as pd
 from ..estimate.estimate import Figures
 from ..network.graph import Network
 from ..network.street_layer import id_lists, street_layer
+from ..reading.names import NAME
+from ..reading.place_list import Places
 from ..result import Layer
 from ..views.areas import Areas
+from ..views.names import group_names
 from .counts import measured_variance
 from .intervals import ROWS_AT_ONCE, street_intervals
 from .model import Model
@@ -49,7 +52,7 @@ def measured_views(
     layers = {
         "output": streets,
         "bands": bands,
-        "areas": _areas(model, network, segments),
+        "areas": _areas(model, network, segments, name_field),
         "totals": _totals(model, settings),
     }
     return Views(layers, model.grouping.streets[groups], model.grouping.areas[groups], band_spans)
@@ -93,12 +96,17 @@ def _street_bands(model: Model, streets: Layer, settings: Settings) -> tuple[Lay
     return replace(layer, table=table), np.column_stack([first, after])
 
 
-def _areas(model: Model, network: Network, segments: Layer) -> Layer:
+def _areas(model: Model, network: Network, segments: Layer, name_field: str | None) -> Layer:
     """The traffic that is on no street, by area."""
     groups, rows, regions = model.measured.groups, model.grouping.areas, model.grouping.regions
     chosen = np.arange(rows.max() + 1, dtype=np.int64)
     members = pd.Series(id_lists(segments.table.iloc[:, 0], rows[groups], chosen), dtype=object)
     table = pd.DataFrame({"area_id": chosen + 1, "segment_ids": members, **_road_figures(model, network, rows)})
+    if name_field:
+        inside, id_field = np.flatnonzero(rows[groups] >= 0), str(segments.table.columns[0])
+        named = pd.DataFrame({id_field: segments.table[id_field], NAME: segments.table[name_field]})
+        listed = Places(Layer(named).take(inside), id_field, "segment")
+        table[NAME] = pd.Series(group_names(listed, rows[groups][inside], model.by_segment[inside]), dtype=object)
     anchors = network.middles_of(groups)[groups] if model.measured.has_streets else network.middles
     shapes = road_outlines(network, segments, Areas(regions.of_place[groups], regions.published), anchors)
     return Layer(table, shapes[regions.published], segments.crs, dimensions=2)

@@ -17,7 +17,7 @@ def busiest(groups: np.ndarray, noisy: np.ndarray) -> np.ndarray:
 def group_names(places: Places, groups: np.ndarray, noisy: np.ndarray) -> np.ndarray:
     """A group is named after its busiest place that has a name. Names that would repeat also get its id."""
     named = pd.notna(places.names)
-    chosen = busiest(groups, np.where(named, noisy, noisy - np.ptp(noisy) - 1))
+    chosen = busiest(groups, np.where(named, noisy, noisy - 2 * np.abs(noisy).max(initial=0) - 1))
     names = pd.Series(places.labels[chosen], dtype=object)
     names = names.where(~names.duplicated(keep=False), names + " (" + places.id_texts[chosen] + ")")
     return names.where(np.bincount(groups) == 1, _AROUND + names).to_numpy(object)

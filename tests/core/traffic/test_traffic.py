@@ -172,6 +172,8 @@ def test_names_are_published_and_a_street_keeps_to_one(city):
     result = release(city[0], roads, name_field="road", class_field="kind")
     for street in table(result, "output").itertuples():
         assert set(roads.road[np.array(json.loads(street.segment_ids), int)]) == {street.name}
+    for area in result.layers["areas"].table.itertuples():
+        assert any(road in area.name for road in roads.road[np.array(json.loads(area.segment_ids), int)])
     assert not any({"kind", "secret"} & set(layer.table) for layer in result.layers.values())
 
 
