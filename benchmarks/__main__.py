@@ -8,7 +8,7 @@ from pathlib import Path
 
 from . import scale, sizes, sources
 
-PEERS = ("noise", "snapping", "nearest", "rider_counts", "headways", "writers", "startup")
+PEERS = ("noise", "snapping", "nearest", "rider_counts", "graphical_model", "headways", "writers", "startup")
 
 
 def peers(folder: Path, only: list[str], size: float) -> None:
