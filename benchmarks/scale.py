@@ -10,7 +10,7 @@ import pandas as pd
 from transit_privacy.core import Feed
 
 from . import feeds, route_cities, taps, traffic
-from .ledgers import write_ledger
+from .ledgers import beside_traffic, write_ledger
 from .measure import qgis_process, timed
 
 
@@ -117,6 +117,8 @@ def run(folder: Path, only: list[str], size: float) -> None:
         print(f"| {label} | {figures} | {cancel:.1f} |", flush=True)
     if not only or "tick" in only:
         _live_ticks(int(1_000_000 * size))
+    if not only or "beside" in only:
+        print(f"\n{beside_traffic(folder / 'beside.sqlite', max(int(365 * size), 1))}")
 
 
 def _live_ticks(cells: int) -> None:

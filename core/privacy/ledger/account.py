@@ -43,12 +43,18 @@ class Account:
         self.withdrawn = {entry.body["run"] for entry in store.entries("unpublished")}
         self._charges: dict[int, Charge] = {}
         self._opened_at, self._batches_added = store.count, 0
-        self._memo = Memo()
+        self._last = store.checksum_of(store.count)
+        self._memo = Memo(progress)
         self.total = self._memo.total  # `totals.total`, for charges that may be rolled up
 
     @cached_property
     def summary(self) -> Summary:
         return Summary(self.store, self._memo, self._progress)
+
+    def learn_from(self, other: "Account") -> None:
+        """Takes the answers that were worked out on a copy of this ledger, unless the file has been replaced since."""
+        if other._last == self.store.checksum_of(other._opened_at):
+            self._memo.known |= other._memo.known
 
     def keep_summary(self) -> None:
         """Refreshes the summary after a change. Of the batches of live feeds, only one in a thousand does."""

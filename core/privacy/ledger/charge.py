@@ -1,11 +1,13 @@
 """What one release costs. All of it is declared or noisy, and so public."""
 
 import math
-from collections.abc import Mapping
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import NamedTuple
+from itertools import accumulate
+from typing import Any, NamedTuple
 
 from ...period import Period
 from ..units import Unit
@@ -17,6 +19,37 @@ class Debit(NamedTuple):
     start: int
     end: int
     epsilon: Fraction
+
+
+Run = tuple[int, int, Fraction]  # consecutive ticks with equal debits: the start, how many, and the ε of each
+
+
+class Debits(Sequence[Debit]):
+    """The debits of some runs, made when they are read. A year of road traffic is one run of half a million."""
+
+    def __init__(self, runs: list[Run], step: int) -> None:
+        self.runs, self._step = runs, step
+        self._before = list(accumulate((ticks for _, ticks, _ in runs), initial=0))
+
+    def __len__(self) -> int:
+        return self._before[-1]
+
+    def __getitem__(self, index: Any) -> Any:
+        place = range(len(self))[index]
+        if isinstance(place, range):
+            return tuple(map(self._at, place))
+        return self._at(place)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def _at(self, place: int) -> Debit:
+        run = bisect_right(self._before, place) - 1
+        start = self.runs[run][0] + (place - self._before[run]) * self._step
+        return Debit(start, start + self._step, self.runs[run][2])
 
 
 @dataclass(frozen=True)
@@ -32,8 +65,20 @@ class Windows:
     step: int
     carry_over: int = 0
     live: bool = False
-    debits: tuple[Debit, ...] = ()
+    debits: Sequence[Debit] = ()
     mid_tick: bool = False
+
+    @cached_property
+    def runs(self) -> list[Run]:
+        if isinstance(self.debits, Debits):
+            return self.debits.runs
+        runs: list[Run] = []
+        for start, _, epsilon in self.debits:
+            if runs and runs[-1][2] == epsilon and runs[-1][0] + runs[-1][1] * self.step == start:
+                runs[-1] = (runs[-1][0], runs[-1][1] + 1, epsilon)
+            else:
+                runs.append((start, 1, epsilon))
+        return runs
 
 
 @dataclass(frozen=True)
@@ -82,9 +127,9 @@ class Charge:
     @cached_property
     def spent(self) -> Fraction:
         """The sum of its debits. It adds integers, which is far quicker."""
-        ratios = [debit.epsilon.as_integer_ratio() for debit in self.windows.debits] if self.windows else []
-        denominator = math.lcm(*{below for _, below in ratios})
-        return Fraction(sum(above * denominator // below for above, below in ratios), denominator)
+        runs = self.windows.runs if self.windows else []
+        below = math.lcm(*{each.denominator for _, _, each in runs})
+        return Fraction(sum(ticks * each.numerator * below // each.denominator for _, ticks, each in runs), below)
 
     @property
     def units_of_a_regular(self) -> int:

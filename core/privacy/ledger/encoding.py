@@ -10,7 +10,7 @@ from typing import Any
 
 from ...period import Period
 from .. import units
-from .charge import Charge, Debit, Published, Windows
+from .charge import Charge, Debits, Published, Windows
 
 _MILLISECONDS = {"s": 1000, "minute": 60_000, "hour": 3_600_000}
 _fraction = lru_cache(maxsize=1024)(Fraction)
@@ -37,7 +37,7 @@ def to_body(charge: Charge) -> dict[str, Any]:
             "reach": windows.carry_over,
             "live": windows.live,
             "mid_tick": windows.mid_tick,
-            "debits": _pack(windows),
+            "debits": [[start, ticks, str(epsilon)] for start, ticks, epsilon in windows.runs],
         },
     }
 
@@ -105,21 +105,5 @@ def _had_zone(instant: int | None, text: str | None) -> bool:
     return bool(re.search(r"[+-]\d\d:\d\d$", text)) or written.timestamp() != instant // 1000
 
 
-def _pack(windows: Windows) -> list[list[Any]]:
-    """Consecutive ticks with equal debits as [start, ticks, ε]."""
-    packed: list[list[Any]] = []
-    for start, _, epsilon in windows.debits:
-        if packed and packed[-1][2] == epsilon and packed[-1][0] + packed[-1][1] * windows.step == start:
-            packed[-1][1] += 1
-        else:
-            packed.append([start, 1, epsilon])
-    return [[start, ticks, str(epsilon)] for start, ticks, epsilon in packed]
-
-
-def _unpack(stream: dict[str, Any]) -> tuple[Debit, ...]:
-    step = stream["step"]
-    return tuple(
-        Debit(start + tick * step, start + (tick + 1) * step, _fraction(epsilon))
-        for start, ticks, epsilon in stream["debits"]
-        for tick in range(ticks)
-    )
+def _unpack(stream: dict[str, Any]) -> Debits:
+    return Debits([(start, ticks, _fraction(epsilon)) for start, ticks, epsilon in stream["debits"]], stream["step"])

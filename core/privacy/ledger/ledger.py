@@ -2,14 +2,16 @@
 
 import math
 import os
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import sqlite3
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from ...errors import BudgetError
+from ...errors import BudgetError, CancelledError
 from ...progress import SILENT, Progress
 from ..digest import Fingerprints
 from ..units import BOARDING, PERSON
@@ -17,9 +19,11 @@ from .account import Account
 from .admission import Admission
 from .charge import Charge
 from .spans import Loss
-from .store import default_path, transaction
+from .store import default_path, scratch_copy, transaction
 
 DEFAULT_POPULATION = "all riders"
+_PATIENCE = 1.0  # seconds for which a run holds the ledger before it turns to a copy
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -106,32 +110,57 @@ class Ledger:
             afresh = False
             progress(share)
 
+    def briefly(self, work: Callable[[Account], T]) -> T:
+        """Does `work` in one transaction, which is short even if it has to read every batch of a year.
+
+        Work that takes long is first done on a copy, while other runs go on. That only fills the memo: the real
+        transaction decides everything anew, and works out again what has changed since. `work` adds no live batch.
+        """
+        with suppress(CancelledError), self.account(Progress(cancelled=lambda: time.monotonic() > end)) as account:
+            end = time.monotonic() + _PATIENCE
+            return work(account)
+        self.summarise()
+        rehearsal = None
+        with suppress(BudgetError, sqlite3.Error), scratch_copy(self.path) as store:
+            work(rehearsal := Account(store, self.population))
+            rehearsal.keep_summary()
+        with self.account() as account:
+            if rehearsal:
+                account.learn_from(rehearsal)
+            return work(account)
+
     def check(self, charge: Charge) -> None:
         """Refuses, before the data is read, what `record` would refuse whatever the data."""
-        with self.account() as account:
+
+        def work(account: Account) -> None:
             admission = Admission(account, charge, self._builds_on, earlier_unpublished=self.earlier_unpublished)
             admission.refuse_conflicts()
             admission.hold_to_ceiling(measured=False)
 
+        self.briefly(work)
+
     def record(self, charge: Charge, fingerprints: Fingerprints) -> tuple[Totals, list[str]]:
         """The totals, and warnings that are private. Only the meter calls it."""
-        if charge.live:
-            fingerprints = Fingerprints()
+        if not charge.live:
+            return self.briefly(lambda account: self._record(account, charge, fingerprints))
         with self.account() as account:
-            admission = Admission(account, charge, self._builds_on, earlier_unpublished=self.earlier_unpublished)
-            admission.refuse_conflicts()
-            repeats = admission.repeats(fingerprints)
-            warnings = admission.limit_repeats(repeats)
-            admission.hold_to_ceiling(repeats)
-            policy, unit = self.policy or account.ceiling().policy, charge.unit
-            in_others = charge.bounded and unit.kind != "path" and (unit != BOARDING or not charge.period_checked)
-            by_days = unit.kind == "days"
-            ever = admission.total_over_all_periods(PERSON if by_days else unit) if in_others else None
-            account.withdraw(admission.trials)
-            entry = account.add(charge, policy, set(filter(None, fingerprints.tables)), self._builds_on)
-            # Worked out once the release is an entry, the summary can keep the answer.
-            in_period = admission.total(unit, [charge.period], []) if charge.bounded else None
-            regular = admission.total(PERSON, [charge.period], []) if by_days else None
+            return self._record(account, charge, Fingerprints())
+
+    def _record(self, account: Account, charge: Charge, fingerprints: Fingerprints) -> tuple[Totals, list[str]]:
+        admission = Admission(account, charge, self._builds_on, earlier_unpublished=self.earlier_unpublished)
+        admission.refuse_conflicts()
+        repeats = admission.repeats(fingerprints)
+        warnings = admission.limit_repeats(repeats)
+        admission.hold_to_ceiling(repeats)
+        policy, unit = self.policy or account.ceiling().policy, charge.unit
+        in_others = charge.bounded and unit.kind != "path" and (unit != BOARDING or not charge.period_checked)
+        by_days = unit.kind == "days"
+        ever = admission.total_over_all_periods(PERSON if by_days else unit) if in_others else None
+        account.withdraw(admission.trials)
+        entry = account.add(charge, policy, set(filter(None, fingerprints.tables)), self._builds_on)
+        # Worked out once the release is an entry, the summary can keep the answer.
+        in_period = admission.total(unit, [charge.period], []) if charge.bounded else None
+        regular = admission.total(PERSON, [charge.period], []) if by_days else None
         if admission.trials:
             runs = ", ".join(str(entry.id) for entry in admission.trials)
             warnings.append(f"Earlier runs ({runs}) are now recorded as never published. Delete their outputs.")

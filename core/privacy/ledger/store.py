@@ -99,6 +99,10 @@ class Store:
     def entry(self, number: int) -> Entry:
         return self.numbered(number, number)[0]
 
+    def checksum_of(self, number: int) -> object:
+        """It tells this ledger from a copy that went another way before that entry."""
+        return self.database.execute("SELECT checksum FROM entries WHERE id = ?", (number,)).fetchone()
+
     def has(self, kind: str, population: str) -> bool:
         query = "SELECT 1 FROM entries WHERE kind = ? AND population = ? LIMIT 1"
         return self.database.execute(query, (kind, population)).fetchone() is not None
@@ -179,6 +183,15 @@ def transaction(path: Path, *, verify: bool = False) -> Iterator[Store]:
             f"The ledger {path} is damaged ({error}), so nothing is released. Restore it from a backup; "
             "a new ledger would forget what has been spent."
         ) from None
+
+
+@contextmanager
+def scratch_copy(path: Path) -> Iterator[Store]:
+    """The ledger as it is now, in a file that SQLite deletes. Other runs wait only while it is copied."""
+    with closing(sqlite3.connect("", isolation_level=None)) as scratch:
+        with closing(sqlite3.connect(path, timeout=60)) as database:
+            database.backup(scratch)
+        yield Store(scratch, verify=False)
 
 
 def _create(path: Path) -> None:

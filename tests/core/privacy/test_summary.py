@@ -20,10 +20,12 @@ from transit_privacy.core.errors import CancelledError
 from transit_privacy.core.period import Period
 from transit_privacy.core.privacy import units
 from transit_privacy.core.privacy.ledger import Charge, Debit, Windows, account, store, totals
-from transit_privacy.core.privacy.ledger.cache import summary
+from transit_privacy.core.privacy.ledger.cache import rollups, summary
+from transit_privacy.core.privacy.ledger.charge import Debits
 from transit_privacy.core.progress import Progress
 
 HOUR = 3_600_000
+PATIENCE = "transit_privacy.core.privacy.ledger.ledger._PATIENCE"
 TWO = units.records(2, "two boardings")
 
 
@@ -142,12 +144,14 @@ def test_totals_and_refusals_are_those_of_every_entry(tmp_path, monkeypatch, see
         rolled_up, plain = (Ledger(tmp_path / name, population, earlier_unpublished=seed % 2) for name in "fp")
         with monkeypatch.context() as patch:
             patch.setattr(account, "_SHORT", math.inf)
-            patch.setattr(summary, "_can_roll_up", lambda _: False)
+            for module in (summary, rollups):
+                patch.setattr(module, "can_roll_up", lambda _: False)
             patch.setattr(summary.Summary, "refresh", lambda *_: False)
             expected = outcome(plain, step)
         with monkeypatch.context() as patch:
             if rng.random() < 0.2:  # as a plugin that knows of no summary
                 patch.setattr(account.Account, "keep_summary", lambda _: None)
+            patch.setattr(PATIENCE, rng.choice([-1, 60]))
             assert outcome(rolled_up, step) == expected
         if rng.random() < 0.15:
             assert highest_of_the_summary(rolled_up) == highest_of_every_entry(plain)
@@ -179,6 +183,47 @@ def test_what_is_read_does_not_grow_with_the_feed(tmp_path, monkeypatch):
         assert len(ledger.streams_since(0, 2 * HOUR)) == 2
         counts.append(len(read))
     assert counts[0] == counts[1]
+
+
+def test_batches_go_on_while_a_long_release_is_worked_out_and_count_in_its_total(monkeypatch):
+    grow(0, 200)
+    monkeypatch.setattr(PATIENCE, -1)
+    keep, read_day, held = account.Account.keep_summary, summary.Summary._read_day, []
+
+    def on_a_copy(opened):
+        return not opened.database.execute("PRAGMA database_list").fetchone()[2]
+
+    def batch_meanwhile(self):
+        keep(self)
+        if on_a_copy(self.store):  # it takes the number that the release had on the copy
+            assert record(run(200, 201, spend=lambda: Fraction(1))).entry == 201
+            held.clear()
+
+    monkeypatch.setattr(account.Account, "keep_summary", batch_meanwhile)
+    monkeypatch.setattr(summary.Summary, "_read_day", lambda self, *day: held.append(day) or read_day(self, *day))
+    found = record(run(0, 220, "traffic", live=False))
+    assert (found.entry, found.period) == (202, Fraction(11, 4))
+    assert 0 < len(held) <= 3  # the day of that batch, and its neighbours
+
+
+def test_a_batch_reads_only_the_nearby_debits_of_a_long_release(monkeypatch):
+    record(run(0, 24 * 400, "traffic", live=False))
+    made, at = [], Debits._at
+    monkeypatch.setattr(Debits, "_at", lambda self, place: made.append(place) or at(self, place))
+    assert record(run(5000, 5001)).period == Fraction(5, 4)
+    assert 0 < len(made) < 200
+
+
+def test_what_was_worked_out_on_a_ledger_that_has_been_replaced_is_not_used(tmp_path):
+    ledgers = [Ledger(tmp_path / name) for name in "ab"]
+    for ledger, each in zip(ledgers, ([0, 1, 0, 1, 0, 1, 0, 1], [0, 0, 1, 1, 1, 1, 0, 0]), strict=True):
+        for hour, spent in enumerate(each):
+            record(run(hour, hour + 1, spend=lambda spent=spent: Fraction(spent)), ledger)
+    with ledgers[0].account() as first, ledgers[1].account() as second:
+        second.summary.forget()
+        assert [*totals.highest(first.summary.releases()["all riders"].values(), first.total).values()] == [2]
+        second.learn_from(first)
+        assert [*totals.highest(second.summary.releases()["all riders"].values(), second.total).values()] == [4]
 
 
 @pytest.mark.parametrize(

@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from ....period import Period
+from ....progress import Progress
 from ...local_days import DAY
 from ...units import Unit
 from .. import totals
@@ -44,18 +45,44 @@ def tally_up(tallies: list[Tally], number: int, batch: Charge, edges: Sequence[f
 
 @dataclass(frozen=True, kw_only=True)
 class Rollup(Charge):
-    """Batches that differ in their periods and debits alone, as a charge with one debit. `open` reads them."""
+    """Batches that differ in their periods and debits alone, as a charge with one debit. `open` reads them.
+
+    No rollup of other debits has the same `name`.
+    """
 
     tally: Tally
+    name: str
     open: Callable[[], dict[int, Charge]] = field(compare=False)
 
     @classmethod
     def of(cls, like: Charge, tally: Tally, open_batches: Callable[[], dict[int, Charge]]) -> "Rollup":
         period = Period(tally.start, tally.end, zoned=like.period.zoned)
         windows = like.windows and replace(like.windows, debits=(Debit(tally.start, tally.end, Fraction(tally.spent)),))
-        return cls(
-            like.algorithm, like.unit, like.epsilon, period, windows, like.subject, tally=tally, open=open_batches
-        )
+        declared = like.algorithm, like.unit, like.epsilon, period, windows, like.subject
+        return cls(*declared, tally=tally, name=repr(tally), open=open_batches)
+
+
+def can_roll_up(charge: Charge) -> bool:
+    """Whether it has a bound, a period that ends, and debits that lie in order within it."""
+    if not (charge.windows and charge.bounded and totals.lies_at_one_time(charge.unit)):
+        return False
+    step, period = charge.windows.step, charge.period
+    starts = (time for start, ticks, _ in charge.windows.runs for time in (start, start + (ticks - 1) * step))
+    times = [period.first, *starts, period.last - 1]
+    return math.isfinite(times[-1] - times[0]) and times == sorted(times)
+
+
+def alone(charge: Charge, number: int = 0) -> Charge:
+    """A run with windows as a rollup of one, so that the memo spares its debits too.
+
+    It is named by its content, since it may have no number yet, or get another.
+    """
+    if isinstance(charge, Rollup) or not (charge.windows and can_roll_up(charge)):
+        return charge
+    windows = charge.windows
+    tally = Tally(number, number, 1, int(charge.period.first), int(charge.period.last), str(charge.spent))
+    name = _hashed((charge.unit, replace(windows, debits=windows.debits[-1:]), windows.runs))
+    return replace(Rollup.of(charge, tally, lambda: {number: charge}), name=name)
 
 
 def opened(charges: Mapping[int, Charge], which: Callable[[Rollup], bool]) -> dict[int, Charge]:
@@ -82,7 +109,8 @@ class Memo:
     A question names all that its answer depends on, so no answer goes stale.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, progress: Progress) -> None:
+        self._progress = progress
         self.known: dict[str, Any] = {}
         self.asked: dict[str, Any] = {}
 
@@ -115,7 +143,7 @@ class Memo:
         length = DAY * math.ceil(unit.extent / DAY)
         spans: list[Span] = []
         blocks: dict[int, list[Rollup]] = defaultdict(list)
-        for charge in charges:
+        for charge in (alone(c) if c.period.last - c.period.first > DAY else c for c in charges):
             if isinstance(charge, Rollup) and totals.pays_by_tick(unit, charge):
                 before, after = _margins(unit, charge)
                 for start in range((charge.tally.start - before) // length * length, charge.tally.end + after, length):
@@ -137,17 +165,22 @@ class Memo:
             everywhere, parts = inside[start]
             intervals: list[Interval] = [(start, start + length)] if everywhere else [part[:2] for part in parts]
             if intervals:
-                tallies = sorted(rollup.tally for rollup in blocks[start])
-                question = (unit.kind, unit.size, unit.step, unit.phase, tallies, pieces, intervals)
+                names = sorted(rollup.name for rollup in blocks[start])
+                question = (unit.kind, unit.size, unit.step, unit.phase, names, pieces, intervals)
                 loss = self._answer(question, partial(work_out, start, pieces, intervals))
                 worst = max(worst, throughout + (math.inf if loss == "inf" else Fraction(loss)))
         return worst
 
     def _answer(self, question: object, work_out: Callable[[], Any]) -> Any:
-        key = hashlib.sha256(repr(question).encode()).hexdigest()[:32]
+        key = _hashed(question)
         if key not in self.known:
+            self._progress(0)
             self.known[key] = work_out()
         return self.asked.setdefault(key, self.known[key])
+
+
+def _hashed(value: object) -> str:
+    return hashlib.sha256(repr(value).encode()).hexdigest()[:32]
 
 
 def _within(edges: Sequence[float], start: int, end: int) -> Sequence[float]:

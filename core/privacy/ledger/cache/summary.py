@@ -5,7 +5,6 @@ does not matter who wrote them. One that is missing or fails its checksum covers
 """
 
 import json
-import math
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,8 +19,8 @@ from ...units import BOARDING
 from ..charge import Charge
 from ..encoding import from_body
 from ..store import SMALL, Entry, Store
-from ..totals import highest, lies_at_one_time
-from .rollups import Memo, Rollup, Tally, tally_up
+from ..totals import highest
+from .rollups import Memo, Rollup, Tally, alone, can_roll_up, tally_up
 
 VERSION = 3  # raise it when tallies, or the way in which totals.py works out a loss, change
 STEP = 5000  # entries that are taken in at a time, and that each refresh checks again
@@ -44,6 +43,7 @@ class Summary:
         self._store, self._memo, self._progress = store, memo, progress
         self._entry = cache(store.entry)
         self._charge = cache(lambda number: from_body(self._entry(number).body))
+        self._alone = cache(lambda number: alone(self._charge(number), number))
         self._day = lru_cache(_DAYS_HELD)(self._read_day)
         upto, text, checksum = _row(store, "SELECT upto, CAST(body AS BLOB), CAST(checksum AS BLOB) FROM summary") or (
             0,
@@ -113,8 +113,7 @@ class Summary:
 
     def _checksum(self, upto: int, body: bytes) -> str:
         """It takes in the last entry covered, so the summary of a copy that went another way does not pass."""
-        last = self._store.database.execute("SELECT checksum FROM entries WHERE id = ?", (upto,)).fetchone()
-        return self._store.keyed(repr(("summary", VERSION, upto, last)).encode() + body)
+        return self._store.keyed(repr(("summary", VERSION, upto, self._store.checksum_of(upto))).encode() + body)
 
     def _check_again(self) -> None:
         """Batches are seldom read, so each refresh checks the next stretch of them for damage."""
@@ -157,14 +156,6 @@ class Summary:
             populations[population][number] = release
         return dict(populations)
 
-    def _alone(self, number: int) -> Charge:
-        """A run with windows is a rollup of one, so that the memo spares its debits too."""
-        charge = self._charge(number)
-        if not _can_roll_up(charge):
-            return charge
-        tally = Tally(number, number, 1, int(charge.period.first), int(charge.period.last), str(charge.spent))
-        return Rollup.of(charge, tally, lambda: {number: charge})
-
     def _open(self, like: int, tally: Tally) -> dict[int, Charge]:
         self._progress(0)
         alike = self._day(self._entry(like).population, _day_of(tally.end))[
@@ -189,17 +180,9 @@ def _row(store: Store, query: str) -> tuple[Any, ...] | None:
     return row
 
 
-def _can_roll_up(charge: Charge) -> bool:
-    """Whether it has a bound, a period that ends, and debits that lie in order within it."""
-    if not (charge.windows and charge.bounded and lies_at_one_time(charge.unit)):
-        return False
-    times = [charge.period.first, *(debit.start for debit in charge.windows.debits), charge.period.last - 1]
-    return math.isfinite(times[-1] - times[0]) and times == sorted(times)
-
-
 def _kind(entry: Entry, charge: Charge) -> object:
     """What the batches of one rollup have in common. None for a release that is not rolled up with others."""
-    if not (charge.windows and charge.live and _can_roll_up(charge)):
+    if not (charge.windows and charge.live and can_roll_up(charge)):
         return None
     listed = tuple(map(entry.body.get, ("unit", "epsilon", "policy")))
     windows = replace(charge.windows, debits=())
