@@ -18,6 +18,10 @@ class Bundles:
     size: int
     order: np.ndarray
 
+    def of(self, kept: np.ndarray) -> "Bundles":
+        """For the rows that the mask keeps."""
+        return Bundles(self.size, (np.cumsum(kept) - 1)[self.order[kept[self.order]]])
+
 
 def evenly_spread(numbers: np.ndarray) -> np.ndarray:
     """Values between 0 and 1, of which those of consecutive numbers lie far apart."""

@@ -1,13 +1,17 @@
 """Joins the fitted tables into whole trips, each with an origin, a destination and a slot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
 from ..estimate.rounding import Bundles, evenly_spread, match, round_to_totals, split_whole
 from ..progress import Progress
 from .bundling import pieces_of
+
+Weights = Callable[[np.ndarray], Callable[[slice], np.ndarray]]  # for some pairs, their weights summed over some slots
+_MOST_SLOTS, _STRETCHES = 32, 8
 
 
 @dataclass(frozen=True)
@@ -67,20 +71,38 @@ def whole_pairs(
 
 
 def split_pairs(
-    pairs: Pairs,
-    boardings: np.ndarray,
-    weights: Callable[[int], np.ndarray],
-    bundles: Bundles | None,
-    progress: Progress,
+    pairs: Pairs, boardings: np.ndarray, weights: Weights, bundles: Bundles | None, progress: Progress
 ) -> Rows:
-    """Splits each pair between the slots: exactly as the whole `boardings` [row, slot], and nearly as its `weights`."""
-    slots = boardings.shape[1]
-    parts: list[tuple[np.ndarray, np.ndarray, np.ndarray]] = []
-    for slot, trips in split_whole(pairs.trips, pairs.origins, boardings, weights, bundles):
-        progress(len(parts) / slots)
-        used = np.flatnonzero(trips)
-        parts.append((used, np.full(len(used), slot), trips[used]))
-    pair, slot_of_row, counts = (np.concatenate(column) for column in zip(*parts, strict=True))
-    parts.clear()
-    order = np.argsort(pair * slots + slot_of_row)
-    return Rows(pair[order], slot_of_row[order], counts[order], bundles.size if bundles else 1)
+    """Splits each pair between the slots: exactly as the whole `boardings` [row, slot], and nearly as its `weights`.
+
+    Most pairs have no trip in most of many slots. So they are first split between a few stretches of slots, and each
+    stretch goes on with its own pairs alone.
+    """
+    slots, done = boardings.shape[1], 0
+
+    def split(
+        some: np.ndarray, trips: np.ndarray, bundles: Bundles | None, within: slice
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        nonlocal done
+        count = within.stop - within.start
+        edges = np.linspace(0, count, 1 + (count if count <= _MOST_SLOTS else _STRETCHES)).astype(np.int64)
+        stretches = [slice(*ends) for ends in pairwise((within.start + edges).tolist())]
+        quotas, weight_in = np.add.reduceat(boardings[:, within], edges[:-1], axis=1), weights(some)
+
+        def weight(number: int) -> np.ndarray:
+            progress(done / slots)
+            return weight_in(stretches[number])
+
+        for number, part in split_whole(trips, pairs.origins[some], quotas, weight, bundles):
+            used, stretch = np.flatnonzero(part), stretches[number]
+            if stretch.stop - stretch.start > 1:
+                yield from split(some[used], part[used], bundles and bundles.of(part > 0), stretch)
+            else:
+                done += 1
+                yield some[used] * slots + stretch.start, part[used]
+
+    parts = split(np.arange(len(pairs.trips), dtype=np.int64), pairs.trips, bundles, slice(0, slots))
+    cells, counts = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(cells)
+    pair, slot = np.divmod(cells[order], slots)
+    return Rows(pair, slot, counts[order], bundles.size if bundles else 1)

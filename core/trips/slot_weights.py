@@ -1,6 +1,8 @@
 """When the trips of each pair of places are made: weights by slot, from iterative proportional fitting."""
 
 from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -8,10 +10,11 @@ import pandas as pd
 from ..estimate.updating import TINY, summed
 from ..progress import Progress
 from .corridors import Corridors, CorridorTimes
-from .joining import Pairs
+from .joining import Pairs, Weights
 
 _FITTING_WORK, _ROUNDS = 2_000_000_000, (4, 12)  # pairs × slots × rounds; the fewest and the most rounds
-_MOST_CELLS, _CACHED_CELLS = 8_000_000, 50_000  # kinds × slots, and pairs × slots, that are held at a time
+_MOST_CELLS, _ORIGINS = 8_000_000, 64  # kinds × slots, and origins, that are worked on at a time
+_FEW_SLOTS = 32
 
 
 def slot_weights(
@@ -21,8 +24,8 @@ def slot_weights(
     corridor_times: tuple[Corridors, CorridorTimes, np.ndarray] | None,
     measured: np.ndarray | None,
     progress: Progress,
-) -> Callable[[int], np.ndarray]:
-    """Gives the weight of each pair in a slot. It starts from `measured` [slot, pair] where that is known.
+) -> Weights:
+    """Gives the weight of each pair in any slots. It starts from `measured` [slot, pair] where that is known.
 
     Trips that are split by these weights nearly add up to the `boardings` and the `alightings` [row, slot], and to the
     trips in each part of the corridors. A weight is a factor of the origin times a factor of the pair's *kind*: its
@@ -52,17 +55,36 @@ def slot_weights(
         found = summed(table, labels, np.arange(table.shape[1]))
         return np.pad(found, [(0, size - len(found)), (0, 0)])
 
-    blocks = _blocks(slots, _MOST_CELLS // len(keys))
+    def weights_of(chosen: np.ndarray) -> Callable[[slice], np.ndarray]:
+        origins, kinds = pairs.origins[chosen], kind[chosen]
+
+        @cache
+        def tiles() -> list[tuple[slice, np.ndarray, np.ndarray]]:
+            """Some origins, the kinds of their pairs, and where each pair lies in a table of the two."""
+            firsts, found = range(0, rows, _ORIGINS), []
+            for first, ends in zip(firsts, pairwise(np.searchsorted(origins, [*firsts, rows])), strict=True):
+                column, used = pd.factorize(kinds[slice(*ends)])
+                found.append((slice(first, first + _ORIGINS), used, (origins[slice(*ends)] - first) * len(used) + column))
+            return found
+
+        def weights(some: slice) -> np.ndarray:
+            if some.stop - some.start == 1:
+                return np.asarray(of_origin[:, some.start].take(origins) * of_kind(some).ravel().take(kinds))
+            total = np.zeros(len(chosen))
+            for block in _blocks(some, _MOST_CELLS // len(keys)):
+                arriving = of_kind(block)
+                total += np.concatenate([(of_origin[few, block] @ arriving[used].T).take(at) for few, used, at in tiles()])
+            return total
+
+        return weights
+
+    every_slot, of_all = slice(0, slots), weights_of(np.arange(len(kind)))
     rounds = int(np.clip(_FITTING_WORK // (len(kind) * slots), *_ROUNDS))
     for done in range(rounds):
-        totals, in_corridors = np.zeros(len(kind)), np.zeros(of_corridor.shape)
-        for some in blocks:
-            leaving, arriving = of_origin[:, some].copy(), of_kind(some)
-            for few in _blocks(len(kind), _CACHED_CELLS // leaving.shape[1]):
-                progress(done / rounds)
-                totals[few] += np.einsum("ij,ij->i", leaving.take(pairs.origins[few], 0), arriving.take(kind[few], 0))
+        progress(done / rounds)
+        totals, in_corridors = of_all(every_slot), np.zeros(of_corridor.shape)
         per_weight.data = pairs.trips / totals
-        for some in blocks:
+        for some in _blocks(every_slot, min(_MOST_CELLS // len(keys), _FEW_SLOTS)):
             progress((done + 0.5) / rounds)
             found = sums(per_weight.T @ of_origin[:, some] * of_kind(some), destination, rows)
             of_destination[:, some] *= _change(alightings[:, some], found)
@@ -73,11 +95,11 @@ def slot_weights(
         if corridor_times:
             found = np.bincount(times.part.ravel(), in_corridors.ravel()) + TINY
             of_corridor[:-1] *= np.clip(in_parts / found, 0.1, 10)[times.part[:-1]]
-    return lambda slot: of_origin[:, slot].take(pairs.origins) * of_kind(slice(slot, slot + 1)).ravel().take(kind)
+    return weights_of
 
 
-def _blocks(count: int, size: int) -> list[slice]:
-    return [slice(first, first + size + 1) for first in range(0, count, size + 1)]
+def _blocks(whole: slice, size: int) -> list[slice]:
+    return [slice(first, min(first + size + 1, whole.stop)) for first in range(whole.start, whole.stop, size + 1)]
 
 
 def _change(wanted: np.ndarray, found: np.ndarray) -> np.ndarray:
