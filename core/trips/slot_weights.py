@@ -64,7 +64,9 @@ def slot_weights(
             firsts, found = range(0, rows, _ORIGINS), []
             for first, ends in zip(firsts, pairwise(np.searchsorted(origins, [*firsts, rows])), strict=True):
                 column, used = pd.factorize(kinds[slice(*ends)])
-                found.append((slice(first, first + _ORIGINS), used, (origins[slice(*ends)] - first) * len(used) + column))
+                found.append(
+                    (slice(first, first + _ORIGINS), used, (origins[slice(*ends)] - first) * len(used) + column)
+                )
             return found
 
         def weights(some: slice) -> np.ndarray:
@@ -73,7 +75,9 @@ def slot_weights(
             total = np.zeros(len(chosen))
             for block in _blocks(some, _MOST_CELLS // len(keys)):
                 arriving = of_kind(block)
-                total += np.concatenate([(of_origin[few, block] @ arriving[used].T).take(at) for few, used, at in tiles()])
+                total += np.concatenate(
+                    [(of_origin[few, block] @ arriving[used].T).take(at) for few, used, at in tiles()]
+                )
             return total
 
         return weights

@@ -3,7 +3,9 @@ import pytest
 
 from support.statistics import assert_mean
 from transit_privacy.core.estimate.rounding import Bundles, split_whole
-from transit_privacy.core.trips.joining import whole_pairs
+from transit_privacy.core.progress import SILENT
+from transit_privacy.core.trips.joining import Pairs, split_pairs, whole_pairs
+from transit_privacy.core.trips.slot_weights import slot_weights
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -45,3 +47,20 @@ def test_bundles_are_few_and_follow_the_weights():
     for slot, part in parts.items():
         for some in (totals < 10, shares[slot] > 0.3):
             assert_mean((part - totals * shares[slot])[some], 0)
+
+
+@pytest.mark.parametrize("weight", [1, 4])
+@pytest.mark.parametrize("slots", [33, 300])
+def test_many_slots_keep_their_totals_and_a_crowd_stays_with_its_pair(slots, weight):
+    rng = np.random.default_rng(slots)
+    true = rng.poisson(0.02, (70, 70, slots))
+    true[3, 68, slots - 2] += 500
+    origins, destinations = np.nonzero(true.any(axis=2))
+    pairs, boardings = Pairs(origins, destinations, true.sum(axis=2)[origins, destinations]), true.sum(axis=1)
+    weights = slot_weights(pairs, boardings, true.sum(axis=0), None, None, SILENT)
+    rows = split_pairs(pairs, boardings, weights, Bundles(weight, rng.permutation(len(origins))), SILENT)
+    found = np.zeros_like(true)
+    found[origins[rows.pair], destinations[rows.pair], rows.slot] = rows.trips
+    assert rows.trips.min() > 0 and (np.diff(rows.pair * slots + rows.slot) > 0).all()
+    assert np.array_equal(found.sum(axis=1), boardings) and np.array_equal(found.sum(axis=2), true.sum(axis=2))
+    assert found[3, 68, slots - 2] > 450
