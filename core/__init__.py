@@ -28,6 +28,7 @@ _HOMES = {
     "discrete_laplace": "privacy.noise",
     "manage_ledger": "spending.manage",
     "preview_trips": "planning.preview",
+    "privatize": "releases",
     "privatize_loads": "loads.release",
     "privatize_stop_counts": "stops.release",
     "privatize_traffic": "traffic.release",
@@ -53,6 +54,7 @@ if TYPE_CHECKING:
     from .reading.squares import Extent as Extent
     from .reading.table import Coordinates as Coordinates
     from .reading.table import as_table as as_table
+    from .releases import privatize as privatize
     from .result import Analysis as Analysis
     from .result import Release as Release
     from .result import Result as Result

@@ -27,6 +27,7 @@ LAYERS = [
     "matching",
     "cloaking loads packaging risk sample spending stops stream summary traffic trips",
     "planning",
+    "releases",
 ]
 HEIGHT = {part: height for height, row in enumerate(LAYERS) for part in row.split()}
 OUTSIDE_PRIVACY = {
