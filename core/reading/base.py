@@ -100,8 +100,6 @@ class Table(ABC):
                 limits.RECORDS.check(chunk.index[-1] % PARTITION_ROWS)
             progress(share)
             yield chunk
-            if faults:
-                faults.end_chunk()
 
     def read(
         self, fields: Iterable[str | None], progress: Progress = SILENT, *, numeric: Collection[str] = ()

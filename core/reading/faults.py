@@ -1,6 +1,5 @@
 """Rows that cannot be read. They are refused, or counted and left out, always with the field, row and value."""
 
-from collections import Counter
 from typing import Any
 
 import numpy as np
@@ -9,11 +8,10 @@ import pandas as pd
 from ..errors import InputError
 
 PARTITION_ROWS = 1 << 32  # the rows of partition p of a Dask DataFrame are numbered from (p + 1) times this
-_EXAMPLES = 3
 
 
 class Faults:
-    """Collects the bad rows of one table, so that they can be left out. It is private: it quotes the data.
+    """Takes the bad rows of a table, which would otherwise be refused. By itself it passes over them.
 
     A reader that is given one still refuses a format that it cannot tell, unless the table is a `live` feed's.
     There, nothing is refused for the content of rows, and no row is used to tell the format of another.
@@ -21,36 +19,9 @@ class Faults:
 
     def __init__(self, *, live: bool = False) -> None:
         self.live = live
-        self.counts = Counter[str]()  # by complaint; a row counts under its first
-        self.examples: dict[str, list[str]] = {}
-        self._in_chunk = np.zeros(0, np.int64)
-
-    @property
-    def rows(self) -> int:
-        return self.counts.total()
 
     def add(self, column: pd.Series, bad: np.ndarray, complaint: str) -> None:
         """Takes the same arguments as `refuse_rows`."""
-        rows = np.flatnonzero(bad)
-        rows = rows[~np.isin(column.index[rows], self._in_chunk)]
-        if rows.size:
-            self._in_chunk = np.concatenate([self._in_chunk, column.index[rows]])
-            self.counts[complaint] += len(rows)
-            examples = self.examples.setdefault(complaint, [])
-            examples += [_sentence(column, row, complaint) for row in rows[: _EXAMPLES - len(examples)]]
-
-    def holds(self, chunk: pd.DataFrame) -> np.ndarray:
-        """Which rows of the chunk that is being read were reported."""
-        return np.isin(chunk.index, self._in_chunk)
-
-    def end_chunk(self) -> None:
-        self._in_chunk = self._in_chunk[:0]
-
-    def lines(self) -> list[str]:
-        return [
-            f"{count:,} rows were left out. The first is: {self.examples[complaint][0]}"
-            for complaint, count in self.counts.items()
-        ]
 
 
 def is_live(faults: Faults | None) -> bool:

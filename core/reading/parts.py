@@ -81,8 +81,6 @@ class PartedTable(Table):
                 for chunk, share in part._chunks(list(names), [n for n in names if names[n] in numeric], faults):
                     rows = max(rows, chunk.index[-1]) if len(chunk) else rows
                     chunk = chunk.rename(columns=names).set_axis(chunk.index + before)
-                    if faults:
-                        faults.end_chunk()  # the part's own bad rows are gone, and had the part's row numbers
                     yield chunk, (done + min(share, 1)) / len(self._parts)
             except InputError as error:
                 raise InputError(str(error) if part.name in str(error) else f"{part.name}: {error}") from None

@@ -11,6 +11,7 @@ from qgis.PyQt.QtCore import QMetaType
 
 from ...core.reading.base import GEOMETRY
 from ...core.reading.gdal_table import Address, GdalTable
+from ..writing.geopackage import quoted
 from .snapshot import Snapshot
 
 _CASTS = {QMetaType.Type.Int: "int8", QMetaType.Type.LongLong: "int8", QMetaType.Type.Double: "float8"}
@@ -62,14 +63,10 @@ class PostgisTable(GdalTable):
 
     def _value(self, name: str) -> str:
         if name == GEOMETRY:
-            return f"ST_CurveToLine({_quoted(self._uri.geometryColumn())}) AS wkb_geometry"
+            return f"ST_CurveToLine({quoted(self._uri.geometryColumn())}) AS wkb_geometry"
         kind = self._layer.fields[name].type()
         cast = next((cast for known, cast in _CASTS.items() if kind == known), "text")
-        return f"{_quoted(name)}::{'bool' if kind == QMetaType.Type.Bool else cast} AS {_quoted(name)}"
-
-
-def _quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+        return f"{quoted(name)}::{'bool' if kind == QMetaType.Type.Bool else cast} AS {quoted(name)}"
 
 
 def _select(values: list[str], source: str, where: str) -> str:

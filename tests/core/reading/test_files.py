@@ -10,6 +10,7 @@ from support.tables import csv_table
 from transit_privacy.core import InputError, as_table
 from transit_privacy.core.reading.faults import Faults
 from transit_privacy.core.reading.ids import texts
+from transit_privacy.core.reading.left_out import LeftOut
 from transit_privacy.core.reading.numbers import numbers
 
 
@@ -63,9 +64,9 @@ def test_a_file_that_does_not_fit_is_named(week, name, text, cause):
 
 def test_a_bad_row_of_one_file_takes_no_row_of_another_with_it(week):
     (week / "0.csv").write_text('card,stop\nc0-0,0\nc,"0\nc0-1,0\n')
-    faults = Faults()
-    kept = sum(int((~faults.holds(chunk)).sum()) for chunk in as_table(week).chunks(["card"], faults=faults))
-    assert (kept, faults.rows) == (9, 1)
+    left_out = LeftOut("rows")
+    kept = sum(map(len, as_table(week).chunks(["card"], faults=left_out.faults)))
+    assert (kept, left_out.total) == (9, 1)
 
 
 @pytest.mark.parametrize("lost", [4, 50_000])

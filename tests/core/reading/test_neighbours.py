@@ -8,8 +8,8 @@ import pytest
 from support.tables import csv_table
 from transit_privacy.core import Clock, InputError
 from transit_privacy.core.reading import delimited
-from transit_privacy.core.reading.faults import Faults
 from transit_privacy.core.reading.ids import texts
+from transit_privacy.core.reading.left_out import LeftOut
 from transit_privacy.core.reading.numbers import numbers
 from transit_privacy.core.reading.people import person_keys
 from transit_privacy.core.reading.places import PlaceReader
@@ -26,18 +26,20 @@ ODD_VALUES = [
 
 
 def read(folder, lines, *, live, zone=None):
-    """The values of each usable row by its card, and the faults."""
+    """The values of each usable row by its card, and what was left out."""
     table = csv_table(folder, "\n".join(lines).encode(errors="surrogateescape"))
     table.expect(FIELDS[:2])
-    faults, (clock, period) = Faults(live=live), Clock(zone).period("2026-03-02T08:00", "2026-03-02T09:00")
+    left_out, (clock, period) = LeftOut("rows", live=live), Clock(zone).period("2026-03-02T08:00", "2026-03-02T09:00")
+    faults = left_out.faults
     times, places = TimeReader(table, "time", clock, faults=faults, period=period), PlaceReader(table, faults=faults)
     rows = {}
     for chunk in table.chunks(FIELDS[:5], numeric=FIELDS[2:5], faults=faults):
-        count = np.nan_to_num(numbers(chunk["count"], table.decimal, faults=faults), nan=-1)
-        values = (person_keys(chunk["card"], faults=faults), times(chunk), count, *places.points(chunk).T)
-        for card, bad, *row in zip(texts(chunk["card"]), faults.holds(chunk), *values, strict=True):
-            rows |= {} if bad else {card: row}
-    return rows, faults
+        with left_out.reading(chunk):
+            count = np.nan_to_num(numbers(chunk["count"], table.decimal, faults=faults), nan=-1)
+            values = (person_keys(chunk["card"], faults=faults), times(chunk), count, *places.points(chunk).T)
+        for card, usable, *row in zip(texts(chunk["card"]), left_out.usable, *values, strict=True):
+            rows |= {card: row} if usable else {}
+    return rows, left_out
 
 
 def others(folder, lines, **options):
@@ -76,8 +78,8 @@ def taps(*notes):
 
 @pytest.mark.parametrize("live", [False, True])
 def test_two_stray_quotes_do_not_swallow_the_rows_between(tmp_path, live):
-    rows, faults = read(tmp_path, taps("", '"slip', *[""] * 3000, '"slip', ""), live=live)
-    assert (len(rows), faults.rows) == (3002, 2)
+    rows, left_out = read(tmp_path, taps("", '"slip', *[""] * 3000, '"slip', ""), live=live)
+    assert (len(rows), left_out.total) == (3002, 2)
 
 
 @pytest.mark.parametrize("between", [0, 5, 3000])
@@ -112,6 +114,6 @@ def test_a_live_feed_reads_a_date_as_the_one_in_its_period(tmp_path):
 
 def test_bad_rows_are_counted_once_with_examples(tmp_path):
     lines = [*taps(""), "a,0,x,10,50,", "b,2026-03-02T08:00,1,10,91,", "c,2026-03-02T08:00,1,181,91,", "d,1,1,1,1,1,1"]
-    rows, faults = read(tmp_path, lines, live=False)
-    assert (list(rows), faults.rows) == (["other0"], 4)
-    assert "Field 'lon and lat', row 3: '10, 91' has a latitude over 90°" in " ".join(faults.lines())
+    rows, left_out = read(tmp_path, lines, live=False)
+    assert (list(rows), left_out.total) == (["other0"], 4)
+    assert any("a latitude over 90°" in line and "row 3 has '10, 91'" in line for line in left_out.log())
