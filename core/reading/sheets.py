@@ -70,9 +70,10 @@ class SheetTable(Table):
 
 
 def _with_cells_as_shown(opener: Callable[[], IO[bytes]], name: str) -> bytes:
-    """A copy of an xlsx workbook in which dates, times and numbers with leading zeros are text.
+    """An xlsx workbook in which dates, times and numbers with leading zeros are text. Other cells are left to GDAL.
 
-    GDAL drops the time of day under most formats, and knows neither zeros in front nor the 1904 date system.
+    GDAL drops the time of day under many formats, such as the one that openpyxl writes. It reads 25:00 as 01:00, and
+    knows neither zeros in front nor the 1904 date system.
     """
     with opener() as file:
         content = file.read()
@@ -81,11 +82,12 @@ def _with_cells_as_shown(opener: Callable[[], IO[bytes]], name: str) -> bytes:
             parts = {part: book.read(part) for part in book.namelist()}
     except zipfile.BadZipFile:
         raise InputError(f"{name} is damaged, or is locked with a password. Save it again, without one.") from None
-    if "xl/styles.xml" not in parts:
+    formats = _formats(parts.get("xl/styles.xml", b"").decode(errors="replace"))
+    if not formats:
         return content
     from_1904 = re.search(rb'date1904="(1|true)"', parts.get("xl/workbook.xml", b""))
     day_zero = datetime(1904, 1, 1) if from_1904 else datetime(1899, 12, 30)
-    as_text = partial(_as_text, formats=_formats(parts["xl/styles.xml"].decode(errors="replace")), day_zero=day_zero)
+    as_text = partial(_as_text, formats=formats, day_zero=day_zero)
     with zipfile.ZipFile(copy := BytesIO(), "w") as book:
         for part, xml in parts.items():
             book.writestr(part, _NUMBER_CELL.sub(as_text, xml) if part.startswith("xl/worksheets/") else xml)
@@ -93,14 +95,15 @@ def _with_cells_as_shown(opener: Callable[[], IO[bytes]], name: str) -> bytes:
 
 
 def _formats(styles: str) -> dict[bytes, str]:
-    """The number format of each cell style, without its literal text."""
+    """The number format of each cell style that shows a date, a time or leading zeros, without its literal text."""
     codes = dict(_BUILT_IN)
     for tag in re.findall(r"""<numFmt (?:[^>"']|"[^"]*"|'[^']*')*>""", styles):
         attributes = {name: unescape(text) for name, _, text in re.findall(r"""(\w+)=(["'])(.*?)\2""", tag)}
         codes[int(attributes["numFmtId"])] = _LITERALS.sub("", attributes["formatCode"].lower()).split(";")[0]
     cell_styles = re.findall(r"<xf\b[^>]*>", styles.partition("<cellXfs")[2].partition("</cellXfs>")[0])
     numbers = [int((re.findall(r'numFmtId="(\d+)"', tag) or [0])[0]) for tag in cell_styles]
-    return {str(style).encode(): codes.get(number, "") for style, number in enumerate(numbers)}
+    formats = {str(style).encode(): codes.get(number, "") for style, number in enumerate(numbers)}
+    return {style: code for style, code in formats.items() if re.search("[ydhs]|^00+$", code)}
 
 
 def _as_text(cell: re.Match[bytes], formats: dict[bytes, str], day_zero: datetime) -> bytes:
