@@ -57,6 +57,22 @@ def write_feed(path: Path, stop_times: int, seed: int = 0) -> Path:
             "stop_sequence": np.tile(steps + 1, len(line)),
         },
     }
+    return _write(path, tables)
+
+
+def repeat_feed(source: Path, path: Path, stop_times: int) -> Path:
+    """Writes copies of a real feed, each with ids of its own, as one with about this many stop times."""
+    with zipfile.ZipFile(source) as archive:
+        tables = {Path(name).stem: pd.read_csv(archive.open(name), dtype=str) for name in archive.namelist()}
+    copies = range(max(1, round(stop_times / len(tables["stop_times"]))))
+    for name in tables.keys() & {"routes", "stops", "trips", "shapes", "stop_times"}:
+        table = tables[name]
+        ids = table.columns.intersection(["route_id", "stop_id", "parent_station", "trip_id", "shape_id"])
+        tables[name] = pd.concat(table.assign(**{field: table[field] + f"_{n}" for field in ids}) for n in copies)
+    return _write(path, tables)
+
+
+def _write(path: Path, tables: dict[str, object]) -> Path:
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, table in tables.items():
             with io.TextIOWrapper(archive.open(f"{name}.txt", "w", force_zip64=True), "utf-8", newline="") as file:

@@ -7,19 +7,36 @@ import numpy as np
 import pandas as pd
 
 from transit_privacy.core import cloaking_window_band
+from transit_privacy.core.gtfs.calendar import date_text
 from transit_privacy.core.gtfs.schedule import Schedule
 from transit_privacy.core.progress import SILENT
 
-from ..feeds import DATE, write_feed
+from ..feeds import DATE, repeat_feed, write_feed
 from ..measure import Comparison, timed
+from ..traffic_accuracy import SHARED
 
 
-def compare(folder: Path, size: float) -> Comparison:
+def compare(folder: Path, size: float) -> list[Comparison]:
     path = write_feed(folder / "feed.zip", round(2_000_000 * size))
-    ours, _ = timed(lambda: cloaking_window_band(gtfs=path))
-    theirs, _ = timed(lambda: gtfs_kit.read_feed(path, dist_units="km").compute_stop_stats([DATE]))
     agreement = f"departures and mean and longest headways agree at {cross_check(path, DATE):,} stops, by direction"
-    return Comparison("Headways from GTFS", "gtfs_kit", ours, theirs, agreement)
+    rows = [Comparison("Headways from GTFS", "gtfs_kit", *best_times(path), agreement)]
+    for city in ("seattle", "cairns") if SHARED.exists() else ():
+        path = repeat_feed(SHARED / f"data/gtfs/{city}.zip", folder / f"{city}.zip", round(2_000_000 * size))
+        rows.append(Comparison(f"the same from copies of {city}'s feed", "gtfs_kit", *best_times(path), "not checked"))
+    return rows
+
+
+def best_times(path: Path) -> tuple[float, float]:
+    """Ours and the peer's, of three runs each in turn, on the busiest day."""
+    date = date_text(Schedule(path).service_day(None)).replace("-", "")
+    times = [
+        (
+            timed(lambda: cloaking_window_band(gtfs=path))[0],
+            timed(lambda: gtfs_kit.read_feed(path, dist_units="km").compute_stop_stats([date]))[0],
+        )
+        for _ in range(3)
+    ]
+    return tuple(np.min(times, axis=0))
 
 
 def cross_check(path: Path, date: str) -> int:

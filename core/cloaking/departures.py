@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import InputError
 from ..gtfs.calendar import date_text, day_origin
 from ..gtfs.calls import changes
-from ..gtfs.gaps import gaps, quantiles
+from ..gtfs.gaps import GroupedGaps, gaps
 from ..gtfs.schedule import Schedule
 from ..period import Period
 from ..progress import Progress
@@ -110,7 +110,7 @@ class StopDepartures:
             first, last = np.empty((2, len(rows)), np.int32)
             series = series[order]
             between = gaps(series, self.time[rows][order])
-            (headway,) = quantiles(series[~between.last], between.seconds[~between.last], len(distinct), 0.5)
+            headway = GroupedGaps(series[~between.last], between.seconds[~between.last], len(distinct)).quantile(0.5)
             sparse = (headway > 60 * longest_headway)[series]
             first[order], last[order] = between.first | sparse, between.last | sparse
             under_way, ends = np.append(0, np.cumsum(first - last)), np.append(0, np.cumsum(first | last))

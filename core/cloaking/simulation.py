@@ -2,13 +2,14 @@
 
 from copy import copy
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..gtfs.calls import changes
-from ..gtfs.gaps import gaps, headways, median_by_time, quantiles
+from ..gtfs.gaps import GroupedGaps, gaps, headways
 from ..gtfs.timetable import Timetable
 from ..progress import Progress
 from ..reading.clock import Clock
@@ -17,6 +18,7 @@ from ..taps.windows import DAY_MINUTES, MINUTE, OFFSET_VERSION, DailyWindows, cl
 from .bounds import NARROWEST, Bounds
 
 _OFFSETS = np.arange(0, NARROWEST * 60, 30)  # seconds
+_CLOCK = np.array([clock_text(minute) for minute in range(DAY_MINUTES)], object)
 _DRIFT = 60  # seconds: how far a vehicle usually strays from its time
 
 
@@ -47,7 +49,7 @@ class Simulation:
         self.line = timetable.series_line.astype(np.int32)[self._series]
         self._gaps = gaps(self._series, time)
         self._is_headway = headways(self._gaps, time, NARROWEST * 60)
-        moment, seconds = pd.factorize(time)  # work on times is done once for each distinct one
+        moment, seconds = pd.factorize(time, sort=True)  # work on times is done once for each distinct one
         self._moment, self._instants = moment, origin + 1000 * seconds.astype(np.int64)
         self._local = clock.to_local(self._instants)
 
@@ -55,9 +57,8 @@ class Simulation:
         return DailyWindows((), offset, self._starts).period(self._local).astype(np.int16)[self._moment]
 
     def groups(self, member: np.ndarray, count: int) -> Groups:
-        owner, seconds = member[self._is_headway], self._gaps.seconds[self._is_headway]
-        headway, floor = quantiles(owner, seconds, count, 0.5, 0.9)
-        floor = np.maximum(floor, median_by_time(owner, seconds, count))
+        ordered = GroupedGaps(member[self._is_headway], self._gaps.seconds[self._is_headway], count)
+        headway, floor = ordered.quantile(0.5), np.maximum(ordered.quantile(0.9), ordered.median_by_time())
         sizes, unset = np.bincount(member, minlength=count), np.full((2, count), np.nan)
         return Groups(member, sizes, headway / 60, floor / 60, unset[0], unset[1], np.zeros(count, bool))
 
@@ -129,11 +130,9 @@ class Simulation:
         minute = self._local[self._moment[ends]] % DAY // MINUTE
         group, minute = np.divmod(np.unique(groups.member[ends].astype(np.int64) * DAY_MINUTES + minute), DAY_MINUTES)
         opens = changes(group) | (np.diff(minute, prepend=0) > 2 * NARROWEST)
-        spans: list[list[str]] = [[] for _ in groups.floor]
-        names = [clock_text(minute) for minute in range(DAY_MINUTES)]
-        for owner, start, end in np.column_stack([group[opens], minute[opens], minute[np.roll(opens, -1)]]).tolist():
-            spans[owner].append(f"{names[start]}-{names[end]}")
-        return np.array([", ".join(texts) or None for texts in spans], object)
+        spans = (_CLOCK[minute[opens]] + "-" + _CLOCK[minute[np.roll(opens, -1)]]).tolist()
+        limits = np.searchsorted(group[opens], np.arange(len(groups.floor) + 1)).tolist()
+        return np.array([", ".join(spans[first:end]) or None for first, end in pairwise(limits)], object)
 
 
 def _short_runs(starts: np.ndarray, length: int) -> tuple[np.ndarray, np.ndarray]:

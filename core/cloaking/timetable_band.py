@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from ..errors import InputError
+from ..gtfs.calls import changes
 from ..gtfs.service import Service
 from ..gtfs.timetable import Timetable
 from ..progress import Progress
@@ -52,10 +53,12 @@ def simulate(
     levels = [lines]
     progress(0.25)
     stations, count = timetable.stops.stations(), len(timetable.stops)
-    member, places = pd.factorize(row * count + stations[run.stop])
+    first = np.flatnonzero(changes(row) | changes(run.stop))  # most departures follow one of the same row and stop
+    served = row[first] * count + run.stop[first]
+    member, places = pd.factorize(row[first] * count + stations[run.stop[first]])
     progress(0.3)
     if with_stops:
-        levels.append(run.groups(member, len(places)))
+        levels.append(run.groups(np.repeat(member, np.diff(first, append=len(row))), len(places)))
     alone = run.choose(levels, offset, target, progress.part(0.35, 0.8))
     if bounds.is_round:
         free = run.under(replace(bounds, is_round=False))
@@ -93,7 +96,7 @@ def simulate(
     layers = {"output": output}
     progress(0.95)
     if with_stops:
-        served_row, stop = np.divmod(np.sort(pd.unique(row * count + run.stop)), count)
+        served_row, stop = np.divmod(np.unique(served), count)
         group = pd.Index(places).get_indexer(served_row * count + stations[stop])
         results = pd.DataFrame({"trips": levels[1].departures, **verdicts(levels[1])})
         stops = timetable.stops.layer.take(stop)

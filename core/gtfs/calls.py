@@ -13,7 +13,7 @@ from ..reading.ids import IdIndex, text_codes, texts
 from ..reading.numbers import numbers
 from ..reading.table import Table
 from .feed import Feed, read_texts
-from .values import BLANK, TIME_BYTES, decoded, id_bytes, seconds
+from .values import BLANK, TIME_BYTES, ByteIds, seconds
 
 _DAY = 86_400
 _NO_PICKUP = ("1", "2")  # none, and by booking only: that vehicle may not run
@@ -52,29 +52,29 @@ def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex,
     wanted, parts = np.append(wanted, False), []
     demand_fields = [field for field in map(table.find, _ON_DEMAND_FIELDS) if field]
     fields = [trip_id, stop_id, sequence, leaves, arrives, pickup, along, *demand_fields]
-    table.byte_widths = {trip_id: id_bytes(trips), stop_id: id_bytes(stops), leaves: TIME_BYTES, arrives: TIME_BYTES}
+    trip_ids, stop_ids = ByteIds(trips), ByteIds(stops)
+    table.byte_widths = {trip_id: trip_ids.width, stop_id: stop_ids.width, leaves: TIME_BYTES, arrives: TIME_BYTES}
     for chunk in table.chunks(fields, progress.part(0, 0.9), numeric=[sequence, along or sequence]):
-        trip = trips.positions(decoded(chunk[trip_id]))
+        trip = trip_ids.positions(chunk[trip_id])
         chunk, trip = (chunk, trip) if wanted[trip].all() else (chunk[wanted[trip]], trip[wanted[trip]])
         order = numbers(chunk[sequence])
         refuse_rows(chunk[sequence], ~((order >= 0) & (order < 2**32)), "is not a stop's number in its trip.")
         fixed, stop = np.ones(len(chunk), bool), np.full(len(chunk), -1, np.int32)
         for field in demand_fields:
             fixed &= texts(chunk[field]) == ""
-        stop[fixed], departure = stops.positions(decoded(chunk[stop_id])[fixed]), seconds(chunk[leaves])
+        stop[fixed] = stop_ids.positions(chunk[stop_id][fixed] if demand_fields else chunk[stop_id])
+        departure, arrival = seconds(chunk[leaves]), seconds(chunk[arrives])
         boards = stop >= 0
         if pickup:
             codes, kinds = text_codes(chunk[pickup])
             boards &= ~np.isin(kinds, _NO_PICKUP)[codes]
-        arrival, waits = departure.copy(), np.asarray(chunk[arrives]) != np.asarray(chunk[leaves])
-        arrival[waits] = seconds(chunk[arrives][waits])
         distance = numbers(chunk[along], grouped=False) if along else np.full(len(chunk), np.nan)
         key = trip.astype(np.int64) << 32 | order.astype(np.int64)
         parts.append((key, stop, departure, arrival, boards, distance.astype(np.float32), fixed))
         limits.STOP_TIMES.check(sum(len(part[0]) for part in parts))
     key, *columns = map(np.concatenate, zip(*parts, strict=True))
     del parts
-    if (np.diff(key) <= 0).any():
+    if (key[1:] <= key[:-1]).any():
         rows = np.argsort(key)
         progress(0.95)
         rows = rows[changes(key[rows])]
@@ -91,9 +91,10 @@ def read_calls(table: Table, trips: IdIndex, wanted: np.ndarray, stops: IdIndex,
 def _filled(trip: np.ndarray, departure: np.ndarray, arrival: np.ndarray, distance: np.ndarray) -> np.ndarray:
     """Blank times lie between their neighbours: by distance where the feed gives it, else evenly."""
     time = np.where(departure == BLANK, arrival, departure)
-    timed, blank = np.flatnonzero(time != BLANK), np.flatnonzero(time == BLANK)
-    if not timed.size:
-        return time
+    blank = np.flatnonzero(time == BLANK)
+    if not blank.size or blank.size == len(time):
+        return time + _DAY * _midnights_passed(trip, time)
+    timed = np.flatnonzero(time != BLANK)
     dwell = np.where(arrival == BLANK, 0, (time - arrival) % _DAY)
     time[timed] += _DAY * _midnights_passed(trip[timed], time[timed])
     following = np.cumsum(time != BLANK)[blank]
@@ -110,8 +111,8 @@ def _filled(trip: np.ndarray, departure: np.ndarray, arrival: np.ndarray, distan
 def _midnights_passed(trip: np.ndarray, time: np.ndarray) -> np.ndarray:
     """Some feeds follow 23:50 with 00:10, where the reference has 24:10."""
     first = changes(trip)
-    passed = np.cumsum((np.diff(time, prepend=0) < -_DAY // 2) & ~first, dtype=np.int32)
-    return passed - np.maximum.accumulate(np.where(first, passed, 0))
+    passed = np.cumsum((np.roll(time, 1) - time > _DAY // 2) & ~first, dtype=np.int32)
+    return passed - np.maximum.accumulate(np.where(first, passed, 0)) if passed.any() else passed
 
 
 def read_frequencies(feed: Feed, trips: IdIndex) -> pd.DataFrame:

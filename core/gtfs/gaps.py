@@ -28,7 +28,7 @@ def gaps(series: np.ndarray, time: np.ndarray) -> Gaps:
     if long.any():
         count = int(series[-1]) + 1
         rows = ~last & (np.bincount(series[long], minlength=count) > 0)[series]
-        (usual,) = quantiles(series[rows], seconds[rows], count, 0.5)
+        usual = GroupedGaps(series[rows], seconds[rows], count).quantile(0.5)
         last[long] = seconds[long] > BREAK_RATIO * usual[series[long]]
     return Gaps(seconds, last)
 
@@ -39,21 +39,26 @@ def headways(between: Gaps, time: np.ndarray, shortest_service: int) -> np.ndarr
     return ~between.last & np.repeat(time[last] - time[first] >= shortest_service, last - first + 1)
 
 
-def median_by_time(group: np.ndarray, seconds: np.ndarray, groups: int) -> np.ndarray:
-    """For each group, the least gap such that half of its time passes in gaps no longer; NaN for no gaps.
+class GroupedGaps:
+    """Gaps in order of length within each of `groups`. A figure is NaN for a group that has none."""
 
-    Unlike a quantile of the gaps, it stays long when each departure is recorded many times.
-    """
-    ordered = np.append(np.sort(group.astype(np.int64) << 32 | seconds), 0) & 0xFFFFFFFF
-    totals = np.bincount(group, seconds, groups)
-    middle = np.searchsorted(np.cumsum(ordered), np.cumsum(totals) - totals / 2)
-    return np.where(totals > 0, ordered[middle], np.nan)
+    def __init__(self, group: np.ndarray, seconds: np.ndarray, groups: int) -> None:
+        keys = group.astype(np.int64) << 32 | seconds
+        keys.sort()
+        limits = np.searchsorted(keys, np.arange(groups + 1, dtype=np.int64) << 32)
+        self._first, self._end = limits[:-1], limits[1:]
+        self._seconds = np.append(keys.astype(np.int32), np.int32(0))
 
+    def quantile(self, share: float) -> np.ndarray:
+        """The least gap that this share of the group does not exceed."""
+        rank = np.ceil(np.round(share * (self._end - self._first), 6)).astype(np.int64) - 1
+        return np.where(self._end > self._first, self._seconds[self._first + rank], np.nan)
 
-def quantiles(group: np.ndarray, values: np.ndarray, groups: int, *shares: float) -> list[np.ndarray]:
-    """For each share and group, the least value that this share of the group does not exceed; NaN for no values."""
-    ordered = np.append(np.sort(group.astype(np.int64) << 32 | values), 0)
-    sizes = np.bincount(group, minlength=groups)
-    before = np.cumsum(sizes) - sizes
-    ranks = (np.ceil(np.round(share * sizes, 6)).astype(np.int64) - 1 for share in shares)
-    return [np.where(sizes > 0, ordered[before + rank] & 0xFFFFFFFF, np.nan) for rank in ranks]
+    def median_by_time(self) -> np.ndarray:
+        """The least gap such that half of the group's time passes in gaps no longer.
+
+        Unlike a quantile of the gaps, it stays long when each departure is recorded many times.
+        """
+        passed = np.cumsum(self._seconds, dtype=np.int64)
+        start, end = (passed[row] - self._seconds[row] for row in (self._first, self._end))
+        return np.where(end > start, self._seconds[np.searchsorted(passed, (start + end + 1) // 2)], np.nan)

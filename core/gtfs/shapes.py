@@ -12,6 +12,7 @@ from ..reading.table import Coordinates
 from .calls import changes
 from .feed import Feed
 from .timetable import Timetable
+from .values import ByteIds
 
 _METRES_PER_DEGREE, _FURTHEST_STOP = 111_200, 300  # a stop that is further from its shape is not on it
 
@@ -27,7 +28,8 @@ def line_shapes(timetable: Timetable, feed: Feed | None, progress: Progress) -> 
         points = points[np.isfinite(points).all(axis=1)]
         if len(points) > 1 and key not in parts[line]:
             # A line across 180° goes on past it, rather than back round the world.
-            parts[line][key] = shapely.linestrings(np.unwrap(points[:, 0], period=360), points[:, 1])
+            east = np.unwrap(points[:, 0], period=360) if np.ptp(points[:, 0]) > 180 else points[:, 0]
+            parts[line][key] = shapely.linestrings(east, points[:, 1])
     return np.array([shapely.multilinestrings(list(part.values())) if part else None for part in parts], object)
 
 
@@ -62,14 +64,15 @@ def read_shapes(feed: Feed, ids: np.ndarray, progress: Progress) -> dict[str, np
     """The points of those shapes that the feed has."""
     if "shapes" not in feed:
         return {}
-    index, parts = IdIndex(np.asarray(ids, object)), []
+    index, parts = ByteIds(IdIndex(np.asarray(ids, object))), []
     with feed.table("shapes") as table:
         table.coordinates = Coordinates("shape_pt_lon", "shape_pt_lat")
         places = PlaceReader(table)
         shape_id, sequence = table.field("shape_id"), table.field("shape_pt_sequence")
+        table.byte_widths = {shape_id: index.width}
         for chunk in table.chunks([shape_id, sequence, *places.fields], progress, numeric=[sequence, *places.fields]):
             shape = index.positions(chunk[shape_id])
-            used: pd.DataFrame = chunk[shape >= 0]
+            used: pd.DataFrame = chunk.loc[shape >= 0, [sequence, *places.fields]]
             order = np.nan_to_num(numbers(used[sequence])).astype(np.int64)
             parts.append(((shape[shape >= 0].astype(np.int64) << 32) + order, places.points(used)))
     key, points = map(np.concatenate, zip(*parts, strict=True))

@@ -24,7 +24,7 @@ from .lines import SPARE_COLUMNS, LineMender
 from .numbers import DecimalMark
 
 _DELIMITERS = "\t;|,"  # on a tie the comma loses, since it may be a decimal mark
-_ROW_CHARACTERS = 64  # of a usual row, to size the blocks that are read
+_ROW_CHARACTERS, _FEW_CHARACTERS = 64, 16  # for each of CHUNK_ROWS, to size the blocks that are read
 _UNDECODED, _MARK_UNDECODED = "\uffff", "transit_privacy.mark"  # Unicode keeps this code point out of text
 codecs.register_error(_MARK_UNDECODED, lambda error: (_UNDECODED, error.end))  # type: ignore[attr-defined]
 
@@ -143,10 +143,12 @@ class CsvTable(Table):
         if self.decimal.usual == "point":
             types = {i: kind for i, kind in types.items() if wanted.get(i) not in numeric}
         mender, row = LineMender(self._header.delimiter, self._dialect.quote, width, faults), 1
+        # Small blocks are parsed quicker. Large ones pay where each distinct text of a block costs work.
+        size = CHUNK_ROWS * (_FEW_CHARACTERS if self.byte_widths else _ROW_CHARACTERS)
         with self._open() as (text, stored):
             for _ in range(self._header.end):
                 text.readline()
-            while (block := text.read(CHUNK_ROWS * _ROW_CHARACTERS) + text.readline()) or row == 1:
+            while (block := text.read(size) + text.readline()) or row == 1:
                 block = block if block.endswith("\n") else block + "\n"
                 chunk = None if mender.must_see(block) else self._parse_lines(block, types)
                 if chunk is None:

@@ -46,6 +46,25 @@ def texts(column: pd.Series) -> np.ndarray:
     return distinct[codes]
 
 
+def words(values: np.ndarray) -> np.ndarray:
+    """Of values that are bytes: the first eight of each as one number, then the next eight, and so on."""
+    values = values.astype("S", copy=False)  # pandas 2 turns them into objects
+    count = -(-values.itemsize // 8)
+    return np.ascontiguousarray(values, f"S{8 * count}").view("<u8").reshape(len(values), count).T
+
+
+def byte_keys(values: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each, which must never change: stream states hold them.
+
+    It mixes in each word from the last. Zero mixes to zero, so padding has no effect, and an empty value gives 0.
+    """
+    keys = np.zeros(len(values), np.uint64)
+    for word in words(values)[::-1]:
+        keys ^= word
+        keys = pd.util.hash_array(keys) if keys.any() else keys
+    return keys
+
+
 def is_blank(text: str) -> bool:
     """Whether an id is empty, or a word such as NULL that exports write for no value."""
     return not text or text.lower() in NO_VALUE

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from .faults import Faults, report_rows
-from .ids import NO_VALUE, POINT_ZERO, text_codes
+from .ids import NO_VALUE, POINT_ZERO, byte_keys, text_codes, words
 
 NO_PERSON = np.uint64(0)
 _ROUNDED = re.compile(rb"\d([.,]\d+)?[Ee]\+\d\d")
@@ -28,21 +28,20 @@ def person_keys(column: pd.Series, *, faults: Faults | None = None) -> np.ndarra
     if (ids.view(np.uint8) == ord("+")).any():
         rounded |= np.array([bool(_ROUNDED.fullmatch(text)) for text in ids.tolist()])[codes]
     report_rows(column, rounded, _LOST_DIGITS, faults)
-    keys, words = _hashes(ids), ids.view("<u8")[:: ids.itemsize // 8]
-    short = np.flatnonzero(words < 2**32)
+    keys, short = byte_keys(ids), np.flatnonzero(words(ids)[0] < 2**32)
     spellings = [b"NaN", *(spell(word).encode() for word in NO_VALUE for spell in (str.lower, str.upper, str.title))]
     keys[short[np.isin(ids[short], spellings)]] = NO_PERSON
     return np.where(rounded, NO_PERSON, keys[codes])
 
 
 def _as_bytes(column: pd.Series) -> tuple[np.ndarray, np.ndarray | slice]:
-    """Clean ids as UTF-8, padded to whole 64-bit words, and the index that gives each row's."""
+    """Clean ids as UTF-8, and the index that gives each row's."""
     if column.dtype.kind == "i" and not column.hasnans:
         codes, numbers = pd.factorize(column)
         return np.asarray(numbers, np.int64).astype("S24"), codes
     values = np.asarray(column) if column.dtype.kind == "O" else np.zeros(0)
     if pd.api.types.infer_dtype(values, skipna=True) == "string":
-        width = _padded(1 + max(len(str(value)) for value in values[:100]))
+        width = max(len(str(value)) for value in values[:100]) // 8 * 8 + 8
         try:
             ids = values.astype(f"S{min(width, _WIDEST)}")
         except UnicodeEncodeError:
@@ -56,16 +55,4 @@ def _as_bytes(column: pd.Series) -> tuple[np.ndarray, np.ndarray | slice]:
     codes, distinct = text_codes(column)
     whole = (POINT_ZERO.sub(r"\1", text).encode() if text.endswith(".0") else text.encode() for text in distinct)
     encoded = [text if len(text) < _WIDEST else hashlib.sha256(text).digest() for text in whole]
-    return np.array(encoded, f"S{_padded(1 + max(map(len, encoded)))}"), codes
-
-
-def _padded(size: int) -> int:
-    return -(-size // 8) * 8
-
-
-def _hashes(ids: np.ndarray) -> np.ndarray:
-    """Mixes in each word from the last. Zero mixes to zero, so padding has no effect, and no id gives NO_PERSON."""
-    keys = np.zeros(len(ids), np.uint64)
-    for word in ids.view("<u8").reshape(len(ids), ids.itemsize // 8).T[::-1]:
-        keys = pd.util.hash_array(keys ^ word)
-    return keys
+    return np.array(encoded, "S"), codes

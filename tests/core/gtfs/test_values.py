@@ -1,12 +1,14 @@
 import random
 import re
+import unicodedata
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from transit_privacy.core import InputError
-from transit_privacy.core.gtfs.values import BLANK, decoded, seconds
+from transit_privacy.core.gtfs.values import BLANK, ByteIds, decoded, seconds
+from transit_privacy.core.reading.ids import IdIndex
 
 
 def column(texts, as_bytes):
@@ -38,3 +40,13 @@ def test_a_changed_character_gives_the_right_time_or_an_error():
 def test_long_ids_in_any_script_survive_as_bytes():
     texts = [f"Linie-Süd-駅-{n % 700:08}" for n in range(2000)]
     assert list(decoded(column(texts, True))) == texts
+
+
+def test_ids_as_bytes_are_found_as_they_are_as_text():
+    listed = np.array(["1", "12345678", "123456789", "Süd", "한국한국한국"], object)
+    given = [*listed, " 1 ", "01", "", "1234567", "123456789" * 9, *(unicodedata.normalize("NFD", x) for x in listed)]
+    as_text, index = IdIndex(listed), IdIndex(listed)
+    ids = ByteIds(index)
+    found = ids.positions(pd.Series(np.array([text.encode() for text in given], f"S{ids.width}")))
+    assert list(found) == list(as_text.positions(pd.Series(given))) == [0, 1, 2, 3, 4, 0, *[-1] * 4, 0, 1, 2, 3, 4]
+    assert (index.seen, index.unknown) == (15, 4)
