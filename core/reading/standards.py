@@ -1,6 +1,6 @@
 """What TIDES and GTFS-ride tables mean beyond their columns."""
 
-from .table import Table, fold
+from .base import Table, fold
 
 ENTRY_ACTIONS = ("Enter", "Transfer entrance")
 EXIT_ACTIONS = ("Exit", "Transfer exit")
