@@ -20,6 +20,7 @@ class Shown:
     """Each array has an entry for each row. A margin is NaN where there is none, and 0 where there is no noise."""
 
     field: str
+    style: str  # the name that a style of it would have
     title: str
     unit: str
     text: str
@@ -48,12 +49,14 @@ def figures_of(table: Table, hours: np.ndarray | None) -> list[Shown]:
         verdicts = table.rows[verdict].to_numpy(object) if verdict in table.rows else None
         if not figure.offered or (np.isnan(values).all() and field not in counted and verdicts is None):
             continue
-        title, unit = _names(table, field, prefix, figure)
-        errors = numbers(table.rows[margins[field]]) if field in margins else np.zeros(len(values))
+        style, title, unit = _names(table, field, prefix, figure)
+        errors = (
+            numbers(table.rows[margins[field]]) if field in margins else np.full(len(values), np.nan if margins else 0)
+        )
         if figure.modelled in table.rows:
             errors = np.where(table.rows[field].isna(), np.nan, errors)
         shade = _shade(table, field, figure, values, unit, hours)
-        found.append(Shown(field, title, unit, texts[field], values, errors, *shade, verdicts, figure.signed))
+        found.append(Shown(field, style, title, unit, texts[field], values, errors, *shade, verdicts, figure.signed))
     return found
 
 
@@ -103,14 +106,15 @@ def _declared(table: Table, field: str, margins: dict[str, str]) -> tuple[str, F
     return None
 
 
-def _names(table: Table, field: str, prefix: str, figure: Figure) -> tuple[str, str]:
-    """A title to choose it by, and its unit."""
+def _names(table: Table, field: str, prefix: str, figure: Figure) -> tuple[str, str, str]:
+    """The name of its style, a title to choose it by, and its unit."""
     counted = table.counted_fields()
-    name = counted.get(field, prefix)
-    unit = table.unit(name) if field in counted or "{}" in figure.unit else field.replace("_", " ")
-    unit = figure.unit.format(unit) if figure.unit else unit
-    title = ": ".join(filter(None, [prefix, figure.title])) or name or unit
-    return title[:1].upper() + title[1:], unit
+    measures = {prefix: name for name, prefix in table.figures.get("measures", {}).items()}
+    name = measures.get(prefix or field) or counted.get(field, prefix)
+    is_named = name or field in counted or "{}" in figure.unit
+    unit = (figure.unit or "{}").format(table.unit(name) if is_named else field.replace("_", " "))
+    title = ": ".join(filter(None, [prefix and name, figure.title])) or name or unit
+    return name if prefix else title, title[:1].upper() + title[1:], unit
 
 
 def _shade(

@@ -35,8 +35,12 @@ def headlines(tables: Sequence[Table]) -> list[Headline]:
         own = field.replace("noisy_count", "margin95") if "noisy_count" in field else f"{field}_margin95"
         margin = row[own if own in row else "margin95"]
         label = f"{_what(totals, name)}, {'daily mean' if totals.mean_note(field) else 'whole system'}"
+        label += ", latest period" if totals.figures.get("is_trend") else ""
         found.append(Headline(label, words(row[field]), "" if pd.isna(margin) else f"± {max(margin, 1):,.0f}"))
-    return found
+    since = "trend over all periods" if totals.figures.get("is_trend") else "change"
+    changes = [(name, *text.partition(" (")) for name, text in totals.figures.get("overall_change", {}).items()]
+    lead = [Headline(f"{_what(totals, n)}, {since}", word.capitalize(), size[:-1]) for n, word, _, size in changes]
+    return [*lead, *found][:_MOST_HEADLINES]
 
 
 def profile(tables: Sequence[Table]) -> Section | None:
@@ -60,7 +64,7 @@ def profile(tables: Sequence[Table]) -> Section | None:
 
 def further_charts(tables: Sequence[Table]) -> list[Section]:
     """Those that are special to the kind of release, the most telling first."""
-    main = _table(tables, "output")
+    main = _table(tables, tables[0].kind.charted)
     return main.kind.charts(main.rows) if main and main.kind.charts else []
 
 

@@ -86,7 +86,8 @@ class Kind:
     other_counts: Mapping[str, str] = field(default_factory=dict)  # figures that are no `noisy_count`, and their units
     levels: bool = False  # a count stands at each moment of its row, and is no sum over the row's time
     profiles: tuple[Profile, ...] = ()  # the first that has rows by time is charted
-    charts: Callable[[pd.DataFrame], list[Section]] | None = None  # further ones for a package, from "output"
+    charts: Callable[[pd.DataFrame], list[Section]] | None = None  # further ones for a package
+    charted: str = "output"  # the layer whose rows they are made from
     figures: Mapping[str, Figure] = field(default_factory=dict)  # by field, the most telling first
     verdicts: Mapping[str, str] = field(default_factory=dict)  # the colour of each word in a field of verdicts
     ground: tuple[str, ...] = ("output",)  # the first that has shapes lies under the layer of each map

@@ -70,4 +70,5 @@ class Schema:
     members: str = "stop_ids"  # the field that lists the places of a group
     groups_noun: str = "areas"
     all_grouped: bool = True  # every place is in a group, so a new place joins that of its neighbour
+    left_out: Sequence[str] = ()  # sentences on what its sums lack, for the statement of a summary
     named_by_user: bool = False  # the measures' names are not fixed, so two releases may name one differently

@@ -39,7 +39,8 @@ def svg_file(chart: Chart, font: str) -> str:
 def _drawing(chart: Chart) -> tuple[str, list[tuple[str, str]]]:
     """The chart's shapes, and the label and mark of each entry in its legend."""
     bars = [series for series in chart.series if series.kind == "bars"]
-    heights = np.concatenate([list(chart.rules.values()), *(np.asarray(s.y, float) for s in chart.series)])
+    tops = (np.asarray(s.y, float) + (0 if s.margins is None else np.nan_to_num(s.margins)) for s in chart.series)
+    heights = np.concatenate([list(chart.rules.values()), *tops])
     to_y, y_ticks = _axis(heights, chart.log_y, _BOTTOM, _TOP, from_zero=True)
     if bars:
         names = list(bars[0].x)
@@ -60,6 +61,10 @@ def _drawing(chart: Chart) -> tuple[str, list[tuple[str, str]]]:
             width = 0.8 * slot / len(bars)
             x = _LEFT + (np.arange(len(y)) + 0.1) * slot + (index + 0.5) * width
             parts.append(_path("".join(f"M{a:.1f} {_BOTTOM}V{b:.1f}" for a, b in thinned(x, y)), colour, width))
+            if series.margins is not None:
+                low, high = (to_y(np.maximum(series.y + sign * series.margins, 0)) for sign in (-1, 1))
+                ends = ((a, b, c) for a, b, c in zip(x, low, high, strict=True) if np.isfinite(b))
+                parts.append(_path("".join(f"M{a:.1f} {b:.1f}V{c:.1f}" for a, b, c in ends), "#e69f00", 3))
         else:
             parts.append(_trace(series, thinned(to_x(np.asarray(series.x, float)), y), colour))
         legend.append((series.label, _path("M0 6H22", colour, 4)))

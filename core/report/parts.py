@@ -45,6 +45,7 @@ class Series:
     x: Any
     y: Any
     kind: Literal["line", "steps", "bars", "dots"] = "line"
+    margins: Any = None  # of bars
 
 
 @dataclass(frozen=True)

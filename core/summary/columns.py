@@ -1,4 +1,4 @@
-"""The fields of a summary: sums with their margins and, given an earlier release, the change."""
+"""The fields of a summary: sums with their margins and, given earlier releases, the change or the trend."""
 
 from typing import Any
 
@@ -8,14 +8,14 @@ import pandas as pd
 from ..estimate.shrinkage import MARGIN_PER_SD
 from ..publishing.listing import result_field
 from ..publishing.schema import Measure
+from .change import Change, verdicts
 from .estimates import Sums
 
-RISE, FALL, UNCLEAR = "rise", "fall", "no clear change"
-BY_CHANCE = 0.05  # the most rows that noise alone marks, as a share
 
-
-def columns(measure: Measure, later: Sums, earlier: Sums | None, *, basis: bool = False) -> dict[str, Any]:
-    """The two releases have independent noise, so their variances add up in a change.
+def columns(
+    measure: Measure, later: Sums, change: Change | None = None, *, basis: bool = False, together: int = 0
+) -> dict[str, Any]:
+    """The first `together` rows make one map, whose marks are judged together.
 
     With `basis`, a field says which sums are only modelled.
     """
@@ -23,19 +23,20 @@ def columns(measure: Measure, later: Sums, earlier: Sums | None, *, basis: bool 
     found: dict[str, Any] = {"margin95": margins}
     if basis:
         found["basis"] = np.where(np.isnan(now), np.array(None), np.where(np.isnan(margins), "modelled", "measured"))
-    if earlier:
-        before = _rounded(earlier.values, measure)
-        earlier_margins = _margins(earlier.variances, earlier.values, measure)
-        change = np.round(now - before, measure.decimals)
-        margins = _margins(later.changing + earlier.changing, change, measure)
+    if change:
+        start, name = ("trend_start", "trend") if change.is_trend else ("earlier", "change")
+        before = _rounded(change.start.values, measure)
+        start_margins = _margins(change.start.variances, change.start.values, measure)
+        amounts = np.round(change.values.ravel() if change.is_trend else now - before, measure.decimals)
+        margins = _margins(change.variances, amounts, measure)
         found |= {
-            "earlier": _typed(before, measure),
-            "earlier_margin95": earlier_margins,
-            "change": _typed(change, measure),
-            "change_margin95": margins,
+            start: _typed(before, measure),
+            f"{start}_margin95": start_margins,
+            name: _typed(amounts, measure),
+            f"{name}_margin95": margins,
             # A percentage of a figure that may be zero would be noise.
-            "change_percent": np.round(100 * change / np.where(before > earlier_margins, before, np.nan), 1),
-            "verdict": np.select([change > margins, change < -margins], [RISE, FALL], UNCLEAR).astype(object),
+            f"{name}_percent": np.round(100 * amounts / np.where(before > start_margins, before, np.nan), 1),
+            "verdict": verdicts(amounts, margins, together),
         }
     return {measure.column: _typed(now, measure), **{result_field(measure.prefix, key): found[key] for key in found}}
 

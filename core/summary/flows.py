@@ -12,6 +12,7 @@ from ..publishing.listing import joined
 from ..publishing.published import PublishedRelease
 from ..result import Layer
 from ..views.sum_error import SumError
+from .change import change_of
 from .columns import columns
 from .comparing import Comparison
 from .estimates import Estimates, Sums
@@ -30,7 +31,8 @@ def flow_layer(
         other = _Flows(comparison.release, list(comparison.estimates.values()), zones.shares[1], "EARLIER")
         pairs = (own.trips + other.trips).nonzero()
         before = other.sums(*pairs).times(comparison.factors[measure.name])
-    found = columns(measure, own.sums(*pairs), before)
+    now = own.sums(*pairs)
+    found = columns(measure, now, change_of([before, now]) if before else None, together=len(pairs[0]))
     # With two releases, their mean decides. To select by one of them would look like change.
     spare = found["noisy_count"] - found["margin95"] + (found["earlier"] - found["earlier_margin95"] if before else 0)
     clear = np.flatnonzero(spare >= 0)

@@ -1,10 +1,11 @@
 """The statement, the figures and the log of a summary. All of them come from published values."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from ..estimate.shrinkage import MARGIN_PER_SD
 from ..publishing.kinds import kind_of
 from ..publishing.listing import result_field
 from ..publishing.published import PublishedRelease
@@ -14,9 +15,8 @@ from ..report.model import Fact, Section, Statement, words
 from ..report.phrases import surest_guess
 from ..result import Layer
 from ..wording import at_most
-from .columns import BY_CHANCE, FALL, RISE, columns
+from .change import FALL, FALSE_SHARE, RISE, Change, verdicts
 from .comparing import Comparison
-from .estimates import Sums
 from .times import Timing
 from .zones import Zones
 
@@ -26,16 +26,16 @@ def figures(
     zones: Zones,
     layers: dict[str, Layer],
     timing: Timing | None,
-    overall: dict[str, tuple[Sums, Sums]],
+    overall: dict[str, Change],
 ) -> dict[str, Any]:
     """`measures` becomes the prefix of each one's fields, by its name. The other figures are of the first.
 
-    `overall` has the later and the earlier total of those that are compared.
+    `overall` has the change of the whole system in those that are compared.
     """
     prefixes, first = {name: measure.prefix for name, measure in measures.items()}, next(iter(measures.values()))
     table, totals = layers["output"].table, layers["totals"].table
     sums = totals[first.column].to_numpy(float).reshape(2, -1)
-    verdicts = [table[name] for prefix in prefixes.values() if (name := result_field(prefix, "verdict")) in table]
+    marks = [table[name] for prefix in prefixes.values() if (name := result_field(prefix, "verdict")) in table]
     return {
         "measures": prefixes,
         "field": first.field,
@@ -45,25 +45,27 @@ def figures(
         "total": round(float(sums[0].sum()), 3),
         "share_outside": round(float(sums[1].sum() / max(sums[0].sum(), 1e-9)), 3),
         "busiest_band": totals["band"].iloc[int(sums[0].argmax())] if timing else None,
-        "rises": int((verdicts[0] == RISE).sum()) if verdicts else None,
-        "falls": int((verdicts[0] == FALL).sum()) if verdicts else None,
-        "overall_change": {name: _change_in_words(*both) for name, both in overall.items()},
+        "rises": int((marks[0] == RISE).sum()) if marks else None,
+        "falls": int((marks[0] == FALL).sum()) if marks else None,
+        "overall_change": {name: _change_in_words(change) for name, change in overall.items()},
+        "is_trend": "periods" in layers,
     }
 
 
-def _change_in_words(later: Sums, earlier: Sums) -> str:
+def _change_in_words(change: Change) -> str:
     """Of one total."""
-    row = {name: values[0] for name, values in columns(Measure("", {}, decimals=3), later, earlier).items()}
-    if np.isnan(row["change_percent"]):
-        return str(row["verdict"])
-    verdict = {RISE: "a rise", FALL: "a fall"}.get(row["verdict"], row["verdict"])
-    return f"{verdict} ({row['change_percent']:+.1f}% ± {np.ceil(1000 * row['change_margin95'] / row['earlier']) / 10})"
+    amounts, margins = change.values.ravel(), MARGIN_PER_SD * np.sqrt(change.variances.ravel())
+    verdict, start = str(verdicts(amounts, margins, 0)[0]), change.start.values.item()
+    if not start > MARGIN_PER_SD * np.sqrt(change.start.variances.item()) or np.isnan(amounts + margins):
+        return verdict
+    verdict = {RISE: "a rise", FALL: "a fall"}.get(verdict, verdict)
+    return f"{verdict} ({100 * amounts[0] / start:+.1f}% ± {np.ceil(1000 * margins[0] / start) / 10})"
 
 
-def log(zones: Zones, comparison: Comparison | None, layers: dict[str, Layer], key: dict[str, Any]) -> list[str]:
+def log(zones: Zones, comparisons: Sequence[Comparison], layers: dict[str, Layer], key: dict[str, Any]) -> list[str]:
     lines = [f"Summed by {zones}. No ε was spent.", *_coverage(zones, key)]
-    if comparison:
-        lines += [*comparison.notes, _marked(layers, key)]
+    if comparisons:
+        lines += [*_notes(comparisons), _marked(layers, key)]
         if zones.noun != "zone":
             lines.append("Give larger zones in ZONES to see smaller changes.")
     if "od" in layers and not len(layers["od"].table):
@@ -73,45 +75,55 @@ def log(zones: Zones, comparison: Comparison | None, layers: dict[str, Layer], k
 
 def statement(
     release: PublishedRelease,
-    comparison: Comparison | None,
+    comparisons: Sequence[Comparison],
     zones: Zones,
     timing: Timing | None,
     layers: dict[str, Layer],
     key: dict[str, Any],
 ) -> Statement:
-    facts, earlier = release.facts, comparison.release.facts if comparison else None
-    sources = [facts, *([earlier] if earlier else [])]
+    facts, earlier = release.facts, [each.release.facts for each in comparisons]
+    sources, is_series = [facts, *earlier], len(earlier) > 1
+    them = f"the {_count(sources)} releases"
     what = f"{words(list(key['measures']))}, summed by {zones}"
     what += f" and by {timing.bands}" if timing else ""
-    both = facts["epsilon"] + earlier["epsilon"] if earlier and earlier["unit"] == facts["unit"] else None
-    since = period_in_words(stated_period(earlier)) if earlier else ""
+    both = sum(each["epsilon"] for each in sources) if earlier and len({e["unit"] for e in sources}) == 1 else None
+    period, title, published = stated_period(facts), "Summary of a release", f"a published release ({what})"
+    if is_series:
+        period = stated_period({**facts, "period_start": earlier[0]["period_start"]})
+        title, published = (
+            f"Trend over {len(sources)} releases",
+            f"{len(sources)} published releases ({what}), and their trend",
+        )
+    elif earlier:
+        title = "Change between two releases"
+        published += (
+            f", and their change since an earlier release (period: {period_in_words(stated_period(earlier[0]))})"
+        )
     cited = [
         f"{each['dataset_title']} ({each['publisher'] or 'publisher not stated'}, made on {each['date']}, period "
         f"{each['period']}). {each['summary']}"
         for each in sources
     ]
     return Statement(
-        title="Change between two releases" if earlier else "Summary of a release",
+        title=title,
         publisher=facts["publisher"] or "",
-        published=f"The figures of a published release ({what})"
-        + (f", and their change since an earlier release (period: {since})" if earlier else "")
-        + ", with no record of any single journey.",
+        published=f"The figures of {published}, with no record of any single journey.",
         protected=_protected(facts, earlier, both),
         trust="Each sum is an estimate that includes the places too quiet to show, and about 95 in 100 lie within "
-        "their margin of the truth" + ("; only a change that is larger than its margin is marked." if earlier else "."),
+        "their margin of the truth" + ("; only a change that stands out from the noise is marked." if earlier else "."),
         summary="It was computed from published values alone. It draws no noise and spends no ε, so it reveals no "
-        f"more than {'the two releases do together' if earlier else 'the release does'}.",
+        f"more than {f'{them} do together' if earlier else 'the release does'}.",
         facts=[
             Fact("method", "Method", "Sums of published values"),
             Fact("epsilon_added", "Privacy loss that this summary adds", 0),
             Fact("unit", "Protected unit of the release", facts["unit"]),
-            *([Fact("epsilon", "Privacy loss ε of the two releases together", both, at_most(both))] if both else []),
+            *([Fact("epsilon", f"Privacy loss ε of {them} together", both, at_most(both))] if both else []),
             Fact("later_epsilon" if both else "epsilon", "Privacy loss ε of the release", facts["epsilon"]),
             *_regular_facts(sources),
             Fact("count_fields", "What is summed", list(key["measures"])),
             *([Fact("days", "Days that each is a mean over", key["days"])] if key["per_day"] else []),
-            Fact("period", "Period", stated_period(facts)),
-            *(_earlier_facts(comparison, key) if comparison else []),
+            Fact("period", "Period", period),
+            *(_earlier_facts(comparisons, key) if comparisons else []),
             Fact("zones", f"{zones.noun.capitalize()}s", len(zones.layer.table) - zones.has_rest),
             *(_time_facts(timing, facts["time_zone"]) if timing else []),
             Fact("share_outside", f"Share in no {zones.noun}", key["share_outside"], f"{key['share_outside']:.0%}"),
@@ -119,7 +131,7 @@ def statement(
         sections=[
             Section("The releases and their guarantees" if earlier else "The release and its guarantee", items=cited),
             Section("Reading the sums", items=_reading(release, zones, timing, layers, key)),
-            *([Section("Reading the change", items=_reading_change(comparison, layers, key))] if comparison else []),
+            *([Section("Reading the change", items=_reading_change(comparisons, layers, key))] if earlier else []),
         ],
         not_protected=list(dict.fromkeys(line for each in sources for line in each["not_protected"])),
         assumed_public=[
@@ -130,20 +142,27 @@ def statement(
     )
 
 
-def _protected(facts: Mapping[str, Any], earlier: Mapping[str, Any] | None, both: float | None) -> str:
-    """`both` is the ε of the two releases together, where they protect the same unit."""
-    own = str(facts["plain_words"]["protected"])
-    if earlier is None:
+def _count(releases: Sequence[object]) -> str:
+    return "two" if len(releases) == 2 else str(len(releases))
+
+
+def _protected(facts: Mapping[str, Any], earlier: Sequence[Mapping[str, Any]], both: float | None) -> str:
+    """`both` is the ε of the releases together, where they protect the same unit."""
+    own, sources = str(facts["plain_words"]["protected"]), [facts, *earlier]
+    if not earlier:
         return own
-    together = (
-        f"so someone who was 50% sure that {facts['unit']} is in both can become up to {surest_guess(both)}% sure"
-        if both
-        else f"and the earlier one protects {earlier['unit']}, so neither guarantee holds for the two together"
-    )
+    them, periods = ("both", "both periods") if len(sources) == 2 else ("all of them", "these periods")
+    if both:
+        together = (
+            f"so someone who was 50% sure that {facts['unit']} is in {them} can become up to {surest_guess(both)}% sure"
+        )
+    else:
+        other = next(each["unit"] for each in earlier if each["unit"] != facts["unit"])
+        together = f"and an earlier one protects {other}, so neither guarantee holds for them together"
     if both and "epsilon_regular" in facts:
-        regular = facts["epsilon_regular"] + earlier["epsilon_regular"]
-        together += f", and a rider who travels all through both periods loses ε = {at_most(regular)}"
-    return f"These figures come from two releases, {together}. The later release alone says: “{own}”"
+        regular = sum(each["epsilon_regular"] for each in sources)
+        together += f", and a rider who travels all through {periods} loses ε = {at_most(regular)}"
+    return f"These figures come from {_count(sources)} releases, {together}. The latest release alone says: “{own}”"
 
 
 def _regular_facts(sources: list[Mapping[str, Any]]) -> list[Fact]:
@@ -151,7 +170,11 @@ def _regular_facts(sources: list[Mapping[str, Any]]) -> list[Fact]:
     losses = [each["epsilon_regular"] for each in sources if "epsilon_regular" in each]
     if not losses:
         return []
-    which = "the two releases together" if len(losses) > 1 else "the release that protects a rider's day or week"
+    which = (
+        f"the {_count(losses)} releases together"
+        if len(losses) > 1
+        else "the release that protects a rider's day or week"
+    )
     return [
         Fact("epsilon_regular", "Privacy loss ε of a regular rider", sum(losses), f"{at_most(sum(losses))} in {which}")
     ]
@@ -165,13 +188,16 @@ def _time_facts(timing: Timing, zone: str | None) -> list[Fact]:
     ]
 
 
-def _earlier_facts(comparison: Comparison, key: dict[str, Any]) -> list[Fact]:
-    facts = comparison.release.facts
+def _earlier_facts(comparisons: Sequence[Comparison], key: dict[str, Any]) -> list[Fact]:
+    """Of a series, each is a list that begins with the earliest release."""
+    labels = {"unit": "Protected unit of the earlier release", "epsilon": "Privacy loss ε of the earlier release"}
+    labels |= {"period": "Earlier period", "factor": "Factor on the earlier figures"}
+    stated = [{**each.release.facts, "factor": next(iter(each.factors.values()))} for each in comparisons]
     return [
-        Fact("earlier_unit", "Protected unit of the earlier release", facts["unit"]),
-        Fact("earlier_epsilon", "Privacy loss ε of the earlier release", facts["epsilon"]),
-        Fact("earlier_period", "Earlier period", facts["period"]),
-        Fact("earlier_factor", "Factor on the earlier figures", next(iter(comparison.factors.values()))),
+        *(
+            Fact(f"earlier_{name}", label, [each[name] for each in stated] if len(stated) > 1 else stated[0][name])
+            for name, label in labels.items()
+        ),
         Fact("rises", "Rows marked as a rise", key["rises"]),
         Fact("falls", "Rows marked as a fall", key["falls"]),
     ]
@@ -191,11 +217,10 @@ def _coverage(zones: Zones, key: dict[str, Any]) -> list[str]:
 
 def _marked(layers: dict[str, Layer], key: dict[str, Any]) -> str:
     overall = "; ".join(f"{name}, {change}" for name, change in key["overall_change"].items())
-    rows, marked = len(layers["output"].table), key["rises"] + key["falls"]
     return (
-        f"In the whole system: {overall}. Of {rows:,} rows, {key['rises']:,} are marked as a rise and {key['falls']:,} "
-        "as a fall. Where nothing has changed, noise alone marks about 1 row in 20, or fewer."
-    ) + (" So it may have caused many of these marks." if 0 < marked <= BY_CHANCE * rows else "")
+        f"In the whole system: {overall}. Of {len(layers['output'].table):,} rows, {key['rises']:,} are marked as a "
+        f"rise and {key['falls']:,} as a fall. On average, at most {FALSE_SHARE:.0%} of such marks are caused by noise."
+    )
 
 
 def _reading(
@@ -220,14 +245,25 @@ def _reading(
         "The flows are for the whole period. A pair of zones with no row is too uncertain to show, not zero.": "od"
         in layers,
     }
-    return [line for line, applies in lines.items() if applies] + _coverage(zones, key)
+    return [*(line for line, applies in lines.items() if applies), *release.schema.left_out, *_coverage(zones, key)]
 
 
-def _reading_change(comparison: Comparison, layers: dict[str, Layer], key: dict[str, Any]) -> list[str]:
+def _reading_change(comparisons: Sequence[Comparison], layers: dict[str, Layer], key: dict[str, Any]) -> list[str]:
+    trend = "The trend is the change from the first period to the last, along a straight line that is fitted to all."
     return [
+        *([trend] if key["is_trend"] else []),
         _marked(layers, key),
+        "Among many rows, some pass their margin by chance. So a row is marked only if it passes by more than that.",
         "“No clear change” does not mean no change. The change may be as large as its margin allows.",
-        "A marked change is larger than the privacy noise. Weather, holidays and chance can still be its cause.",
-        *comparison.notes,
-        *comparison.warnings,
+        "A marked change is larger than the privacy noise. Seasons, weather and holidays can still be its cause.",
+        *_notes(comparisons),
+        *dict.fromkeys(line for each in comparisons for line in each.warnings),
     ]
+
+
+def _notes(comparisons: Sequence[Comparison]) -> list[str]:
+    """In a series, each names the period that it is about."""
+    if len(comparisons) == 1:
+        return comparisons[0].notes
+    periods = [(period_in_words(stated_period(each.release.facts)), each.notes) for each in comparisons]
+    return [f"{period}: {' '.join(notes)}" for period, notes in periods if notes]

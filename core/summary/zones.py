@@ -77,8 +77,8 @@ def _corridors(layer: Layer, releases: list[PublishedRelease]) -> Zones:
     )
 
 
-def own_zones(release: PublishedRelease, earlier: Match | None) -> Zones:
-    """The release's areas or streets, or its places if it has none. `earlier` finds another release's places in it."""
+def own_zones(release: PublishedRelease, *earlier: Match) -> Zones:
+    """The release's areas or streets, or its places if it has none. `earlier` find other releases' places in it."""
     places, has_rest = release.places, not release.schema.all_grouped
     found = (release.groups_in(key) for key in release.schema.groups)
     groups = next((each for each in found if each and len(each.ids)), release.groups)
@@ -89,7 +89,7 @@ def own_zones(release: PublishedRelease, earlier: Match | None) -> Zones:
         kept = [name for name in ("area_id", "street_id", "name", "km2", "length_km") if name in groups.layer.table]
         layer = replace(groups.layer, table=groups.layer.table[kept])
         noun, labels = "street" if "street_id" in kept else "area", groups.of_place
-    labelled = [labels, *([earlier.labels(labels, nearest=groups is not None and not has_rest)] if earlier else [])]
+    labelled = [labels, *(each.labels(labels, nearest=groups is not None and not has_rest) for each in earlier)]
     if has_rest:
         labelled, layer = [each % (len(layer.table) + 1) for each in labelled], _with_row_for_the_rest(layer)
     return Zones(layer, noun, [indicator(each, len(layer.table)) for each in labelled], has_rest)

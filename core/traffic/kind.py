@@ -131,5 +131,6 @@ TRAFFIC = Kind(
         members="segment_ids",
         groups_noun="streets",
         all_grouped=False,
+        left_out=["Time that one vehicle alone spends at a place, such as parking, is left out."],
     ),
 )

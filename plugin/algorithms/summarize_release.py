@@ -15,7 +15,7 @@ class Algorithm(TransitAlgorithm):
     ID = "summarizerelease"
     TAGS = "sum aggregate zones districts compare change trend month difference"
     MANUAL_PAGE = "summaries"
-    SHOWN = "INPUT EARLIER ZONES ZONE_ID_FIELD TIME_BAND OUTPUT"
+    SHOWN = "INPUT EARLIER SERIES ZONES ZONE_ID_FIELD TIME_BAND OUTPUT"
 
     def displayName(self) -> str:
         return tr("Summarize a release")
@@ -29,6 +29,12 @@ class Algorithm(TransitAlgorithm):
                 tr("Earlier release to compare with"),
                 tr("The map then shows where the change is larger than the noise."),
                 optional=True,
+            ),
+            p.layers(
+                "SERIES",
+                tr("More releases, for a trend"),
+                tr("Any number, in any order. From three in all, the map shows the trend over their periods."),
+                releases=True,
             ),
             p.source(
                 "ZONES",
@@ -78,6 +84,20 @@ class Algorithm(TransitAlgorithm):
                 companion=True,
             ),
             p.layer_output(
+                "OUTPUT_PERIODS",
+                tr("Sums by period (to publish)"),
+                tr("For a series: a row for each place and release."),
+                optional=True,
+                companion=True,
+            ),
+            p.layer_output(
+                "OUTPUT_PERIOD_TOTALS",
+                tr("Totals by period (to publish)"),
+                tr("For a series: the same for the whole system."),
+                optional=True,
+                companion=True,
+            ),
+            p.layer_output(
                 "OUTPUT_OD",
                 tr("Flows between your zones (to publish)"),
                 tr("For trips with destinations, summed by your zones."),
@@ -101,8 +121,12 @@ class Algorithm(TransitAlgorithm):
         if inputs.wants("EARLIER") and inputs["EARLIER"].run == inputs["INPUT"].run:
             raise InputError("INPUT and EARLIER are the same release, so there is no change to map.")
         ledger = Ledger((remembered(inputs["INPUT"]) or {}).get("LEDGER"))  # the one that the release was recorded in
+        # The dialog's list also offers the releases that are picked above.
+        picked = {inputs[name].run for name in ("INPUT", "EARLIER") if inputs.wants(name)}
+        series = {release.run: release for release in inputs["SERIES"] or () if release.run not in picked}
+        options = inputs.options() | {"series": list(series.values())}
         return summarize_release(
-            inputs["INPUT"], **inputs.options(), ledger=ledger, flows=inputs.wants("OUTPUT_OD"), progress=progress
+            inputs["INPUT"], **options, ledger=ledger, flows=inputs.wants("OUTPUT_OD"), progress=progress
         )
 
     def style(self, canvas: Canvas) -> None:

@@ -77,13 +77,17 @@ def _each_style(layer: QgsVectorLayer, sheet: Sheet | None, most: int) -> Iterat
     """Puts the layer in the styles that are named after its figures, one after another. Of many, the largest."""
     manager, figures = layer.styleManager(), sheet.figures if sheet else []
     first, styles = manager.currentStyle(), {name.casefold(): name for name in manager.styles()}
-    styled = [each for each in figures if each.title.casefold() in styles and np.isfinite(each.values).any()]
+    by_style = {each.style.casefold(): each for each in figures[::-1] if np.isfinite(each.values).any()}
+    styled = [
+        each for each in figures if by_style.get(each.style.casefold()) is each and each.style.casefold() in styles
+    ]
+    styled.sort(key=lambda each: each.style.casefold() != first.casefold())
     counts = [each for each in styled if each.field.endswith("noisy_count")]
     if len(counts) > _MOST_STYLES:
         largest = sorted(counts, key=lambda each: -np.nansum(each.values))[:most]
         styled = [each for each in counts if any(each is other for other in largest)]
     for figure in styled[:most]:
-        manager.setCurrentStyle(name := styles[figure.title.casefold()])
+        manager.setCurrentStyle(name := styles[figure.style.casefold()])
         yield name, figure
     manager.setCurrentStyle(first)
     if not styled:

@@ -7,7 +7,7 @@ from functools import partial
 from qgis.core import Qgis, QgsExpression
 
 from ...core.publishing.listing import result_field
-from ...core.summary.columns import BY_CHANCE, FALL, RISE, UNCLEAR
+from ...core.summary.change import FALL, RISE, UNCLEAR
 from ..resources import tr
 from .areas import backdrop_classes
 from .canvas import Canvas
@@ -28,7 +28,7 @@ def style_summary(canvas: Canvas) -> None:
     measures = dict.fromkeys(ratios) | measures
     if canvas.layer.isSpatial():
         canvas.offer_styles({name: partial(_style, canvas, name, prefix) for name, prefix in measures.items()})
-        if "band" in canvas.names:
+        if "start_time" in canvas.names:
             canvas.animate()
 
 
@@ -37,8 +37,6 @@ def _style(canvas: Canvas, name: str, prefix: str | None) -> None:
         _change(canvas, prefix)
         if canvas.key == "od":
             add_arrowheads(canvas)
-        if 0 < (canvas.table[result_field(prefix, "verdict")] != UNCLEAR).mean() <= BY_CHANCE:
-            add_heading(canvas, tr("These few marks may be mostly noise"))
         if canvas.key != "od":
             add_heading(canvas, tr("All {0}: {1}").format(name, canvas.figures["overall_change"][name]))
     elif canvas.key == "od":
@@ -48,6 +46,9 @@ def _style(canvas: Canvas, name: str, prefix: str | None) -> None:
     if "band" in canvas.names:
         band = canvas.figures["busiest_band"]
         until_played(canvas, band, f"{canvas.ref('band')} = {QgsExpression.quotedString(band)}")
+    elif "period" in canvas.names:
+        latest = canvas.table["period"].iloc[-1]
+        until_played(canvas, latest, f"{canvas.ref('period')} = {QgsExpression.quotedString(latest)}")
 
 
 def _sums(canvas: Canvas, name: str, prefix: str | None) -> None:
@@ -87,8 +88,9 @@ def _change(canvas: Canvas, prefix: str | None) -> None:
 
     A change that only just passes its margin tends to be overstated, so a large one must be large without it.
     """
+    name, start = ("trend", "trend_start") if canvas.figures.get("is_trend") else ("change", "earlier")
     verdict, change, margin, earlier = (
-        canvas.ref(result_field(prefix, field)) for field in ("verdict", "change", "change_margin95", "earlier")
+        canvas.ref(result_field(prefix, field)) for field in ("verdict", name, f"{name}_margin95", start)
     )
     large = f"abs({change}) - {margin} >= {_LARGE / 100} * {earlier}"
     unclear = "#e4e4e4" if canvas.layer.geometryType() == Qgis.GeometryType.Polygon else "#bdbdbd"
@@ -133,6 +135,10 @@ def _alias(canvas: Canvas, prefixes: list[str | None]) -> None:
         "change": tr("Change"),
         "change_margin95": tr("95% margin of the change (±)"),
         "change_percent": tr("Change (%)"),
+        "trend": tr("Trend, from the first period to the last"),
+        "trend_margin95": tr("95% margin of the trend (±)"),
+        "trend_percent": tr("Trend (%)"),
+        "adjusted": tr("Figure as compared"),
         "verdict": tr("Rise, fall or no clear change"),
     }
     for prefix in prefixes:
