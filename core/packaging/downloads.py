@@ -91,7 +91,7 @@ def _zipped_if_large(folder: Path, path: str) -> str:
     file = folder / path
     if file.stat().st_size <= _MOST_UNZIPPED:
         return path
-    with zipfile.ZipFile(folder / f"{path}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=4) as archive:
+    with zipfile.ZipFile(folder / f"{path}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.write(file, file.name)
     file.unlink()
     return f"{path}.zip"

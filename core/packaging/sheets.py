@@ -128,11 +128,11 @@ class Sheet:
         edges = pd.Index(pd.concat([rows["start_time"].drop_duplicates(), rows["end_time"].drop_duplicates()]))
         edges = edges.unique().sort_values()
         starts, ends = (edges.get_indexer(pd.Index(rows[edge])) for edge in ("start_time", "end_time"))
-        if len(edges) == 2 and "band" in rows:  # every row has the whole day
+        if len(edges) == 2:  # every row has the same time
             return None
         _, first, codes = np.unique(starts.astype(np.int64) * len(edges) + ends, return_index=True, return_inverse=True)
         clock = table.local(pd.Series(edges))
-        nominal = sums_all_days(rows) or (len(edges) > 2 and clock[0] // _DAY == (clock[-1] - 1) // _DAY)
+        nominal = sums_all_days(rows) or clock[0] // _DAY == (clock[-1] - 1) // _DAY
         steps = [_span_in_words(*pair, nominal) for pair in pairwise(clock)]
         spans = [
             (int(starts[r]), int(ends[r]), _span_in_words(clock[starts[r]], clock[ends[r]], nominal)) for r in first
@@ -147,7 +147,8 @@ class Sheet:
         found = figures_of(self.table, self.times.hours if self.times else None)
         is_split = bool(self.times or self.facets)
         own = self.table.kind.figures
-        return [each for each in found if not (is_split and each.field in own and own[each.field].of_period)]
+        found = [each for each in found if not (is_split and each.field in own and own[each.field].of_period)]
+        return [each for n, each in enumerate(found) if all(each.title != other.title for other in found[:n])]
 
     @cached_property
     def largest_options(self) -> list[int]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import erfc
 
 from ..estimate.shrinkage import MARGIN_PER_SD
 from .estimates import Sums
@@ -40,15 +41,16 @@ def change_of(sums: Sequence[Sums], times: np.ndarray | None = None) -> Change:
     return Change(start, np.tensordot(over_all, values, 1), np.tensordot(over_all**2, changing, 1), True)
 
 
-def verdicts(changes: np.ndarray, margins: np.ndarray, together: int) -> np.ndarray:
+def verdicts(changes: np.ndarray, margins: np.ndarray, together: int, *, is_raw: bool = True) -> np.ndarray:
     """The first `together` rows make one map, and each later one is judged alone, by its margin.
 
-    On the map, Benjamini and Hochberg's rule limits the share of false marks. A row's chance is that of the
-    difference of two Laplace draws. Its tails are the heaviest that a sum's noise can have, and far above the normal.
+    On the map, Benjamini and Hochberg's rule limits the share of false marks. A figure that `is_raw` may be
+    one noisy count, so its chance is that of the difference of two Laplace draws, whose tails are far above the
+    normal. A model's figure pools many measurements.
     """
     is_clear = np.abs(changes) > margins
     sds = np.abs(changes[:together]) * MARGIN_PER_SD / np.maximum(margins[:together], 1e-12)
-    chances = (1 + sds) * np.exp(-2 * sds)
+    chances = (1 + sds) * np.exp(-2 * sds) if is_raw else erfc(sds / np.sqrt(2))
     ordered = np.sort(chances[np.isfinite(chances)])
     passing = ordered[ordered <= FALSE_SHARE * np.arange(1, len(ordered) + 1) / max(len(ordered), 1)]
     is_clear[:together] &= chances <= passing.max(initial=-1)

@@ -36,7 +36,7 @@ def columns(
             f"{name}_margin95": margins,
             # A percentage of a figure that may be zero would be noise.
             f"{name}_percent": np.round(100 * amounts / np.where(before > start_margins, before, np.nan), 1),
-            "verdict": verdicts(amounts, margins, together),
+            "verdict": verdicts(amounts, margins, together, is_raw=measure.model is None),
         }
     return {measure.column: _typed(now, measure), **{result_field(measure.prefix, key): found[key] for key in found}}
 

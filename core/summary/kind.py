@@ -78,7 +78,8 @@ SUMMARY = Kind(
         "change_percent": "The change as a percentage of the earlier figure. It is blank where that may be zero.",
         "verdict": "A rise or a fall where the change or the trend stands out from the noise, and otherwise no clear "
         "change. On average, at most 5% of a map's rises and falls are caused by noise.",
-        "trend": "The change from the first period to the last, along a straight line that is fitted to all periods.",
+        "trend": "The change from the first period to the last, along a straight line that is fitted to all periods. "
+        "Among many places some pass their margin by chance, so only the clearest are marked.",
         "trend_margin95": f"The margin of the trend. It covers the privacy noise alone. {MARGIN}",
         "trend_start": "The height of that line in the first period.",
         "trend_start_margin95": f"The margin of that height. {MARGIN}",

@@ -27,6 +27,7 @@ from qgis.PyQt.QtGui import QColor, QFontMetricsF, QImage, QPainter, QPainterPat
 from ...core.errors import TransitPrivacyError
 from ...core.geo.projection import metric_crs, transform
 from ...core.packaging.contents import LegendEntry
+from ...core.packaging.palette import with_palette
 from ...core.packaging.tables import Table
 from ..writing.geopackage import quoted
 from .pdf import font
@@ -115,6 +116,11 @@ def draw_map(
             _draw_inset(painter, view, frame.whole)
         if view.destinationCrs().isValid():
             _draw_scale(painter, view.mapUnitsPerPixel(), image.height() - 36)
+    pixels = np.frombuffer(image.constBits().asstring(image.sizeInBytes()), np.uint32)
+    numbers, palette = with_palette(pixels)
+    data = numbers.tobytes()  # the image does not own it
+    image = QImage(data, image.width(), image.height(), image.width(), QImage.Format.Format_Indexed8)
+    image.setColorTable(palette)
     return _png(image)
 
 
@@ -177,7 +183,7 @@ def legend_notes(layer: QgsVectorLayer) -> list[str]:
     """The lines above the legend's classes that a printed map needs too, as sentences."""
     renderer = layer.renderer()
     rules = renderer.rootRule().children() if isinstance(renderer, QgsRuleBasedRenderer) else []
-    return [f"{rule.description()}." for rule in rules if rule.description()]
+    return [f"{rule.description().rstrip('.')}." for rule in rules if rule.description()]
 
 
 def _painting(image: QImage, background: str = _BACKGROUND) -> QPainter:

@@ -36,7 +36,8 @@ def draw_maps(contents: Contents, layers: Mapping[str, QgsVectorLayer], progress
     around = context_names(contents.context, whole_view)
     for number, table in enumerate(shown):
         layer = layers[table.key]
-        moment, when = (table.key in timed and busiest_time(table)) or (None, "")
+        has_whole = any(figure.of_period and field in table.rows for field, figure in table.kind.figures.items())
+        moment, when = (table.key in timed and not has_whole and busiest_time(table)) or (None, "")
         is_area = layer.geometryType() == Qgis.GeometryType.Polygon
         drawn = [*context, layer] if is_area else [layer, *context]  # from the top; areas would hide the roads
         drawn += [layers[zones.key]] if zones and zones is not table else places if when or table is not ground else []
@@ -48,7 +49,7 @@ def draw_maps(contents: Contents, layers: Mapping[str, QgsVectorLayer], progress
                 table.text.description + (table.mean_note(figure.field) if figure else ""),
                 *legend_notes(layer),
                 zones.text.backdrop if zones else "",
-                f"The map shows the busiest time: {when}." if when else "",
+                f"The map shows the busiest time: {when}." if when and table.rows["start_time"].nunique() > 1 else "",
                 f"Not drawn: {'; '.join(hidden).lower()}." if hidden else "",
                 "The inset shows all places, since a few lie far from the rest." if whole_view.whole else "",
             ]
@@ -106,8 +107,6 @@ def _names(sheet: Sheet, figure: Shown) -> list[Name]:
     """Of the places with the highest figures. The name of a link or a flow is too long for a map."""
     rows = sheet.opening_rows()
     rows = rows[np.isfinite(figure.shades[rows])]
-    if figure.verdicts is not None:
-        rows = rows[np.abs(figure.values[rows]) > figure.margins[rows]]
     places = sheet.places[rows[np.argsort(-np.abs(figure.shades[rows]))]]
     places = places[sheet.is_place[places] & sheet.has_name[places]][:_MOST_NAMES]
     names = zip(sheet.names[places], shapely.point_on_surface(sheet.shapes[places]), strict=True)

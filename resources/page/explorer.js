@@ -198,7 +198,9 @@
       !verdict && "The figure is too small or too uncertain to publish. That does not mean zero.");
     const text = `${figure.margins[row] === 0 ? "" : "about "}${number(value, figure.signed)} ${figure.unit}`;
     return element("p", {}, figure.unit.toLowerCase() !== figure.title.toLowerCase() && `${figure.title}: `,
-      element("b", { className: "big" }, capital(verdict ? `${verdict}: ${text}` : text)), Figures.marginInWords(figure, row));
+      element("b", { className: "big" }, capital(verdict ? `${verdict}: ${text}` : text)), Figures.marginInWords(figure, row),
+      figure.signed && verdict === "no clear change" && Math.abs(value) > figure.margins[row]
+        && " Among so many places, some get such a range by chance, so this one is not marked.");
   }
 
   // The layer of areas, its sheet, and the area of the chosen place.

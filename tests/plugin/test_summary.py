@@ -181,6 +181,22 @@ def test_nothing_is_made_from_a_release_that_is_marked_as_never_published(months
         run(algorithm, INPUT=trial["OUTPUT"], OUTPUT=tmp_path / output)
 
 
+def test_a_series_is_packaged_with_its_trend_and_its_periods(tmp_path):
+    releases = []
+    for month in (1, 2, 3):
+        (tmp_path / f"{month}.csv").write_text(f"id,lon,lat,n\na,4,45,{3000 * month}\nb,4.01,45.01,3000\n")
+        values = {"COUNT_FIELDS": "n", "ID_FIELD": "id", "START": f"2026-0{month}-01", "END": f"2026-0{month}-11"}
+        made = run("privatizestopcounts", INPUT=tmp_path / f"{month}.csv", **values, OUTPUT=tmp_path / f"m{month}.gpkg")
+        releases.append(made["OUTPUT"])
+    trend = run("summarizerelease", INPUT=releases[0], SERIES=releases, OUTPUT=tmp_path / "trend.gpkg")
+    assert (rows(trend["OUTPUT"])["verdict"][0], len(rows(trend["OUTPUT_PERIODS"]))) == ("rise", 6)
+    assert legend(trend["OUTPUT"])[0].startswith("All n: a rise")
+    page = Path(run("packagerelease", INPUT=trend["OUTPUT"])["PAGE"]).read_text(encoding="utf-8")
+    assert all(text in page for text in ("trend over all periods</span><b>A rise", "<td>1 to 10 February 2026</td>"))
+    fields = json.loads((Path(trend["STATEMENT"]).with_suffix(".json")).read_bytes())
+    assert fields["epsilon"] == 3
+
+
 def test_stored_releases_are_summarized_and_repeated(tmp_path):
     counts, trips = (shutil.copy(Path(__file__).parents[1] / f"formats/release-{n}.gpkg", tmp_path) for n in (1, 2))
     assert run("summarizerelease", INPUT=trips)["TOTAL"] == pytest.approx(52, abs=2)

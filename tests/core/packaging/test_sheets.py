@@ -5,6 +5,7 @@ import pandas as pd
 import shapely
 
 from support.packages import table_of
+from transit_privacy.core.packaging.palette import with_palette
 from transit_privacy.core.packaging.ranking import highest, ranks
 from transit_privacy.core.packaging.sheets import Sheet, entries_of
 
@@ -47,3 +48,11 @@ def test_stops_at_one_point_stay_apart_and_lead_to_their_areas():
     assert sheet.names.tolist() == ["Stop a", "Stop b", "Stop d"]
     assert (sheet.filters, sheet.facets[0].options, sheet.opening_rows().tolist()) == ([], ["R1", "R2"], [1, 3, 5])
     assert sheet.areas_in(Sheet(areas_by_time())).tolist() == [0, 1, -1]
+
+
+def test_a_palette_keeps_the_colour_of_one_small_mark():
+    pixels = 0xFF000000 | np.random.default_rng(1).integers(150, 256, (90_000, 3)) @ [1 << 16, 1 << 8, 1]
+    pixels[:20] = 0xFFC7326B
+    numbers, palette = with_palette(pixels.astype(np.uint32))
+    assert (len(palette), palette[numbers[0]]) == (256, 0xFFC7326B)
+    assert np.abs(np.array(palette)[numbers] % 256 - pixels % 256).max() < 24
