@@ -136,6 +136,7 @@ def true_sums(
     sums = []
     for release, period, shares in zip(both, periods, rows.shares, strict=True):
         truth, size = period.truth, len(release.places)
+        truth = truth[release.rows_of(truth["place"]) < size]  # a road that is listed twice is released once
         by = truth["hour"].to_numpy() // (hours or 24) if od is None else release.rows_of(truth["destination"])
         table = np.zeros((size, 24 // (hours or 24) if od is None else size))
         np.add.at(table, (release.rows_of(truth["place"]), by), truth["amount"] * periods[0].days / period.days)

@@ -116,4 +116,5 @@ def _side_by_side(canvas: Canvas, style: Callable[[], None]) -> None:
         offset = f"if({canvas.ref('direction')} = 'both' OR @feature IS NULL, 0, {line.width() / 2 + _GAP})"
         line.setDataDefinedProperty(QgsSymbolLayer.Property.Offset, QgsProperty.fromExpression(offset))
     draw_only_first_time(canvas)
-    add_heading(canvas, tr("Directions lie on their right-hand sides. Play for times of day."))
+    add_heading(canvas, tr("Play the layer for times of day"), printed=False)
+    add_heading(canvas, tr("Directions lie on their right-hand sides"))
