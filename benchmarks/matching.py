@@ -86,7 +86,7 @@ def peer(python: str, network: Network, fleet: Drives, folder: Path) -> dict[str
     np.savez(
         folder / "given.npz", xy=xy, line=line, ends=network.junctions, fixes=fixes[["vehicle", "x", "y", "second"]]
     )
-    subprocess.run([python, Path(__file__).with_name("matching_peer.py"), folder], check=True, capture_output=True)
+    subprocess.run([python, "-I", Path(__file__).with_name("matching_peer.py"), folder], check=True, stdout=sys.stderr)
     found, road = np.load(folder / "found.npz"), np.append(network.strokes, -1)
     right = road[found["segment"]] == road[fixes["segment"]]
     return {"fastmm µs": 1e6 * found["seconds"] / len(fixes), "fastmm right": right[~fixes["parked"]].mean()}

@@ -12,7 +12,7 @@ given, network = dict(np.load(folder / "given.npz")), fastmm.Network()
 for segment, points in enumerate(np.split(given["xy"], np.flatnonzero(np.diff(given["line"])) + 1)):
     ends = given["ends"][2 * segment : 2 * segment + 2].tolist()
     for backward, step in enumerate((1, -1)):
-        network.add_edge(2 * segment + backward, *ends[::step], points[::step].tolist())
+        network.add_edge(2 * segment + backward, *ends[::step], list(map(tuple, points[::step].tolist())))
 network.finalize()
 matcher = fastmm.FastMapMatch(network, fastmm.TransitionMode.SHORTEST, 1500.0, cache_dir=folder)
 

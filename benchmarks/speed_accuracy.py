@@ -1,12 +1,13 @@
 """Scores the volumes and speeds of a week of San Francisco's cabs, and measures their margins.
 
-    python -m benchmarks.speed_accuracy [SHARED] [--runs N] [--days N]
+    python -m benchmarks.speed_accuracy [SHARED] [--runs N] [--days N] [--simulated]
 
 SHARED is the folder that holds `yardstick/` and `data/`. Reading the week needs pyarrow. The truth is the same release
-with next to no noise.
+with next to no noise. With --simulated it is known, so the margins must also cover the errors of map matching.
 """
 
 import argparse
+import json
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -17,8 +18,10 @@ import pandas as pd
 import shapely
 
 from transit_privacy.core import privatize_traffic, summarize_release
+from transit_privacy.core.network.graph import Network
 from transit_privacy.core.result import Release
 
+from .drives import drives
 from .traffic_accuracy import SHARED
 
 _START = pd.Timestamp("2008-05-19T00:00-07:00")
@@ -56,14 +59,53 @@ def zones_of(exact: Release) -> dict[str, geopandas.GeoDataFrame]:
     return {name: geopandas.GeoDataFrame(ids, geometry=each, crs=streets.crs) for name, each in shapes.items()}
 
 
+def simulated(roads: geopandas.GeoDataFrame) -> pd.DataFrame:
+    """The share of streets whose known figures lie within the margins: of all, and of the tenth that is highest."""
+    roads = roads.to_crs(roads.estimate_utm_crs()).assign(segment_id=range(len(roads)))
+    network, period, rows = Network(np.asarray(roads.geometry)), (_START, _START + pd.Timedelta(hours=8)), {}
+    for interval, unit, epsilon in (
+        (15, "path", 10),
+        (60, "path", 1),
+        (60, "path", 30),
+        (60, "person", 1),
+        (120, "path", 10),
+    ):
+        fleet = drives(network, 5000, interval, jumps=0.002, seed=2)
+        table = {"vehicle": fleet.fixes["vehicle"], "time": _START + pd.to_timedelta(fleet.fixes["second"], unit="s")}
+        fixes = geopandas.GeoDataFrame(
+            table, geometry=shapely.points(fleet.fixes[["x", "y"]].to_numpy()), crs=roads.crs
+        )
+        options = {"cell_id_field": "segment_id", "unit": unit, "epsilon": epsilon}
+        streets = (
+            privatize_traffic(fixes, "vehicle", "time", roads, *period, speeds=True, **options).layers["output"].table
+        )
+        members = [np.array(json.loads(ids), int) for ids in streets["segment_ids"]]
+        km, minutes = (pd.Series([sums[each].sum() for each in members]) for sums in (fleet.km, fleet.minutes))
+        row = rows[f"{interval} s, {unit}, ε = {epsilon}"] = {"streets": float(len(streets))}
+        for field, true in {"vehicles": km / streets["length_km"], "speed_kmh": 60 * km / minutes}.items():
+            errors = (streets[field] - true).abs().dropna()
+            held = errors <= streets[f"{field}_margin95"][errors.index]
+            highest = true[errors.index].nlargest(len(errors) // 10).index
+            row |= {
+                f"{field}: error": (errors / true).median(),
+                f"{field}: held": held.mean(),
+                f"{field}: of the highest": held[highest].mean(),
+            }
+    return pd.DataFrame(rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", nargs="?", type=Path, default=SHARED)
     parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--days", type=int, default=7)
+    parser.add_argument("--simulated", action="store_true", help="drive a fleet through Athens instead")
     arguments = parser.parse_args()
     sys.path.append(str(arguments.shared / "yardstick"))
     data = arguments.shared / "data"
+    if arguments.simulated:
+        print(simulated(geopandas.read_file(data / "streams/athens_roads.gpkg")).round(2).to_string())
+        return
     roads, fixes = (
         geopandas.read_file(data / "streams/sf_roads.gpkg"),
         pd.read_parquet(data / "streams/sf_week.parquet"),

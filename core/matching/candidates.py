@@ -39,7 +39,7 @@ class RoadIndex:
         begin = strokes.start[segment] + np.where(sign > 0, passed, network.lengths[segment] - passed)
         gain = tuning.LENGTH_GAIN * np.log(np.clip(strokes.lengths[self._stroke], 100, 5000) / 100)
         columns = [begin, sign * lengths, *(edges.along.T * sign / drawn), strokes.allowed[segment], gain]
-        self._table = np.column_stack(columns).astype(np.float32)
+        self._table = np.array(columns, np.float32)
         self._edges, self._max_distance, self._wide = edges, max_distance, None
         self._near = EdgeGrid(edges, tuning.SEARCH_RADIUS)
 
@@ -48,7 +48,7 @@ class RoadIndex:
         if (far := np.flatnonzero(squares[0] > tuning.SEARCH_RADIUS**2)).size:
             wide = self._wide = self._wide or EdgeGrid(self._edges, self._max_distance + tuning.SEARCH_RADIUS)
             edge[:, far], share[:, far], squares[:, far] = self._nearest(wide, x[far], y[far])
-        begin, length, east, north, allowed, gain = np.moveaxis(self._table.take(edge, axis=0), -1, 0)
+        begin, length, east, north, allowed, gain = (column.take(edge) for column in self._table)
         cost = squares / np.float32(2 * tuning.POSITION_ERROR**2) - gain
         return Candidates(cost, self._stroke.take(edge), begin + share * length, east, north, allowed)
 

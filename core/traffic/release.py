@@ -145,8 +145,9 @@ def privatize_traffic(
     if speeds:
         matcher = Matcher(network, settings.max_distance, one_way)
         paths = Legs(batches, matcher.movement, meter, settings.step, settings.tick, cap, len(network))
-        del batches
-        flow, rows = fit_flow(paths, meter, network, matcher.strokes, settings, progress.part(0.7, 0.9))
+        strokes = matcher.strokes
+        del batches, matcher
+        flow, rows = fit_flow(paths, meter, network, strokes, settings, progress.part(0.7, 0.9))
         model, shown = flow.model, speed_views(flow, rows, network, roads.layer, name_field, settings)
     else:
         paths = Paths(batches, meter, settings.step, settings.tick, cap, len(network))

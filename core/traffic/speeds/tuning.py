@@ -39,7 +39,7 @@ CORRELATIONS = (0.6, 0.85)  # of the errors of a sum of km and of its minutes: i
 
 # What the fixes cannot tell: relative standard deviations against known speeds, by the slots of a leg
 LEG_SLOTS = (1, 2, 5)  # the least of each class
-STREET_ERRORS, WHOLE_ERRORS = (0.06, 0.12, 0.2), (0.015, 0.035, 0.08)
+STREET_ERRORS, WHOLE_ERRORS = (0.06, 0.12, 0.2), (0.015, 0.04, 0.08)
 LONGEST_STEP = 150_000  # milliseconds; a slower feed gives no speeds, and km for areas only
 LONE_SPREAD = 0.3  # of the speed of one person's excess, around that of the others
 LARGEST_MARGIN = 0.5  # a speed is withheld if the noise gives it a larger relative margin
