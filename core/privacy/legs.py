@@ -134,7 +134,9 @@ class TrackBatch(FixBatch):
             "tick": ((slot[first] + slot[first + 1]) // (2 * SLOTS)).astype(np.int32),
             "slots": gaps[first].astype(np.min_scalar_type(-most - 1)),
         }
-        return LegBatch(sizes.astype(np.int64), keys, columns, found.speed[counted], SHARES * gaps[first].astype(np.int32))
+        return LegBatch(
+            sizes.astype(np.int64), keys, columns, found.speed[counted], SHARES * gaps[first].astype(np.int32)
+        )
 
 
 @dataclass(frozen=True)

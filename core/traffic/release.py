@@ -129,8 +129,7 @@ def privatize_traffic(
 
     people = People(table, person_field, _NOT_A_PERSON, others=[time_field])
     fixes = FixReader(table, people, time_field, roads.snapper, clock, period, positions=speeds)
-    batch_type, read = (TrackBatch, 0.35) if speeds else (FixBatch, 0.72)
-    batches: Batches[Any] = read_by_person(fixes, lambda columns: batch_type(**columns), progress.part(0.05, read))
+    batches = _tracks(fixes, progress.part(0.05, 0.35)) if speeds else _fixes(fixes, progress.part(0.05, 0.72))
     digest = batches.sum(lambda batch: Digest(period).add(batch.time, batch.person))
     size = len(roads)
     by_cell = batches.sum(lambda batch: np.bincount(batch.cell + 1, minlength=size + 1)[1:])
@@ -181,6 +180,21 @@ def _person_and_time(table: Table, person_field: str | None, time_field: str | N
     if not (person_field and time_field) and not table.find(GPX_FILE):
         raise InputError("Pick PERSON_FIELD and TIME_FIELD. Only GPX files need neither.")
     return person_field or GPX_FILE, time_field or "time"
+
+
+def _fixes(reader: FixReader, progress: Progress) -> Batches[Any]:
+    return read_by_person(reader, lambda rows: FixBatch(**rows), progress)
+
+
+def _tracks(reader: FixReader, progress: Progress) -> Batches[Any]:
+    """Dask moves only columns of one dimension, so each fix's place travels as three."""
+    parts = ("cell", "x", "y")
+    return read_by_person(
+        reader,
+        lambda rows: TrackBatch(rows["time"], rows["person"], np.column_stack([rows[name] for name in parts])),
+        progress,
+        lambda rows: rows | dict(zip(parts, rows["cell"].T, strict=True)),
+    )
 
 
 def _bands(minutes: Number, by_date: bool, clock: Clock, period: Period) -> Bands:
