@@ -7,6 +7,7 @@ from .request import Request
 
 ENOUGH = 0.5  # of the trips, in published counts
 _MEAN_ERROR_PER_MARGIN = 1 / 3  # for Laplace noise
+_FEW_AREAS = 5
 _LARGE_CORRECTION = 1.25
 
 
@@ -57,6 +58,8 @@ def advice(request: Request, public: Publication) -> list[str]:
         finding += f"it publishes about {share:.0%} of trips."
         if total < 10 * public.places.threshold and (in_areas or 0) < ENOUGH:
             lines.append(f"{finding} There are too few trips for this ε. Use a longer period.")
+        elif public.areas and public.areas.areas.published.sum() < _FEW_AREAS:
+            lines.append(f"{finding} Areas are few too, as each {noun} adds noise. Use larger cells or zones.")
         elif in_areas is None:
             lines.append(f"{finding} Areas (OUTPUT_AREAS) would show nearly all of them, at no further cost in ε.")
         else:

@@ -105,7 +105,9 @@ def corrected(
     kept = with_total(kept - hidden, left * counts.variance, total - crowded.sum())
     added, of_added = correction.added(kept, counts.table)
     variance, factor = np.maximum(counts.variance, tuning.LEAST_VARIANCE * counts.table.variance), 1 + added / kept
-    noise = (left * variance + hidden**2 / 2) * factor**2 + np.bincount(crowds.rows, crowds.variances, len(kept))
+    # A surprise in its district cannot make a place less certain than its own count and the move away from that.
+    variance = np.minimum(left * variance, np.maximum(variance, counts.table.variance) + (kept - counts.mean) ** 2)
+    noise = (variance + hidden**2 / 2) * factor**2 + np.bincount(crowds.rows, crowds.variances, len(kept))
     return ByPlace(
         kept + crowded, kept + crowded + added, noise + of_added + left * counts.allowance * factor**2, noise
     )

@@ -150,3 +150,14 @@ def test_a_hub_keeps_its_own_boardings_where_one_table_serves_both_sides():
         assert abs(row[f"{side}_noisy_count"] - count) <= allowed
     difference = row["alightings_noisy_count"] - row["boardings_noisy_count"]
     assert difference > row["alightings_margin95"] + row["boardings_margin95"]
+
+
+def test_a_town_in_a_far_too_fine_grid_still_has_areas_by_hour():
+    rng = np.random.default_rng(0)
+    stops = stop_list(22_500).assign(lon=10 + np.arange(22_500) % 150 / 200, lat=50 + np.arange(22_500) // 150 / 200)
+    column, row = np.clip(rng.laplace(75, 10, (2, 24_000)), 0, 149).astype(int)
+    times = pd.Timestamp("2026-03-02") + pd.to_timedelta(rng.integers(6, 22, 24_000), "h")
+    taps = taps_at(np.arange(24_000) // 2 + 1, 150 * row + column).assign(time=times)
+    for seed in range(2):
+        figures = release(taps, stops, areas=True, time_field="time", time_band=60, seed=seed).figures
+        assert figures["areas_published"] >= 2 and figures["share_in_areas"] > 0.9
