@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from ..estimate.shrinkage import shrink
+from ..estimate.totals import with_total
 from ..estimate.updating import TINY, whole_if_certain
 from ..progress import Progress
 from . import tuning
@@ -54,6 +55,12 @@ def fit_day(measured: Measured, network: Network, vehicles: np.ndarray, progress
         sums = _sums_measured(measured, number, own, side[own], has_no_exits=not absent[own][-1])
         mean[own], covariance = conditioned(mean[own], variance[own], *sums)
         covariances.append(covariance)
+    sizes, of_sizes = _line_sizes(measured, network)
+    for own, size, covariance in zip(rows, sizes, covariances, strict=True):
+        # The prior lifts every cell of an empty line a little, and along a line that adds up.
+        kept, spread, ratio = mean[own], np.diag(covariance).clip(0), size / (mean[own][side[own] == ON].sum() + TINY)
+        for half in (side[own] == ON, side[own] != ON):
+            kept[half] = with_total(kept[half], spread[half], ratio * kept[half].sum())
     mean += TINY
     both = 2 if measured.bounds else 1  # a trip was divided between its two ends
     added, of_added = (
@@ -66,7 +73,7 @@ def fit_day(measured: Measured, network: Network, vehicles: np.ndarray, progress
         np.zeros(weights.shape), mean, np.zeros(len(network.links)), np.zeros(len(cells)), np.zeros((len(rows), 3)),
         float(mean[side == OFF].sum() / mean[side == ON].sum()),
     )  # fmt: skip
-    shares = weights / exposure[network.ends]
+    shares, regulars = weights / exposure[network.ends], _regulars(measured, network, mean / both)
     for number, (own, each) in enumerate(zip(rows, Line.all_of(network), strict=True)):
         progress(0.5 + number / len(rows) / 2)
         covariance = covariances[number] * np.outer(of_kept[own], of_kept[own]) + np.diag(of_added[own])
@@ -79,8 +86,44 @@ def fit_day(measured: Measured, network: Network, vehicles: np.ndarray, progress
         asked = np.vstack([each.loads, figures])
         ends, variances = balanced(ends[None], share, labels, covariance[None], within[None], each.balance, asked)
         day.ends[:, each.hops], day.of_cells[own] = ends.reshape(2, -1), np.diag(covariance)
-        day.of_links[each.links], day.of_lines[number] = variances[0, :-3], variances[0, -3:]
+        # A regular's trip may add 1 to any load and to the boardings, and half of the line to the kilometres.
+        of_one = np.append(np.ones(len(asked) - 2), [network.links["km"].to_numpy()[each.links].sum() / 2] * 2)
+        variances = variances[0] + (tuning.MISPLACED * regulars[number] * of_one) ** 2
+        day.of_links[each.links], day.of_lines[number] = variances[:-3], variances[-3:]
+        day.of_lines[number, 0] = max(day.of_lines[number, 0], of_sizes[number] * measured.correction.factor**2)
     return day
+
+
+def _line_sizes(measured: Measured, network: Network) -> tuple[np.ndarray, np.ndarray]:
+    """The kept trips of each line, from the plain sums of all the tables that count them, and their variances."""
+    line, is_on = network.cells["line"].to_numpy(), network.cells["side"].to_numpy() == ON
+    halves = (is_on, ~is_on) if measured.bounds else (is_on,)  # counters miss alightings
+    sums = [(line[half], measured.noisy[half], np.full(half.sum(), measured.noise)) for half in halves]
+    if pairs := measured.pairs:
+        values = pairs.table.values
+        sums.append((np.nonzero(pairs.entry >= 0)[0], values, np.full(len(values), pairs.table.variance)))
+    if by_band := measured.by_band:
+        rows, first = np.unique(by_band.row[is_on], return_index=True)
+        noisy, weight = by_band.table.values.reshape(-1, by_band.entry.max() + 1), by_band.weight[rows]
+        noise = by_band.table.variance * len(noisy) * weight**2
+        sums.append((line[is_on][first], noisy.sum(axis=0)[by_band.entry[rows]] * weight, noise))
+    precisions = np.array([1 / (np.bincount(of, noise) + TINY) for of, _, noise in sums])
+    noisy = np.average([np.bincount(of, values) for of, values, _ in sums], axis=0, weights=precisions)
+    variances = 1 / precisions.sum(axis=0)
+    sizes = shrink(noisy, np.sqrt(variances / 2), laplace_share=0).mean
+    return whole_if_certain(sizes, noisy, np.sqrt(variances)), variances
+
+
+def _regulars(measured: Measured, network: Network, kept: np.ndarray) -> np.ndarray:
+    """Of each line: the trips that the cap removed far beyond the usual. Where on the line is not known."""
+    overflow, blocks = measured.table.overflow, measured.table.blocks
+    if overflow is None or blocks is None:
+        return np.zeros(len(network.lines))
+    beyond = overflow.values - tuning.UNUSUAL * (measured.correction.factor - 1) * np.bincount(blocks, kept)
+    line = network.cells["line"].to_numpy()[np.unique(blocks, return_index=True)[1]]
+    # Among more blocks, noise alone goes further.
+    least = tuning.REGULARS_SDS * overflow.variance**0.5 + overflow.scale * np.log(np.bincount(line))[line]
+    return np.bincount(line, beyond * (beyond > least))
 
 
 def _first_lap(network: Network) -> np.ndarray:
@@ -160,4 +203,5 @@ def _with_all_exits(
     pattern, boardings = pattern / pattern.sum(), trips[is_on].sum()
     ratio = boardings / max(trips[is_off].sum(), tuning.LEAST_EFFECT * boardings)
     slopes = np.diag(is_on + ratio * is_off) + np.outer(pattern, is_on - ratio * is_off)
-    return trips * is_on + boardings * pattern, slopes @ covariance @ slopes.T
+    of_spread = boardings * max(ratio - 1, 0) * (np.diag(pattern) - np.outer(pattern, pattern))  # as if drawn by lot
+    return trips * is_on + boardings * pattern, slopes @ covariance @ slopes.T + of_spread

@@ -23,6 +23,7 @@ class Hours:
     stretch: np.ndarray  # of each link
     of_stretches: np.ndarray  # [stretch, band]: the variance of the mean load of its links
     of_boardings: np.ndarray  # [line, band]
+    of_system: float  # the variance with which the boardings of all lines were measured, in one band
     excess: np.ndarray  # [line, band]: boardings that may be a crowd which was too small to be found
     vehicles: np.ndarray  # [hop, band]: the shares of its vehicles, by the interval in which their passengers board
 
@@ -54,7 +55,7 @@ def fit_hours(
     riding = _ridden(ends[ON], period, network, service)[0]
     boards, scheduled = by_row(ON, ends[ON])
     untimed, first = _first_guess(scheduled * kept[boards, None], noisy[boards], noise[boards], line[boards], measured)
-    ends[ON] = (1 - untimed) * ends[ON] + untimed * ends[ON].mean(axis=1, keepdims=True)
+    ends[ON] = _loosened(ends[ON], untimed)
     for side in (ON, OFF):
         if side == OFF:
             ends[OFF] = _ridden(ends[ON], period, network, service)[1]
@@ -73,7 +74,7 @@ def fit_hours(
             ends[side] *= (period[side] / (ends[side].sum(axis=1) + TINY**2))[:, None]
             ends[side] *= (sums[own] / (by_row(side, ends[side])[1] + TINY**2))[np.searchsorted(own, rows[side])]
 
-    usual = (1 - untimed) * scheduled + untimed * scheduled.mean(axis=1, keepdims=True) + TINY
+    usual = _loosened(scheduled, untimed) + TINY
     usual *= sums[boards].sum(axis=0) / usual.sum(axis=0)
     excess = np.minimum(summed(line[boards], np.maximum(sums[boards] - tuning.UNUSUAL * usual, 0)), measured.unseen)
 
@@ -96,8 +97,17 @@ def fit_hours(
         loads[each_line.links], boardings[each_line.hops] = each_line.loads @ parts.T, parts.T[is_on]
         of_stretches[stretches], of_boardings[number] = variances[:, :-1].T, variances[:, -1]
     loads, boardings = np.maximum(loads, 0) + TINY, np.maximum(boardings, 0) + TINY
-    return Hours(
-        loads, boardings, stretch, of_stretches, of_boardings, excess, riding / riding.sum(axis=1, keepdims=True)
+    of_system = float(noise[boards].sum()) * measured.correction.factor**2
+    riding = riding / riding.sum(axis=1, keepdims=True)
+    return Hours(loads, boardings, stretch, of_stretches, of_boardings, of_system, excess, riding)
+
+
+def _loosened(scheduled: np.ndarray, untimed: float) -> np.ndarray:
+    """Spreads a share of each row over the day, and far less of it over the bands in which no line runs."""
+    by_band = scheduled.sum(axis=0)
+    weights = np.where(by_band > tuning.NO_SERVICE * by_band.mean(), 1, untimed)
+    return np.asarray(
+        (1 - untimed) * scheduled + untimed * scheduled.sum(axis=1, keepdims=True) * weights / weights.sum()
     )
 
 
@@ -108,7 +118,7 @@ def _first_guess(
     even, bands = scheduled.mean(axis=1, keepdims=True), scheduled.shape[1]
 
     def guess(untimed: float) -> np.ndarray:
-        mixed = (1 - untimed) * scheduled + untimed * even + TINY
+        mixed = _loosened(scheduled, untimed) + TINY
         sums = mixed.sum(axis=0)
         system = update(sums, noisy.sum(axis=0), noise.sum(), measured.per_trip, tuning.SYSTEM_SPREAD)
         mixed *= system.mean / sums

@@ -155,6 +155,8 @@ class Loads:
         shares = _shares(summed(self.network.hops["line"].to_numpy(), hours.boardings))
         boardings = summed(group, whole[:, None] * shares)
         variances = _added(group, hours.of_boardings + shares**2 * self.day.of_lines[:, :1])
+        if not group.any():  # a quiet band follows the timetable on all lines at once, and nothing more is known of it
+            variances = np.maximum(variances, hours.of_system)
         rounded = np.diff(boardings.cumsum(axis=1).round(), prepend=0).astype(np.int64)
         return {"boardings": rounded[cells], "boardings_margin95": self.margins(boardings, variances)[cells]}
 
@@ -194,7 +196,7 @@ class Loads:
         part = widen(np.stack([loads, hours.of_stretches], axis=2), len(bands), enough).ravel()
         (own, start), spans = np.divmod(np.unique(part, return_index=True)[1], len(bands)), np.bincount(part)
         passengers, variances = np.bincount(part, loads.ravel()), np.bincount(part, hours.of_stretches.ravel())
-        share = passengers / (loads.sum(axis=1)[own] + TINY)
+        share = np.bincount(part, _shares(loads + TINY).ravel())
         others = np.maximum(hours.of_stretches.sum(axis=1)[own] - variances, 0)
         of_period = (np.bincount(stretch, np.sqrt(self.day.of_links)) / sizes)[own] ** 2
         variances = (1 - share) ** 2 * variances + share**2 * (others + of_period)

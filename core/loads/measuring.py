@@ -19,7 +19,7 @@ from ..privacy.capping import Bounds
 from ..privacy.lookups import Batch, Lookup
 from ..privacy.measurement import Measurement
 from ..privacy.meter import Meter
-from ..privacy.riders import Riders
+from ..privacy.riders import Blocking, Riders
 from . import tuning
 from .counters import STEPS, Counted
 from .crowds import ENDS, IN_CROWD, Rides, set_crowds_aside
@@ -104,7 +104,7 @@ def measure_taps(
     epsilon, each = whole * (1 - for_pairs - for_bands), np.arange(cells)
     dominance = tuning.ALLOWANCE if one_person > tuning.ALLOWANCE * cap / epsilon else 0
     ends = [Lookup(np.append(each, -1), (end,), IN_CROWD) for end in ENDS]
-    table = riders.table(_BY_STOP, ends, cells, epsilon, blocks_along(each), dominance=dominance)
+    table = riders.table(_BY_STOP, ends, cells, epsilon, _blocks_within_lines(network), dominance=dominance)
     noisy, noise, tables = table.values, table.variance, [pairs.table, table]
     if table.excess:
         excess = shrink(table.excess.values, table.scale)
@@ -158,6 +158,19 @@ def measure_counters(counted: Counted, meter: Meter, network: Network) -> Measur
         tables.append(meter.counts(_BY_BAND, true.T.ravel(), STEPS, meter.remaining).times(1 / STEPS))
         by_band = ByBand(stretch, row, entry, np.ones(len(entry)), tables[-1])
     return Measured(table.values, table.variance, table, Correction.of(tables, None), by_band=by_band)
+
+
+def _blocks_within_lines(network: Network) -> Blocking:
+    """What the cap removed from one line must not be added to the line that happens to be listed next."""
+
+    def blocking(noisy: np.ndarray, scale: float) -> np.ndarray:
+        blocks = [
+            own.start + blocks_along(np.arange(own.stop - own.start))(noisy[own], scale)
+            for own in network.by_line(network.cells)
+        ]
+        return np.unique(np.concatenate(blocks), return_inverse=True)[1]
+
+    return blocking
 
 
 def _lookup(of_cell: np.ndarray, end: str) -> Lookup:

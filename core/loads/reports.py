@@ -30,6 +30,7 @@ _READING = (
 )
 _ALL_RECORDED = "As far as the noise lets one tell, the exits of all trips were recorded."
 _NOT_COVERED = "The margins cover the noise, and not the errors of exits that were inferred or spread."
+_LOOPS = " On a loop, ons and offs cannot show who stays aboard through the terminus, so those riders may be missing."
 _BY_TIME = (
     "A trip counts in the interval in which it began. On quiet routes, links and intervals are merged.",
     "The model has every link and interval. Within a merged row it follows the timetable and the whole period.",
@@ -110,6 +111,8 @@ def _exits(loads: Loads, measured: Measured) -> tuple[str, list[Fact]]:
         return (
             f"The counters had about {ratio:.0%} as many alightings as boardings. On each route and direction the "
             "alightings were scaled to the boardings. The margins do not cover the errors of the counters."
+            + _LOOPS
+            * bool(loads.network.hops["lap"].any())
         ), [Fact("alightings_per_boarding", "Alightings counted, for each boarding", ratio, f"{ratio:.0%}")]
     found = shares(measured.exits, measured.correction)
     if not found.shown.all():

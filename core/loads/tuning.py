@@ -29,6 +29,7 @@ CELL_SDS, FEWEST_STRETCHES = 5.0, 2  # trips in an average stretch and interval;
 EVEN_WEIGHT = 0.25  # of a line's mean, added to each link when the line is cut into stretches
 ALIKE = 1.5  # the highest load of a published stretch is at most so many times its lowest, noise aside
 UNTIMED = (0.02, 0.1, 0.3, 0.6, 1.0)  # the shares of boardings that may not follow the timetable; the best is taken
+NO_SERVICE = 0.01  # of the mean interval's scheduled boardings
 SYSTEM_SPREAD, BAND_SPREAD = 1.0, 0.25
 BLOCK_MINUTES = 180  # a line's neighbouring intervals are unusual together
 WITHIN_STRETCH = 0.25  # how far a part of a stretch differs in an interval from its share of the whole period
@@ -46,5 +47,6 @@ UNUSUAL, MISPLACED = (
     2.0,
     0.55,
 )  # boardings beyond so many times the usual may be a crowd, and this share of it misplaced
+REGULARS_SDS = 1.5  # from here, what the cap removed beyond the usual may be a group of regular riders
 COMMON_ERROR = 0.15  # of a line's standard deviation: the part that all lines share, since they share their priors
 LEAST_RELATIVE = 0.02  # the error of any sum of passenger-km over a part of the network

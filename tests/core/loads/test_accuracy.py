@@ -99,15 +99,38 @@ def test_the_margins_of_summaries_hold(releases, minutes):
     )
     assert len(rows) > 50
     assert_nine_in_ten((rows["passenger_km"] - rows["true"]).abs() <= rows["margin95"])
-    print(
-        minutes,
-        len(rows),
-        ((rows["passenger_km"] - rows["true"]).abs() <= rows["margin95"]).mean(),
-        (rows["margin95"] / rows["true"]).median(),
-    )
 
 
 def test_margins_hold_where_the_noise_hides_the_total():
     city = generated(1500, 3, 7, seed=2)
     figures = pd.concat(beside_truth(released(city, seed, max_trips=150), city.loads) for seed in range(4))
     assert_nine_in_ten(figures["held"])
+
+
+def test_a_route_that_nobody_rides_reads_as_empty():
+    city = replace(CITY, trips=CITY.trips[CITY.trips["line"] > 1])
+    layers = [released(city, seed).layers for seed in range(6)]
+    routes, bands = (
+        pd.concat(each[name].table for each in layers).query("route_id == '0'") for name in ("routes", "bands")
+    )
+    assert_nine_in_ten(routes["boardings"] <= routes["boardings_margin95"])
+    assert routes["boardings"].mean() < routes["boardings_margin95"].mean() / 2
+    assert bands["margin95"].min() > 1
+
+
+def test_margins_of_the_system_hold_in_the_hours_with_no_service():
+    city = generated(100_000, 80, 1, seed=11)
+    true = city.trips["time"].dt.hour.value_counts().reindex(range(24), fill_value=0).to_numpy()
+    rows = pd.concat(released(city, seed).layers["totals"].table[1:].assign(true=true) for seed in range(2))
+    rows = rows.query("true == 0")
+    assert len(rows) >= 6
+    assert rows["boardings"].mean() < rows["boardings_margin95"].mean()
+
+
+def test_margins_hold_on_the_links_of_a_shift_of_regulars():
+    shift = CITY.with_crowd(150, CITY.trips["line"].value_counts().index[-1], 2, 9, 6).trips.query("card < 0")
+    city = replace(CITY, trips=pd.concat([CITY.trips, *[shift] * 16], ignore_index=True))
+    ridden = (city.loads - CITY.loads).sum(axis=1).loc[lambda added: added > 0].index
+    links = pd.concat(released(city, seed, max_trips=4).output.set_index(LINK).loc[ridden] for seed in range(3))
+    true = np.tile(city.loads.loc[ridden].sum(axis=1), 3)
+    assert_nine_in_ten((links["passengers"] - true).abs() <= links["margin95"])

@@ -156,6 +156,18 @@ def test_alightings_that_fall_short_are_scaled_to_the_boardings():
     assert "75% as many alightings" in release.statement.summary
 
 
+def test_the_margins_cover_which_alightings_were_missed():
+    table = visits([4000, 0, 0, 0], [0, 1500, 0, 1500]).assign(stop_id=[*"ABCD"], route_id="R", direction_id=0)
+    margins = loads(of_counters(table, BOTH_WAYS).output, "margin95")
+    assert margins["BC"] == pytest.approx(2.12 * (4000 / 3 * 0.5 * 0.5) ** 0.5, abs=2)
+
+
+def test_the_statement_of_counters_says_what_they_miss_on_a_loop():
+    table = visits([9, 0, 0, 0], [0, 0, 9, 0]).assign(stop_id=[*"ABCA"], route_id="R", direction_id=0)
+    assert "On a loop" in of_counters(table, frames(every(30, path="ABCA"))).statement.summary
+    assert "On a loop" not in of_counters(table[:3], BOTH_WAYS).statement.summary
+
+
 def test_counts_that_would_make_a_load_negative_do_not():
     table = visits([2, 0, 18, 0], [0, 10, 0, 10]).assign(stop_id=[*"ABCD"], route_id="R", direction_id=0)
     release = of_counters(table, BOTH_WAYS)
