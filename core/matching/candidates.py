@@ -40,7 +40,8 @@ class RoadIndex:
         gain = tuning.LENGTH_GAIN * np.log(np.clip(strokes.lengths[self._stroke], 100, 5000) / 100)
         columns = [begin, sign * lengths, *(edges.along.T * sign / drawn), strokes.allowed[segment], gain]
         self._table = np.array(columns, np.float32)
-        self._edges, self._max_distance, self._wide = edges, max_distance, None
+        self._edges, self._max_distance = edges, max_distance
+        self._wide: EdgeGrid | None = None
         self._near = EdgeGrid(edges, tuning.SEARCH_RADIUS)
 
     def candidates(self, x: np.ndarray, y: np.ndarray) -> Candidates:

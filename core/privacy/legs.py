@@ -174,7 +174,8 @@ class LegBatch:
         A speed between two of them is shared so that its mean stays. A higher one counts as the highest.
         """
         moving = ~np.isnan(self.speed)
-        speed, lower, above = np.where(moving, self.speed, 0), 0.0, [moving * np.int32(_STEPS)]
+        speed, above = np.where(moving, self.speed, 0), [moving * np.int32(_STEPS)]
+        lower: np.ndarray | np.float32 = np.float32(0)
         for each in speeds:
             upper = each.of(self) if isinstance(each, Lookup) else np.float32(each)
             above.append((np.clip((speed - lower) / (upper - lower), 0, 1) * _STEPS + 0.5).astype(np.int32))
