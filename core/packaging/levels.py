@@ -8,7 +8,7 @@ from .tables import milliseconds
 
 def levels(starts: np.ndarray, ends: np.ndarray, rates: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The moments at which a row starts or ends, and the sum of the rates from each moment to the next."""
-    moments, position = np.unique(np.append(starts, ends), return_inverse=True)
+    position, moments = pd.factorize(np.append(starts, ends), sort=True)
     return moments, np.cumsum(np.bincount(position, np.append(rates, -rates)))
 
 

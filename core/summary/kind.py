@@ -14,7 +14,7 @@ def _by_period(totals: pd.DataFrame) -> list[Section]:
         f"{start:%Y-%m}" if start.day == end.day == 1 else f"{start:%Y-%m-%d}"
         for start, end in zip(totals["start_time"], totals["end_time"], strict=True)
     ]
-    fields = list(totals)
+    fields = list(totals.columns)
     for field in (field for field in fields if field.endswith("adjusted")):
         what = field.removesuffix("adjusted").replace("_", " ").strip()
         own = totals[fields[fields.index(field) - 2 : fields.index(field)]].to_numpy(float, na_value=float("nan"))

@@ -124,7 +124,8 @@ class Algorithm(TransitAlgorithm):
         # The dialog's list also offers the releases that are picked above.
         picked = {inputs[name].run for name in ("INPUT", "EARLIER") if inputs.wants(name)}
         series = {release.run: release for release in inputs["SERIES"] or () if release.run not in picked}
-        options = inputs.options() | {"series": list(series.values())}
+        options = inputs.options()
+        options["series"] = list(series.values())
         return summarize_release(
             inputs["INPUT"], **options, ledger=ledger, flows=inputs.wants("OUTPUT_OD"), progress=progress
         )

@@ -179,9 +179,10 @@ def _encoded(shapes: np.ndarray, crs: str, east: bool) -> dict[str, list[int]]:
     shapes = reproject(shapes, crs, WGS84)
     shapes = np.where(np.isfinite(shapely.bounds(shapes)).all(axis=1), shapes, np.array(None))
     shapes = shapely.transform(shapes, lambda xy: xy + np.outer(east & (xy[:, 0] < 0), (360, 0)))
-    simple = shapes
-    for tolerance in 2.0 ** np.arange(8) / _STEPS if shapely.get_dimensions(shapes).max(initial=0) > 0 else ():
-        simple = shapely.simplify(shapes, tolerance)
+    simple, dimension = shapes, shapely.get_dimensions(shapes).max(initial=0)
+    for tolerance in 2.0 ** np.arange(8) / _STEPS if dimension > 0 else ():
+        # Keeping the topology is slow for a whole network, and only a polygon can vanish without it.
+        simple = shapely.simplify(shapes, tolerance, preserve_topology=bool(dimension == 2))
         if shapely.get_num_coordinates(simple).sum() <= _MOST_VERTICES:
             break
     paths, owners = shapely.get_parts(simple, return_index=True)
