@@ -92,10 +92,10 @@ class Table:
     @cached_property
     def route_fields(self) -> dict[str, str]:
         """By label. A field of the publisher's that has such a name is a category instead, unless it is the id."""
-        found = {}
+        found: dict[str, str] = {}
         for label, names in _ROUTE_FIELDS.items():
             present = [name for name in names if name in self.rows]
-            if any(not self.is_supplied(name) or name == self.ids.name for name in present):
+            if any(found or not self.is_supplied(name) or name == self.ids.name for name in present):
                 found[label] = present[0]
         return found
 

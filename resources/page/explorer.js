@@ -215,7 +215,7 @@
     const figure = figureOf(sheet), row = sheet === areas.whole ? sheet.rowsOf[place][0] : undefined;
     return element("p", {}, isWithheld ? "It is counted in the area " : "It is in the area ",
       button(sheet.names[place], () => goTo(areas, sheet, place)),
-      row !== undefined && `: ${Figures.short(figure, row)} ${figure.unit}`);
+      row !== undefined && `: ${Figures.short(figure, row)} ${figure.unit}${view.isSplit ? " in all, over the whole period" : ""}`);
   }
 
   // The top of the table, which lists the route's links.

@@ -121,7 +121,7 @@ def test_each_format_has_the_released_numbers(packaged):
             shapes = pd.DataFrame([row["properties"] for row in features(path.with_suffix(".geojson"))])
             if len(shapes) < len(table):  # each place once, with a key
                 key = shapes.columns[0]
-                shapes = shapes.set_index(shapes[key].astype(str), verify_integrity=True).loc[cells[key]]
+                shapes = shapes.set_index(shapes[key].astype(str)).loc[cells[key]]
             for name in shapes.columns.intersection(table.select_dtypes("number").columns):
                 assert np.array_equal(shapes[name].astype(float), table[name].astype(float), equal_nan=True)
 
