@@ -34,7 +34,7 @@ def _units(**names: str) -> dict[str, dict[str, str]]:
 _RIDERS = _units(person="rider", week="rider-week", day="rider-day", record="trip")
 _VEHICLES = _units(path="path", person="person")
 _JOBS = {
-    "stop_counts": _Job("privatize_stop_counts", {"record": {}}),
+    "stop_counts": _Job("privatize_stop_counts", {"record": {}}, usual={"names": True}),
     "trips": _Job(
         "privatize_trips",
         _RIDERS,

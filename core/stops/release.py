@@ -37,7 +37,7 @@ def privatize_stop_counts(
     *,
     id_field: str | None = None,
     keep_fields: Sequence[str] = (),
-    names: bool = True,
+    names: bool = False,
     name_field: str | None = None,
     days: Days = None,
     ask_days: bool = False,

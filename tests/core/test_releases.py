@@ -69,3 +69,8 @@ def test_a_release_is_recorded_unless_the_caller_says_otherwise():
 def test_what_a_job_cannot_do_is_refused(job, given, words):
     with pytest.raises(core.InputError, match=words):
         core.privatize(job, pd.DataFrame(), **given)
+
+
+def test_stop_counts_keep_the_fields_that_the_manual_of_0_2_shows():
+    output = core.privatize_stop_counts(CITY.stops.to_frame(), "boardings", id_field="stop_id").output
+    assert list(output) == ["stop_id", "noisy_count", "suppress", "margin95", "geometry"]

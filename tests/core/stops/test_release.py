@@ -166,7 +166,7 @@ def test_madison(shared):
         privatize_stop_counts(stops, "Weekday", keep_fields=["DotSize"])
     with pytest.raises(InputError, match=r"means of 9, 3 days\. Set DAYS"):
         privatize_stop_counts(stops, ["Weekday", "Saturday"], ask_days=True)
-    result = privatize_stop_counts(stops, "Weekday")
+    result = privatize_stop_counts(stops, "Weekday", names=True)
     output = result.output
     assert list(output) == ["name", "noisy_count", "suppress", "margin95", "geometry"]
     assert set(output["name"]) == set(stops["StopDescri"].str.strip())

@@ -15,7 +15,7 @@ NAMES = [f"{first}{second} Street" for first in "ABCDEFGHIJ" for second in "abcd
 
 
 def release(table, **options):
-    return privatize_stop_counts(table, "n", id_field="stop_id", **{"seed": 0} | options)
+    return privatize_stop_counts(table, "n", id_field="stop_id", **{"seed": 0, "names": True} | options)
 
 
 @pytest.mark.parametrize(("field", "picked"), [("stop_name", None), ("StopDescri", None), ("Halt", "Halt")])
