@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
@@ -39,6 +39,9 @@ class Debits(Sequence[Debit]):
         if isinstance(place, range):
             return tuple(map(self._at, place))
         return self._at(place)
+
+    def __iter__(self) -> Iterator[Debit]:
+        return map(self._at, range(self._before[-1]))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Sequence) and tuple(self) == tuple(other)
