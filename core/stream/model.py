@@ -28,6 +28,7 @@ class ModelRows:
         self._unmeasured: list[int] = []
         self._waiting: deque[tuple[np.ndarray, np.ndarray]] = deque()  # of a band: the districts, and their minutes
         self._bands: list[tuple[np.ndarray, np.ndarray]] = []  # cells, minutes
+        self._pattern, self._shares = feed.estimator.pattern, feed.estimator.pattern.shares
         self.written = 0
 
     def update(self, tick: int, action: str) -> None:
@@ -59,10 +60,13 @@ class ModelRows:
         return Layer(joined(dict(ids.items()), columns, copy=False))
 
     def _write_waiting(self, left: int) -> None:
-        shares = self._feed.estimator.pattern.shares
+        """The latest pattern knows its own hours best, so the one before it counts too."""
+        if (pattern := self._feed.estimator.pattern) is not self._pattern:
+            weight = pattern.signal**2 / (pattern.signal**2 + self._pattern.signal**2 + 1e-9)
+            self._pattern, self._shares = pattern, self._shares + weight * (pattern.shares - self._shares)
         while len(self._waiting) > left:
             districts, minutes = self._waiting.popleft()
-            self._write(shares * (minutes / np.bincount(districts, shares))[districts])
+            self._write(self._shares * (minutes / np.bincount(districts, self._shares))[districts])
 
     def _write(self, minutes: np.ndarray) -> None:
         if (network := self._feed.estimator.network) and self._feed.publisher.strict:

@@ -12,7 +12,6 @@ from ..network.graph import Network
 from ..progress import Progress
 from ..reading.cells import Cells
 from ..result import Layer
-from . import tuning
 from .arrays import Saved
 from .cells import Pairs
 from .mechanism.feed import Feed
@@ -58,10 +57,8 @@ def run_feed(
 ) -> Run:
     """The true `counts` of each tick go to the feed unread. `cache` is that of the batch before, if any."""
     hierarchy, cells = feed.publisher.hierarchy, places if isinstance(places, Cells) else None
-    noisy = settings.bounds.sensitivity * settings.bounds.ticks / settings.epsilon > tuning.NEGLIGIBLE_SCALE
-    person = float(noisy and settings.estimate)
     publisher = feed.publisher
-    publisher.strict, publisher.sparse_ticks = bool(person), settings.sparse_mean_ticks
+    publisher.strict, publisher.sparse_ticks = settings.estimate and settings.noisy, settings.sparse_mean_ticks
     if settings.estimate and (settings.mean_ticks or not feed.estimator.total.measurements):
         publisher.ticks = settings.mean_ticks or 0
     rows = Rows(feed.cells, settings)

@@ -58,10 +58,13 @@ class Settings:
         return presence.bounds(self.granularity, self.window, self.ticks, self.hold, self.measure == "moves")
 
     @property
+    def noisy(self) -> bool:
+        return self.bounds.sensitivity * self.bounds.ticks / self.epsilon > tuning.NEGLIGIBLE_SCALE
+
+    @property
     def sparse_mean_ticks(self) -> int:
         """The ticks in a published mean where the cells are not crowded: one, if there is next to no noise."""
-        exact = self.bounds.sensitivity * self.bounds.ticks / self.epsilon <= tuning.NEGLIGIBLE_SCALE
-        return 1 if exact else max(round(_USUAL_MEAN / self.step), 1)
+        return max(round(_USUAL_MEAN / self.step), 1) if self.noisy else 1
 
     @property
     def band_ticks(self) -> int:

@@ -10,7 +10,8 @@ TOTAL_LEVEL_CHANGES = (4e-5, 3e-4, 2e-3, 8e-3, 0.025, 0.07, 0.2)  # per tick, as
 TOTAL_SLOPE_CHANGES = (1e-6, 1e-5, 6e-5, 3e-4, 1.2e-3, 5e-3)  # the same
 TOTAL_SLOPE_TICKS = (25, 300)  # how long a slope lasts
 TOTAL_SCATTERS = (1e-4, 1, 6)  # the variance of one tick's total, as a multiple of a Poisson count's
-TOTAL_FORGETTING = 0.98  # of a filter's log likelihood, at each measurement
+# Of a filter's log likelihood, at each measurement: while the cells are faint, which makes those rare, and once busy.
+TOTAL_FORGETTINGS = 0.8, 0.98
 
 # Each unit's share of the total (estimation/tracker.py). One filter runs for each pair of a drift and a scatter.
 DRIFTS = tuple(4.0**power for power in range(-7, 3))
@@ -30,6 +31,7 @@ TOTAL_THRESHOLD, EARLY_TOTAL_THRESHOLD = 1.5, 12
 RESIDUAL_WEIGHT = 0.25  # of the latest measurement, in the mean residual
 USUAL_CHANGE, BUSY_CHANGE = 0.25, 0.05  # the relative spread of a group around a pattern of faint or of busy cells
 DISTRICT_SIGNALS = 4, 15  # while the cells are faint, and once they are busy
+TOTAL_SIGNAL = 17  # times √districts, so that their sum still tells the total
 MOST_DISTRICTS, CELLS_PER_DISTRICT = 200, 8
 DISTRICT_POWER = 0.7  # of the shares, by which districts are made equal
 CHANGE_TO_RECUT = 0.5  # the sum of the changes in the shares
@@ -39,8 +41,8 @@ LONG_ROAD = 3000  # metres, up to which a longer road is first taken to be busie
 FAINT_RUN, FAINT_CELL = 0.2, 2.0  # the signal under which a run, or a cell off roads, becomes part of a block
 BLOCK_SIGNAL, MOST_BLOCKS = 1.8, 1000
 BLOCK_SPREAD = 0.5  # the relative error of a part of a block
-ROAD_PRIOR_SIGNAL = 200  # under this, the road prior has too little to learn from
-SIGNAL_TO_REPLACE = 0.8  # a pool with less of the pattern's signal only corrects it
+ROAD_PRIOR_SIGNAL = 120  # under this, the road prior has too little to learn from
+SIGNAL_TO_REPLACE = 0.7  # a pool with less of the pattern's signal only corrects it
 ABOVE_EXPECTED = 4  # what is so many times its prior or its surroundings may be one person
 ALLOWANCE = 2  # the signal that one person may leave in a group
 EARLIER_ERROR = 0.7  # the variance of an earlier release's share, against the square of its noise or of itself
@@ -50,9 +52,10 @@ SURROUNDING_LEVELS, SURROUNDING_WEIGHT = 4, 0.3  # of ever larger squares, and a
 SDS_TO_APPEAR, SDS_TO_STAY, FEW_SIGNIFICANT = 2.0, 1.5, 3
 
 # Margins (estimation/counts.py). A pattern of faint cells goes stale: a cell's relative variance around it rises.
-STALE_RATE, MOST_STALE = 0.025, 0.27  # for each length of the published mean, and at most
+STALE_RATE, MOST_STALE = 0.035, 0.27  # for each length of the published mean, and at most
 EARLIER_STALE = 0.2  # what it is for an earlier release
-DISTRICT_CHANGE = 0.62  # the most that a district changes, against a cell
+QUEUE_CHANGE = 0.3  # the relative change of one road segment by itself, at any age: queues come and go
+DISTRICT_CHANGE = 0.52  # the most that a district changes, against a cell
 CHANGE_CORRELATION = 0.3  # between the changes of two segments of a street
 TOTAL_ERROR, ZONE_ERROR = 1.5, 1.5  # the variance of the total and of a square, against what the estimator expects
 TICKS_IN_PLACE = 2  # a person stays in a cell for about so many ticks, which makes a mean vary more
@@ -82,9 +85,10 @@ SHORT_GROWTH = 0.2  # the longest short pool, against the history
 CELL_SIGNAL = 1.25  # cells are worth measuring one by one when the median person's has this signal
 CROWDING = 3  # off roads, that cell is taken to be so much busier than its block suggests
 SMALL_SCALE = 2  # with no more noise than this, cells are never faint
-FIRST_POOLS = (70.0, 0.6), (900.0, 2.5)  # the signal that a long pool waits for, and how long: of blocks, and of runs
-LEAST_SIGNAL, LONGEST_POOL = 0.35, 32  # of a long pool of faint cells: against the pattern's signal, and its length
-POOL_GROWTH, FAINT_GROWTH = 0.7, 0.8  # a long pool's length, against the history before it
+FIRST_POOLS = (70, 0.75), (900, 3.1)  # the signal that a long pool waits for, and how long: of blocks, and of runs
+LEAST_SIGNALS, MOST_SIGNAL = (1.15, 0.35), 1.5  # of later ones, against the pattern's; less after an earlier release
+LONGEST_POOL = 32
+POOL_GROWTH = 0.7  # a long pool's length, against the history before it
 LONGEST_PERIOD = 120  # ticks between snapshots
 LEAST_DRIFT = 0.001  # a stream that has been still may yet move
 STILL_TOTAL = 0.02  # short pools are not worth their budget if the total moves by less during a long one

@@ -38,6 +38,7 @@ class Counts:
         unevenness = estimator.unevenness
         independent_ticks = max(ticks / tuning.TICKS_IN_PLACE, 1)
         total_variance += estimator.total.scatter() * total / independent_ticks
+        errors = pattern.variances * (total**2 + total_variance)
         if tracker.measurements:
             age = max(time - tracker.time - (ticks - 1) / 2, (ticks - 1) / 6)
             changes = tracker.drift_and_scatter()[0] * age * values
@@ -45,6 +46,7 @@ class Counts:
             age = time - pattern.time
             stale = tuning.EARLIER_STALE if np.isnan(age) else min(tuning.STALE_RATE * age / ticks, tuning.MOST_STALE)
             changes = stale * values**2
+            errors += (tuning.QUEUE_CHANGE * values) ** 2 * bool(estimator.network)
             unevenness = min(unevenness, tuning.DISTRICT_CHANGE * stale**0.5)
         shared = SumError(
             per_count=tracker.scatter_for_margins() / independent_ticks,
@@ -52,7 +54,6 @@ class Counts:
             resolution=total / (estimator.districts.max() + 1),
             relative=total_variance**0.5 / max(total, 1),
         )
-        errors = pattern.variances * (total**2 + total_variance)
         return cls(values, errors, changes, pattern.clear, shared, total_variance, pattern.person * total)
 
     def with_tick(self, pooled: Pooled, scatter: float) -> "Counts":

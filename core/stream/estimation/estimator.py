@@ -79,7 +79,7 @@ class Estimator(Cached):
         """The same for a short pool. They are cut afresh only if the signal or the pattern has changed much."""
         shares, count = self.pattern.shares, int(signal / tuning.DISTRICT_SIGNALS[self.busy])
         most = 1 if self.centres is None else min(tuning.MOST_DISTRICTS, len(shares) // tuning.CELLS_PER_DISTRICT + 1)
-        count = min(max(count, 1), most)
+        count = max(min(count, most, int((signal / tuning.TOTAL_SIGNAL) ** 2)), 1)
         changed = count > 1 and np.abs(shares - self._cut_for).sum() > tuning.CHANGE_TO_RECUT
         if changed or not 0.5 < count / (self.districts.max() + 1) < 2:
             self.districts = equal_districts(np.asarray(self.centres), shares**tuning.DISTRICT_POWER, count)
@@ -156,4 +156,5 @@ class Estimator(Cached):
             total, noise = total + gain * (dot(shares, means.values) / focus - total), gain * error
         if self.significant_total and pooled.groups is None:
             total = max(total, self.significant_total)
-        self.total.update(total, noise, pooled.length, (pooled.start + pooled.end) / 2)
+        middle = (pooled.start + pooled.end) / 2
+        self.total.update(total, noise, pooled.length, middle, tuning.TOTAL_FORGETTINGS[self.busy])

@@ -31,8 +31,8 @@ class Publisher(Cached):
         self.ticks, self.sparse_ticks, self.strict = 1, 1, False
         size = len(estimator.shares)
         self.cells, self.zones, self.level = _blank(size), _blank(1), self.hierarchy.top
-        self.counts: Counts | None = None  # behind `cells`, once there surely is somebody
-        self.anyone = False
+        self.counts: Counts | None = None  # behind `cells`
+        self.anyone = False  # whether the total stands out from its noise
         self._made, self._expires = 0, np.inf  # the ticks that the margins were worked out for
         self._first, self._last = 0, -1  # of the ticks without a gap
         self._history, self._until = np.zeros((0, size), np.float32), np.zeros(0)  # shares, each for some past ticks
@@ -64,6 +64,8 @@ class Publisher(Cached):
         """Call it at each tick that is not a gap. A mean moves on even where nothing was measured."""
         if tick != self._last + 1:
             self._first = tick
+        if self.ticks == 1 and self.counts is None and self.anyone:  # a live feed's next batch
+            self.counts = self._at(self.cells.values, max(self._expires, tick))
         self._last, every = tick, max(self.ticks // _UPDATES, 1)
         if (
             self.ticks <= 1

@@ -39,8 +39,11 @@ class Total(Cached):
         """The highest total that was clearly seen, or one that the noise could still hide."""
         return max(self._highest, self._least_noise / 2)
 
-    def update(self, noisy: float, noise: float, length: int, time: float) -> None:
-        """Takes a mean over `length` ticks around `time`, with noise of variance `noise`."""
+    def update(self, noisy: float, noise: float, length: int, time: float, forgetting: float) -> None:
+        """Takes a mean over `length` ticks around `time`, with noise of variance `noise`.
+
+        `forgetting` is the part of each model's earlier log likelihood that still counts.
+        """
         if time < self.time:  # a long pool: shorter ones have already covered its ticks
             return
         lower_bound = max(noisy - 2 * noise**0.5, 1.0)
@@ -57,7 +60,7 @@ class Total(Cached):
         innovation_var, innovation = level_var + measurement_var, noisy - level
         if not first:  # Student's law with 8 degrees of freedom, for the noise's heavy tails
             self._log_likelihood = (
-                tuning.TOTAL_FORGETTING * self._log_likelihood
+                forgetting * self._log_likelihood
                 - np.log(innovation_var) / 2
                 - 4.5 * np.log1p(innovation**2 / innovation_var / 7)
             )

@@ -47,11 +47,7 @@ class Scheduler:
                 self._window / 2 if estimator.network or estimator.from_earlier else tuning.CROWDING * max(age, scale)
             )
             if needed > min(bearable, self._lengths[-1]) and self._scale > tuning.SMALL_SCALE:
-                known = estimator.pattern.signal
-                signal, patience = tuning.FIRST_POOLS[bool(known and estimator.network)]
-                signal = max(min(signal, patience * total), tuning.LEAST_SIGNAL * known)
-                long = max(tuning.FAINT_GROWTH * age, signal * scale / total, 2)
-                return Schedule(0, int(min(long, tuning.LONGEST_POOL * self._scale, self._longest)), short, True)
+                return Schedule(0, self._faint_length(total / scale, age), short, faint=True)
 
         history = min(age, max(whole.volume / total - pooled, 1))  # quiet hours taught little
         errors = self._pool_errors(total, scale if last.short else self._scale)
@@ -68,6 +64,16 @@ class Scheduler:
         wanted = long >= 4 and whole.forecast(tick + long)[1] > (tuning.STILL_TOTAL * total) ** 2
         # The smallest debit sets a pool's noise, so the split of the budget changes only between pools.
         return Schedule(0, long, max(short, 1) if (wanted if pooled <= 1 else last.short) else 0)
+
+    def _faint_length(self, per_tick: float, age: int) -> int:
+        """Of a long pool that gains this signal `per_tick`. It is to say more than the pattern does."""
+        estimator, known = self._estimator, self._estimator.pattern.signal
+        first, patience = tuning.FIRST_POOLS[bool(known and estimator.network)]
+        least, most = tuning.LEAST_SIGNALS[estimator.from_earlier] * known, tuning.MOST_SIGNAL * known
+        signal = max(
+            np.clip(tuning.POOL_GROWTH * age * per_tick, least, most), min(first, patience * self._scale * per_tick)
+        )
+        return int(max(min(signal / per_tick, tuning.LONGEST_POOL * self._scale, self._longest), 2))
 
     def _counts(self, total: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """A few counts that stand for the cells, with the variances of their drift in a tick and of their scatter."""

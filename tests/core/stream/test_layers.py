@@ -198,3 +198,38 @@ def test_vehicles_that_park_alone_draw_no_place_and_no_spot_in_the_model(others,
     stretches = [set(map(int, json.loads(ids))) for ids in streets.segment_ids]
     assert all(len(stretch) >= 10 for stretch in stretches if stretch & set(homes))  # a whole road may be tipped over
     assert model.vehicle_minutes[model.segment_id.isin(homes)].sum() < 0.25 * len(person)
+
+
+@pytest.mark.parametrize("epsilon", [1, 5, 30])
+def test_one_vehicle_that_shuttles_along_an_empty_road_draws_no_street(epsilon):
+    road = np.flatnonzero(np.arange(len(ROADS)) % 24 == 0)[:24]  # the southern edge, from west to east
+    off_the_road = WEIGHTS * ~np.isin(np.arange(len(ROADS)), road)
+    shuttle = streams.fleet(ROADS.iloc[road[:4]], np.ones(4), 1, 0, 720)[0].assign(person=-1)
+    positions = pd.concat([streams.fleet(ROADS, off_the_road, 60, 0, 720)[0], shuttle])
+    layers = replay(positions, 0, 720, epsilon=epsilon).layers
+    drawn = {int(cell) for ids in layers["streets"].table.segment_ids for cell in json.loads(ids)}
+    assert drawn and not (drawn | set(layers["output"].table.segment_id)) & set(road)
+
+
+def test_the_map_starts_coarse_and_its_streets_stay_once_they_show():
+    release, counts = first_day()
+    streets, zones = (release.layers[name].table for name in ("streets", "zones"))
+    shown = by_tick(streets, counts)["tick"].unique()
+    assert zones["start_time"].min() < streets["start_time"].min()
+    assert shown.min() < 240 and len(shown) == 480 - shown.min()
+
+
+def test_the_models_first_hour_has_the_pattern_that_was_learnt_later():
+    model = first_day()[0].layers["model"].table.query("start_time == start_time.min()")
+    assert np.average(ROADS["main"][model["segment_id"]], weights=model["vehicle_minutes"]) > 0.6
+
+
+def test_the_next_batch_of_single_ticks_has_streets_from_its_start(tmp_path):
+    positions, options = (
+        streams.fleet(ROADS, WEIGHTS, 600, 0, 152)[0],
+        {"state": tmp_path / "feed.npz", "mean_ticks": 1},
+    )
+    batches = [
+        replay(positions, *span, **options).layers["streets"].table for span in ((0, 150), (150, 151), (151, 152))
+    ]
+    assert all(len(streets) for streets in batches)
