@@ -45,6 +45,7 @@ ROAD_PRIOR_SIGNAL = 120  # under this, the road prior has too little to learn fr
 SIGNAL_TO_REPLACE = 0.7  # a pool with less of the pattern's signal only corrects it
 ABOVE_EXPECTED = 4  # what is so many times its prior or its surroundings may be one person
 ALLOWANCE = 2  # the signal that one person may leave in a group
+BUSY_PERSON = 2  # busy cells are tested so often that one person would pass by chance, so they count as so many
 EARLIER_ERROR = 0.7  # the variance of an earlier release's share, against the square of its noise or of itself
 CELLS_FOR_CLASSES, CELLS_FOR_FINE_CLASSES = 200, 3000  # busy cells get a prior for each class
 CLASS_QUANTILES = ((0.4, 0.7, 0.9), (0.7,)), ((0.25, 0.5, 0.7, 0.85, 0.93, 0.98), (0.5, 0.8, 0.95))
@@ -52,7 +53,7 @@ SURROUNDING_LEVELS, SURROUNDING_WEIGHT = 4, 0.3  # of ever larger squares, and a
 SDS_TO_APPEAR, SDS_TO_STAY, FEW_SIGNIFICANT = 2.0, 1.5, 3
 
 # Margins (estimation/counts.py). A pattern of faint cells goes stale: a cell's relative variance around it rises.
-STALE_RATE, MOST_STALE = 0.035, 0.27  # for each length of the published mean, and at most
+STALE_RATE, MOST_STALE = 0.035, 0.295  # for each length of the published mean, and at most
 EARLIER_STALE = 0.2  # what it is for an earlier release
 QUEUE_CHANGE = 0.3  # the relative change of one road segment by itself, at any age: queues come and go
 DISTRICT_CHANGE = 0.52  # the most that a district changes, against a cell

@@ -112,7 +112,8 @@ class Pattern:
         variances = np.minimum(posterior.sd, 4 * mean) ** 2 * (filters.noise / tracker.tail_noise).clip(max=1)
         variances += filters.process * (mean + 0.1 / mean.size)
         shares, runs = with_total(mean, variances, 1), hierarchy.zone_of[0]
-        return replace(self, shares=shares, variances=variances, runs=runs, clear=clear, person=tracker.person)
+        person = tuning.BUSY_PERSON * tracker.person
+        return replace(self, shares=shares, variances=variances, runs=runs, clear=clear, person=person)
 
 
 def _classes(values: np.ndarray, quantiles: tuple[float, ...]) -> np.ndarray:
