@@ -20,7 +20,7 @@ def compare(folder: Path, size: float) -> list[Comparison]:
     path = write_feed(folder / "feed.zip", round(2_000_000 * size))
     agreement = f"departures and mean and longest headways agree at {cross_check(path, DATE):,} stops, by direction"
     rows = [Comparison("Headways from GTFS", "gtfs_kit", *best_times(path), agreement)]
-    for city in ("seattle", "cairns") if SHARED.exists() else ():
+    for city in ("seattle", "cairns", "berlin", "salvador") if SHARED.exists() else ():
         path = repeat_feed(SHARED / f"data/gtfs/{city}.zip", folder / f"{city}.zip", round(2_000_000 * size))
         rows.append(Comparison(f"the same from copies of {city}'s feed", "gtfs_kit", *best_times(path), "not checked"))
     return rows

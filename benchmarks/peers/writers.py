@@ -51,7 +51,7 @@ RELEASES = {
 
 
 def compare(folder: Path, size: float) -> list[Comparison]:
-    rows = []
+    rows = [sample_city(folder, 2 * size)]
     for number, (name, (algorithm, parameters)) in enumerate(RELEASES.items() if SHARED.exists() else ()):
         values = parameters | {"OUTPUT": folder / f"{number}.gpkg", "LEDGER": folder / f"{number}.sqlite"}
         inside.run(f"transitprivacy:{algorithm}", {k: str(v) if isinstance(v, Path) else v for k, v in values.items()})
@@ -61,7 +61,8 @@ def compare(folder: Path, size: float) -> list[Comparison]:
 
 def compare_on(release: Path, name: str) -> list[Comparison]:
     copies = [release.with_name(f"copy_{release.stem}_{end}.{end}") for end in ("csv", "gpkg")]
-    as_csv, as_geopackage = (min(_writing(release, copy) for _ in range(_TRIES)) for copy in copies)
+    again = partial(_writing, "writerelease", INPUT=str(release))
+    as_csv, as_geopackage = (min(again(OUTPUT=str(copy)) for _ in range(_TRIES)) for copy in copies)
     text, stored = map(_layers, copies)
     for key, layer in stored.items():
         pd.testing.assert_frame_equal(text[key].table.replace("", None), layer.table.replace("", None))
@@ -78,11 +79,18 @@ def compare_on(release: Path, name: str) -> list[Comparison]:
     return [*rows, Comparison(job, "GDAL's Arrow writer", *times, "the first 10,000 rows")]
 
 
-def _writing(release: Path, copy: Path) -> float:
-    """The part of *Write a release* that writes: every layer, with its style and its manifest."""
+def sample_city(folder: Path, scale: float) -> Comparison:
+    """Records, whose times and positions seldom repeat, are the hardest case for CSV."""
+    outputs = [str(folder / f"city_{end}.{end}") for end in ("csv", "gpkg")]
+    times = [min(_writing("createsampledata", SCALE=scale, OUTPUT=out) for _ in range(_TRIES)) for out in outputs]
+    return Comparison("the sample city's records, as CSV", "the same as GeoPackages", *times, "not checked")
+
+
+def _writing(algorithm: str, **parameters: object) -> float:
+    """The part of a run that writes: every layer, with its style and its manifest."""
     write, seconds = Delivery.write, []
     with patch.object(Delivery, "write", lambda *arguments: seconds.append(timed(partial(write, *arguments))[0])):
-        inside.run("transitprivacy:writerelease", {"INPUT": str(release), "OUTPUT": str(copy)})
+        inside.run(f"transitprivacy:{algorithm}", parameters)
     return seconds[0]
 
 
