@@ -42,9 +42,10 @@ def set_temporal_controller(content: Content) -> None:
         if rows and len(rows.table):
             opening = busiest_moment(rows.table, rows.table["noisy_count"].to_numpy(), are_sums=False)
     canvas = utils.iface.mapCanvas()
+    if (controller := canvas.temporalController()) is None:  # a canvas in another program than the desktop
+        return
 
     def apply() -> None:
-        controller = canvas.temporalController()
         unit, seconds = next((each for each in _UNITS if not step % each[1]), (Qgis.TemporalUnit.Seconds, 1))
         controller.setTemporalExtents(QgsDateTimeRange(_as_stored(start), _as_stored(end)))
         controller.setFrameDuration(QgsInterval(step / seconds, unit))
