@@ -45,7 +45,7 @@ def window_slots(step_ticks: int) -> int:
     return max(_LEAST_WINDOW, math.ceil(_WINDOW_STEPS * SLOTS * step_ticks))
 
 
-def reach(step_ticks: int) -> int:
+def carry_over_steps(step_ticks: int) -> int:
     """The steps that 5H adds to the two which every charge with `mid_tick` has."""
     return math.ceil(Fraction(5 * window_slots(step_ticks), SLOTS * step_ticks)) - 2
 
@@ -204,9 +204,9 @@ class Legs:
         self._meter, self._legs = meter, batches.map(lambda batch: batch.legs(start, tick, step_ticks, match))
         self.bounds: Bounds | None = None
         if windows is not None:
-            if not windows.mid_tick or windows.carry_over < reach(step_ticks):
+            if not windows.mid_tick or windows.carry_over < carry_over_steps(step_ticks):
                 raise ValueError("The charge does not allow for the legs around a path.")
-            meter.set_step(step, reach(step_ticks))
+            meter.set_step(step, carry_over_steps(step_ticks))
         else:
             steps = meter.charge.period.ticks(step)
             self.bounds = Bounds(steps, steps, 0, Fraction(0))

@@ -19,7 +19,7 @@ from ..privacy.batches import Batches
 from ..privacy.capping import LARGEST_CAP
 from ..privacy.digest import Digest, Fingerprints
 from ..privacy.ledger import Ledger, Windows
-from ..privacy.legs import Legs, TrackBatch, reach
+from ..privacy.legs import Legs, TrackBatch, carry_over_steps
 from ..privacy.paths import FixBatch, Paths
 from ..progress import SILENT, Progress
 from ..publishing.published import TRAFFIC, AnyRelease
@@ -244,5 +244,5 @@ def _protected(settings: Settings, places: str, speeds: bool, proviso: str) -> t
     if settings.unit == "person":
         return units.person(f"one person's whole presence in the period{proviso}"), None
     unit = units.path(settings.path, f"one person's path during any {words(settings.path / MINUTE)} minutes{proviso}")
-    carry_over = reach(settings.step // settings.tick) if speeds else 0
+    carry_over = carry_over_steps(settings.step // settings.tick) if speeds else 0
     return unit, Windows(f"traffic {places}", settings.step, carry_over, mid_tick=True)

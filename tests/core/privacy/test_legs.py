@@ -14,7 +14,7 @@ from transit_privacy.core.period import Period
 from transit_privacy.core.privacy import units
 from transit_privacy.core.privacy.batches import LocalBatches
 from transit_privacy.core.privacy.ledger import Charge, Windows
-from transit_privacy.core.privacy.legs import Legs, Movement, TrackBatch, reach
+from transit_privacy.core.privacy.legs import Legs, Movement, TrackBatch, carry_over_steps
 from transit_privacy.core.privacy.lookups import Lookup
 from transit_privacy.core.privacy.meter import Meter
 
@@ -34,7 +34,9 @@ def scrambling(legs):
 def meter(length, step=1, seed=0, epsilon=2 * EXACT, period=PERIOD, carry_over=None):
     if not length:
         return Meter.for_release(Charge("test", units.PERSON, epsilon, period), seed=seed)
-    windows = Windows("roads", step * MINUTE, reach(step) if carry_over is None else carry_over, mid_tick=True)
+    windows = Windows(
+        "roads", step * MINUTE, carry_over_steps(step) if carry_over is None else carry_over, mid_tick=True
+    )
     return Meter.for_release(Charge("test", units.path(length, "a path"), epsilon, period, windows), seed=seed)
 
 
