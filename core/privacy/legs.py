@@ -9,8 +9,8 @@ of them stays as it is. Every other leg, before or after the removal, lies betwe
 - Before, those legs weigh q − p + 2H at most.
 - After, they weigh H at most on each side. One more leg may span the gap, and it weighs H at most.
 
-So a table changes by q − p + 5H at most, for a path of any length and whatever is worked out from a window. `reach`
-makes the `ticks_touched` of the charge cover that, and is its `carry_over`. A leg's weight is divided between the
+So a table changes by q − p + 5H at most, for a path of any length and whatever is worked out from a window.
+`carry_over_steps` makes the `ticks_touched` of the charge cover that. A leg's weight is divided between the
 layers of a table, in whole numbers that add up to it, so the layers together cost one ε. A whole person is bounded as a
 rider is.
 """
