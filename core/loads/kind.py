@@ -114,8 +114,8 @@ LOADS = Kind(
     profiles=(Profile("totals", "Boardings", "boardings", rows=("total_of", "band")),),
     figures={
         "passengers": Figure("Passengers", "passengers", {"per_hour": "passengers an hour"}),
-        "boardings": Figure(),
-        "alightings": Figure(),
+        "boardings": Figure(adds_up=True),
+        "alightings": Figure(adds_up=True),
         "per_vehicle": Figure("Passengers in a vehicle", "passengers in a vehicle"),
         "passenger_km": Figure("Passenger-km", "passenger-km"),
         "mean_trip_km": Figure("Mean trip", "km"),

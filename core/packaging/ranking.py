@@ -9,7 +9,7 @@ from .sheets import Sheet
 
 ABOUT_RANKS = (
     "A rank such as 2–5 means that the margins cannot tell these places apart. A figure that is withheld, or has "
-    "no margin, gets no rank."
+    "no margin, gets no rank. One that may be zero comes last."
 )
 _ROWS = 10
 
@@ -30,7 +30,9 @@ def highest(sheet: Sheet, figure: Shown) -> Section | None:
     rows = sheet.opening_rows()
     rows = rows[np.isfinite(figure.shades[rows]) & sheet.is_place[sheet.places[rows]]]
     values, margins, shades = (each[rows] for each in (figure.values, figure.margins, figure.shades))
-    top = np.argsort(-(np.abs(shades) if figure.signed else shades), kind="stable")
+    # Otherwise the noisiest figures would lead the table.
+    may_be_zero = (margins >= values) & (not figure.signed)
+    top = np.lexsort((-(np.abs(shades) if figure.signed else shades), may_be_zero))
     if not len(top := top[np.isfinite(margins[top])][:_ROWS]):
         return None
     places, columns = sheet.places[rows[top]], {}

@@ -115,7 +115,8 @@ class Sheet:
         named = (usual_name(list(table.rows.columns)), *table.route_fields.values())
         for field in map(str, table.rows):
             is_text = table.rows[field].dtype.kind == "O" or field == table.ids.name
-            if is_text and table.is_supplied(field) and field not in named and not self._varies(field):
+            is_given = table.is_supplied(field) or field == "stop_id"
+            if is_text and is_given and field not in named and not self._varies(field):
                 values = texts(table.rows[field].iloc[self.first]).astype(object)
                 notes = np.where(values == "", notes, notes + np.where(notes == "", "", "; ") + f"{field} " + values)
         return notes

@@ -61,6 +61,7 @@ class Figure:
     modelled: str = ""  # a field that stands in where it is blank
     of_period: bool = False  # each of a place's rows by time repeats it
     signed: bool = False  # it is a change, so it may be negative
+    adds_up: bool = False  # over the routes that serve one stop
     offered: bool = True
 
 

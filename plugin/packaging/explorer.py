@@ -82,10 +82,13 @@ def _data(contents: Contents) -> Iterator[tuple[str, Any]]:
         yield "release.context.push", {"dimension": each.dimension, "names": each.names.tolist(), "shapes": shapes}
     for entry in entries:
         whole, split = entry
-        layer = {"title": entry.main.table.text.title, "whole": whole and _sheet(whole, east)}
+        layer: dict[str, Any] = {"title": entry.main.table.text.title, "whole": whole and _sheet(whole, east)}
         layer["split"] = split and _sheet(split, east, like=whole)
         if whole and split:
             layer["splitPlaces"] = whole.places_in(split).tolist()
+        if whole and whole.table.figures.get("is_trend"):  # only the trend covers all the periods
+            for figure in (each for each in layer["whole"]["figures"] if not each["signed"]):
+                figure["period"] = split.times.steps[-1] if split and split.times else "the latest period"
         yield "release.layers.push", layer | {"areas": _areas(entry.main, entries, contents)}
 
 
@@ -138,12 +141,13 @@ def _choice(choice: Choice, rows: np.ndarray | slice) -> dict[str, Any]:
 def _figure(sheet: Sheet, figure: Shown, rows: np.ndarray) -> dict[str, Any]:
     """A layer's own legend is kept, so that the page agrees with its pictures and with earlier releases."""
     is_rate = figure.shade_unit != figure.unit
-    edges = sheet.table.legend.get(figure.shade_field)
+    edges, declared = sheet.table.legend.get(figure.shade_field), sheet.table.kind.figures.get(figure.field)
     return {
         "title": figure.title,
         "unit": figure.unit,
         "text": figure.text,
         "signed": figure.signed,
+        "addsUp": bool(declared and declared.adds_up),
         "values": _numbers(figure.values[rows]),
         "margins": _numbers(figure.margins[rows]),
         "shades": _numbers(figure.shades[rows]) if is_rate else None,

@@ -22,12 +22,13 @@
     view.facets = split?.facets.map(({ largest }) => largest) ?? [];
   }
 
-  // From the highest down.
+  // From the highest down, and then those that may be noise alone.
   function shownRows(sheet, figure) {
     const size = (row) => Math.abs(Figures.shade(figure, row) ?? 0);
+    const isLate = (row) => Figures.shade(figure, row) === null || Figures.mayBeZero(figure, row);
     return [...sheet.place.keys()]
       .filter((row) => Figures.isShown(sheet, view, row) && Figures.passesFilters(sheet, view, sheet.place[row]))
-      .sort((a, b) => size(b) - size(a));
+      .sort((a, b) => isLate(a) - isLate(b) || size(b) - size(a));
   }
 
   function update() {
@@ -75,7 +76,7 @@
     if (split?.times) {
       const slider = Object.assign(byId("slider"), { min: whole ? WHOLE : 0, max: split.times.steps.length - 1 });
       slider.value = view.isSplit ? view.step : WHOLE;
-      byId("time-label").textContent = view.isSplit ? split.times.steps[view.step] : "the whole period";
+      byId("time-label").textContent = view.isSplit ? split.times.steps[view.step] : figureOf(sheet).period ?? "the whole period";
       slider.setAttribute("aria-valuetext", byId("time-label").textContent);
     }
   }
@@ -146,7 +147,7 @@
     const chosen = [
       ...sheet.filters.map(({ label }) => view.filters[label] !== null && `${label.toLowerCase()} ${view.filters[label]}`),
       ...sheet.facets.map(({ options }, n) => options[view.facets[n]]),
-      sheet.times?.steps[view.step],
+      sheet.times?.steps[view.step] ?? figure.period,
     ];
     const order = isRanked ? `the highest by ${figure.shadeUnit}` : "the largest, up or down";
     byId("ranking-title").textContent = `${[view.layer.title, ...chosen].filter((part) => part).join(", ")}: ${order}`;
@@ -175,13 +176,17 @@
     const row = sheet.rowsOf[place].find((each) => Figures.isShown(sheet, view, each));
     const about = sheet.filters.map(({ label, options, codes }) => `${label} ${options[codes[place]]}`)
       .filter((text) => text !== sheet.names[place]);
-    const when = sheet.times ? sheet.times.spans[sheet.span[row]]?.[2] ?? sheet.times.steps[view.step] : release.period;
     const facets = sheet.facets.map(({ options }, n) => options[view.facets[n]]), first = figureOf(sheet);
+    const when = sheet.times ? sheet.times.spans[sheet.span[row]]?.[2] ?? sheet.times.steps[view.step] : first.period ?? release.period;
     const figures = [first, ...sheet.figures.filter((figure) => figure !== first && (figure.values[row] ?? null) !== null)];
+    const calls = callsAt(sheet, place).flatMap((each) => sheet.rowsOf[each]), isShared = calls.length > 1;
+    const scope = isShared ? ["All routes"] : about;
     byId("details").replaceChildren(...[
       element("h3", {}, sheet.names[place]),
-      element("p", { className: "muted" }, [...about, sheet.notes[place], ...facets, when].filter((part) => part).join(" · ")),
-      ...figures.map((figure) => figureDetails(figure, row, figure === first)),
+      element("p", { className: "muted" }, [...scope, sheet.notes[place], ...facets, when].filter((part) => part).join(" · ")),
+      ...(isShared ? figures.map((figure) => figureDetails(Figures.sum(figure, calls), 0, figure === first)) : []),
+      isShared && element("h4", {}, about.join(", ")),
+      ...figures.map((figure) => figureDetails(figure, row, figure === first && !isShared, when)),
       areaLink(layer, (first.values[row] ?? null) === null),
       ...overTime(layer),
       ...(hasShapes(sheet) || !sheet.filters.length ? [] : highestOfRoute()),
@@ -190,9 +195,26 @@
     map?.highlight(sheet.dimension, hasShapes(sheet) ? Figures.paths(sheet.shapes)[place] : null);
   }
 
-  function figureDetails(figure, row, isFirst) {
+  // A stop has a place for each route and direction that calls there.
+  function callsAt(sheet, place) {
+    if (sheet.dimension !== 0 || !sheet.figures.every(({ addsUp }) => addsUp)) return [];
+    if (!sheet.calls) {
+      const stops = new Map();
+      sheet.calls = Figures.paths(sheet.shapes).map((point, each) => {
+        const stop = `${point} ${sheet.names[each]} ${sheet.notes[each]}`;
+        if (!stops.has(stop)) stops.set(stop, []);
+        stops.get(stop).push(each);
+        return stops.get(stop);
+      });
+    }
+    return sheet.calls[place];
+  }
+
+  // `when` is the time that the panel names. A figure of another time says so.
+  function figureDetails(figure, row, isFirst, when) {
     const value = figure.values[row] ?? null, verdict = figure.verdicts?.[row];
-    if (!isFirst) return element("p", {}, `${figure.title}: `, element("b", {}, Figures.short(figure, row)),
+    const own = figure.period ?? (figure.signed && !view.isSplit && figureOf(currentSheet()).period ? release.period : when);
+    if (!isFirst) return element("p", {}, `${figure.title}${own === when ? "" : `, ${own}`}: `, element("b", {}, Figures.short(figure, row)),
       figure.unit.toLowerCase() !== figure.title.toLowerCase() && ` ${figure.unit}`, verdict && ` (${verdict})`);
     if (value === null) return element("p", {}, `${figure.title}: `, element("b", { className: "big" }, capital(verdict ?? "withheld")),
       !verdict && "The figure is too small or too uncertain to publish. That does not mean zero.");
@@ -223,9 +245,9 @@
     const sheet = currentSheet(), figure = figureOf(sheet);
     const rows = shownRows(sheet, figure).filter((row) => Figures.shade(figure, row) !== null);
     const items = rows.filter((row) => figure.margins[row] !== null).slice(0, 3).map((row) => element("li", {},
-      button(sheet.names[sheet.place[row]], () => goTo(view.layer, sheet, sheet.place[row])), ": ",
+      button(sheet.names[sheet.place[row]], () => goTo(view.layer, sheet, sheet.place[row])),
       element("b", {}, Figures.short(figure, row)), ` (rank ${Figures.rank(figure, rows, row)})`));
-    return items.length ? [element("h4", {}, `Highest by ${figure.shadeUnit}`), element("ol", {}, ...items)] : [];
+    return items.length ? [element("h4", {}, `Highest by ${figure.shadeUnit}`), element("ul", { className: "highest" }, ...items)] : [];
   }
 
   // The times of the chosen place or, if it has none of its own, those of its area.
@@ -271,7 +293,10 @@
     sheet.ends ??= Figures.paths(sheet.shapes).map((paths) => [paths[0]?.[0], paths.at(-1)?.at(-1)].map(String).sort().join());
     const others = [...sheet.ends.keys()].filter((other) => other !== place && sheet.ends[other] === sheet.ends[place]);
     const label = (other) => sheet.filters.map((filter) => `${filter.label} ${filter.options[filter.codes[other]]}`).join(", ");
-    const links = others.map((other) => element("li", {}, button(label(other), () => goTo(layer, sheet, other))));
+    const figure = figureOf(sheet), rowOf = (other) => sheet.rowsOf[other].find((row) => Figures.isShown(sheet, view, row));
+    others.sort((a, b) => (figure.values[rowOf(b)] ?? 0) - (figure.values[rowOf(a)] ?? 0));
+    const links = others.map((other) => element("li", {}, button(label(other), () => goTo(layer, sheet, other)),
+      rowOf(other) !== undefined && `: ${Figures.short(figure, rowOf(other))}`));
     return others.length ? [element("h4", {}, "Also here"), element("ul", {}, ...links)] : [];
   }
 
@@ -299,7 +324,10 @@
     const places = release.layers.flatMap((layer) => {
       const sheet = mainSheet(layer);
       return sheet.names.map((name, place) => {
-        const filters = sheet.filters.map(({ label, options, codes }) => `${label} ${options[codes[place]]}`);
+        const calls = callsAt(sheet, place);
+        if (calls.length && calls[0] !== place) return {};
+        const filters = calls.length > 1 ? ["All routes"]
+          : sheet.filters.map(({ label, options, codes }) => `${label} ${options[codes[place]]}`);
         const note = [layer.title, ...filters.filter((text) => text !== name), sheet.notes[place]].filter((part) => part).join(" · ");
         // A stop is a likelier answer than the links or flows that are named after it.
         return { name, note, late: Number(name.includes("→")), go: () => goTo(layer, sheet, place) };

@@ -41,6 +41,14 @@ const Figures = {
 
   shade: (figure, row) => (figure.shades ?? figure.values)[row],
 
+  mayBeZero: (figure, row) => !figure.signed && figure.margins[row] !== null && figure.margins[row] >= figure.values[row],
+
+  // A figure with one row. However the errors of `rows` go together, the sum of their margins holds.
+  sum(figure, rows) {
+    const total = (numbers) => [rows.reduce((sum, row) => sum + numbers[row], 0)];
+    return { ...figure, values: total(figure.values), margins: total(figure.margins) };
+  },
+
   // The same rule as in core/packaging/ranking.py.
   rank(figure, rows, row) {
     const margin = (r) => figure.margins[r] * (figure.values[r] > 0 ? Figures.shade(figure, r) / figure.values[r] : 1);

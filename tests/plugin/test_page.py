@@ -103,10 +103,47 @@ def test_without_scripts_it_has_pictures_and_the_same_table(browser, stops_page)
     assert (len(live), live[1][:2]) == (4, ["1", HOSTILE])
 
 
-def test_a_route_leads_to_its_fullest_link_and_its_hours(browser, city, tmp_path):
-    links = run("privatizeloads", **examples(city)["privatizeloads"], OUTPUT=tmp_path / "loads.gpkg")["OUTPUT"]
-    browser.open(Path(run("packagerelease", INPUT=links, OUTPUT=tmp_path / "package")["PAGE"]))
-    table = rows(links)
+def test_a_series_gives_its_latest_count_the_latest_period(browser, provider, tmp_path):
+    table = {"id": list("ab"), "name": ["Gare", "Market"], "n": [5000, 900], "lon": [4.1, 4.12], "lat": [45, 45.01]}
+    pd.DataFrame(table).to_csv(tmp_path / "stops.csv", index=False)
+    values = {"INPUT": tmp_path / "stops.csv", "COUNT_FIELDS": "n", "ID_FIELD": "id", "LEDGER": tmp_path / "l.sqlite"}
+    periods = [
+        {"START": f"2026-0{n}-01", "END": f"2026-0{n + 1}-01", "OUTPUT": tmp_path / f"{n}.gpkg"} for n in (1, 2, 3)
+    ]
+    *earlier, latest = (run("privatizestopcounts", **values, **period)["OUTPUT"] for period in periods)
+    trend = run("summarizerelease", INPUT=latest, SERIES=earlier, OUTPUT=tmp_path / "trend.gpkg")["OUTPUT"]
+    browser.open(Path(run("packagerelease", INPUT=trend, OUTPUT=tmp_path / "package")["PAGE"]))
+    browser.search("gare")
+    assert re.search(r"1 January to 31 March 2026\nTrend.*, 1 to 31 March 2026: ", browser.text("#details"), re.S)
+    browser.type("#choose-Figure", DOWN)
+    assert re.search(r"1 to 31 March 2026\n.*About .*Trend, 1 January to 31 March", browser.text("#details"), re.S)
+    assert browser.text("#time-label") == "1 to 31 March 2026"
+    assert "1 to 31 March 2026" in browser.text("#ranking-title")
+
+
+@pytest.fixture(scope="module")
+def loads_page(city, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("loads")
+    results = run("privatizeloads", **examples(city)["privatizeloads"], OUTPUT=folder / "loads.gpkg")
+    return Path(run("packagerelease", INPUT=results["OUTPUT"], OUTPUT=folder / "package")["PAGE"]), results
+
+
+def test_a_stop_is_found_once_and_adds_up_its_routes(browser, loads_page):
+    stops = rows(loads_page[1]["OUTPUT_STOPS"])
+    calls = stops[stops["stop_id"] == stops["stop_id"].mode()[0]]
+    browser.open(loads_page[0], width=390)
+    browser.type("#search", f"stop_id {calls['stop_id'].iloc[0]}")
+    assert len(calls) > 1 == browser.text("#found").splitlines().count(calls["stop_name"].iloc[0])
+    browser.type("#search", ENTER)
+    total, margin = calls["boardings"].sum(), calls["boardings_margin95"].sum()
+    assert re.search(f"All routes.*\nAbout {total:,} boardings\n.* and {total + margin:,.0f}", browser.text("#details"))
+    browser.run("document.querySelector('.chart figcaption span').append(' Avenida'.repeat(20))")
+    assert browser.run("return document.documentElement.scrollWidth") == 390
+
+
+def test_a_route_leads_to_its_fullest_link_and_its_hours(browser, loads_page):
+    browser.open(loads_page[0])
+    table = rows(loads_page[1]["OUTPUT"])
     route = table[table["route_name"] == table["route_name"].iloc[-1]]
     browser.search(f"route {route['route_name'].iloc[0]}")
     assert f"{route['passengers'].max():,} ±" in browser.text("#details li")

@@ -16,6 +16,12 @@ def test_a_rank_is_as_wide_as_the_margins_leave_it():
     assert ranks(np.array([9.0, 9, 3]), np.zeros(3), np.arange(3)) == ["1–2", "1–2", "3"]
 
 
+def test_a_figure_that_may_be_noise_alone_does_not_lead_the_table():
+    rows = {"stop_id": list("abc"), "noisy_count": [214, 40, 60], "margin95": [526.0, 5, 5]}
+    sheet = Sheet(table_of(rows, geometry=shapely.points([0, 1, 2], 0), crs="EPSG:4326"))
+    assert highest(sheet, sheet.figures[0]).table["Place"].tolist() == ["Stop c", "Stop b", "Stop a"]
+
+
 def areas_by_time():
     hours = pd.Timestamp("2026-03-02") + pd.to_timedelta([0, 8, 24], "h")
     rows = {"area_id": [1, 1, 2], "name": ["Around A", "Around A", "B"], "stop_ids": ['["a", "c"]'] * 2 + ['["b"]']}
