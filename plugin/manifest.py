@@ -1,4 +1,4 @@
-"""The manifest that travels with each written layer. docs/outputs.md describes its format.
+"""The manifest that travels with each written layer. docs/formats.md describes its format.
 
 It marks the layer as this plugin's, and leads to the rest of its release. A release's manifest is public: it holds no
 path or name of an input.

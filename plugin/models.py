@@ -21,7 +21,7 @@ class ExampleModel(QgsProcessingModelAlgorithm):
         return ExampleModel(self._path)
 
     def helpUrl(self) -> str:
-        return page_url("tutorial-stops")
+        return page_url("tutorial")
 
     def createCustomParametersWidget(self, parent: Any = None) -> Any:
         return dialog_for(self, parent)

@@ -12,6 +12,7 @@ import pytest
 from transit_privacy.core import limits, sample_city
 
 ROOT = Path(__file__).parents[1]
+JOBS = ("stops", "trips", "loads", "traffic", "stream", "cloaking", "packaging", "summaries", "ledger")
 
 
 def blocks(page, language):
@@ -30,6 +31,16 @@ def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]:
         for target in re.findall(r"\]\(([^#)]+)[^)]*\)", page.read_text(encoding="utf-8")):
             assert (page.parent / target).exists(), (page.name, target)
+
+
+@pytest.mark.parametrize("job", JOBS)
+def test_each_job_has_a_page_of_the_same_form(job):
+    page = (ROOT / "docs" / f"{job}.md").read_text(encoding="utf-8")
+    headings = ["What you need", "What to press", "What you get", "How far to trust it"]
+    assert re.findall(r"^## (.*)", page, re.M)[:4] == headings
+    picture = re.search(r"!\[.*\]\((.*)\)", page)[1]
+    assert (ROOT / "docs" / picture).stat().st_size < 200_000
+    assert f"(docs/{job}.md)" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
 def test_every_limit_is_documented():

@@ -1,4 +1,4 @@
-"""The file that carries a live feed from one run to the next. docs/stream-live.md describes its format."""
+"""The file that carries a live feed from one run to the next. docs/formats.md describes its format."""
 
 import json
 import os

@@ -1,6 +1,6 @@
 """The tuned numbers of a stream's estimator and of `auto`. They bear on accuracy, and never on the guarantee.
 
-They were tuned on the streams that docs/stream-accuracy.md lists as seen. A "signal" is a sum in noise scales.
+They were tuned on the streams that docs/accuracy.md marks as tuned on. A "signal" is a sum in noise scales.
 """
 
 from fractions import Fraction

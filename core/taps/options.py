@@ -48,7 +48,7 @@ class TripOptions(TypedDict, total=False):
     exit_values: Values | None
     pair_field: str | None
     max_trip_minutes: Number | None
-    # Inferred destinations, journeys and travel times: see docs/destinations.md
+    # Inferred destinations, journeys and travel times: see docs/methods.md
     infer_destinations: bool
     gtfs: FeedSource | None
     routes: Source | None

@@ -16,7 +16,7 @@ class Algorithm(TransitAlgorithm):
     GROUP = "plan"
     TAGS = "taps unicity uniqueness reidentification"
     NEEDED = "PERSON_FIELD"
-    MANUAL_PAGE = "cloaking#re-identification-risk"
+    MANUAL_PAGE = "cloaking#what-to-press"
     SHOWN = "INPUT PERSON_FIELD TIME_FIELD STOP_FIELD WINDOW STOPS GTFS TIME_ZONE OUTPUT DIAGNOSTICS"
 
     def displayName(self) -> str:

@@ -15,7 +15,7 @@ class Algorithm(TransitAlgorithm):
     ID = "cloaktimestamps"
     TAGS = "taps window temporal cloaking k-anonymity gtfs"
     NEEDED = "PERSON_FIELD"
-    MANUAL_PAGE = "cloaking#the-cloaked-feed"
+    MANUAL_PAGE = "cloaking"
     SHOWN = "INPUT PERSON_FIELD TIME_FIELD STOP_FIELD GTFS BAND WINDOW START END TIME_ZONE OUTPUT DIAGNOSTICS"
 
     def displayName(self) -> str:

@@ -14,7 +14,7 @@ class Algorithm(TransitAlgorithm):
     ID = "createsampledata"
     GROUP = "start"
     TAGS = "demo example tutorial"
-    MANUAL_PAGE = "tutorial-stops"
+    MANUAL_PAGE = "tutorial"
     SHOWN = "SCALE OUTPUT"
 
     def displayName(self) -> str:

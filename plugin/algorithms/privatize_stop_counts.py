@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Algorithm(RepeatableAlgorithm):
     ID = "privatizestopcounts"
     TAGS = "ridership boardings differential noise"
-    MANUAL_PAGE = "algorithms#privatize-stop-counts"
+    MANUAL_PAGE = "stops"
     SHOWN = "INPUT SAME_AS COUNT_FIELDS ONE_FIELD_EACH DAYS ID_FIELD START END TIME_ZONE EPSILON OUTPUT DIAGNOSTICS"
 
     def displayName(self) -> str:

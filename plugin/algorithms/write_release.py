@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 class Algorithm(TransitAlgorithm):
     ID = "writerelease"
     TAGS = "export convert format copy recover failed"
-    MANUAL_PAGE = "outputs"
+    MANUAL_PAGE = "outputs#if-writing-fails"
     SHOWN = "INPUT OUTPUT"
 
     def displayName(self) -> str:

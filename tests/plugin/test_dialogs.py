@@ -115,8 +115,9 @@ def test_the_manual_loses_no_word(tmp_path):
         assert set(re.findall("[a-z]{4,}", prose)) <= set(re.findall("[a-z]{4,}", page)), source.name
 
 
-def test_the_tutorials_use_the_labels_that_the_dialogs_show(provider):
+def test_the_manual_uses_the_labels_that_the_dialogs_show(provider):
     shown = {d.description() for algorithm in provider.algorithms() for d in algorithm.parameterDefinitions()}
-    for page in (ROOT / "docs").glob("tutorial-*.md"):
-        named = set(re.findall(r"^\| (.*?) \|", page.read_text(encoding="utf-8"), re.M)) - {"In the dialog"}
-        assert named and named <= shown, page.name
+    manual_text = "\n".join(page.read_text(encoding="utf-8") for page in (ROOT / "docs").glob("*.md"))
+    tables = re.findall(r"^\| In the dialog .*\n.*\n((?:\|.*\n)+)", manual_text, re.M)
+    named = set(re.findall(r"^\| (.*?) \|", "".join(tables), re.M))
+    assert named and not named - shown

@@ -1,4 +1,4 @@
-"""A charge as the JSON body of an entry, in formats 1 to 3. docs/ledger.md describes them."""
+"""A charge as the JSON body of an entry, in formats 1 to 3. docs/formats.md describes them."""
 
 import math
 import re

@@ -1,4 +1,4 @@
-"""The ledger's file: an append-only SQLite database. docs/ledger.md describes the format."""
+"""The ledger's file: an append-only SQLite database. docs/formats.md describes the format."""
 
 import hashlib
 import hmac
