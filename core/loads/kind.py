@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+import numpy as np
 import pandas as pd
 
 from ..publishing.kinds import Figure, Kind, LayerKind, Profile
@@ -34,9 +35,12 @@ def _load_profiles(links: pd.DataFrame) -> list[Section]:
             km, loads = [0, *line["length_km"].cumsum()], [*line["passengers"], line["passengers"].iloc[-1]]
             series.append(Series(f"Direction {direction}, from {_stop(line.iloc[0], 'from')}", km, loads, "steps"))
         text = (
-            f"The busiest link, from {_stop(peak, 'from')} to {_stop(peak, 'to')}, carries "
-            f"{peak['passengers']:,} ± {peak['margin95']:,.0f} passengers."
+            f"The highest figure is {peak['passengers']:,} ± {peak['margin95']:,.0f} passengers, "
+            f"from {_stop(peak, 'from')} to {_stop(peak, 'to')}."
         )
+        gaps = peak["passengers"] - route["passengers"]
+        if (tied := int((gaps <= np.hypot(peak["margin95"], route["margin95"])).sum())) > 1:
+            text += f" The margins cannot tell which of {tied:,} links is the busiest."
         if route.duplicated(["direction_id", "from_stop_id"]).any():
             text += " Any branches follow the main line."
         chart = Chart("Kilometres along the route", "Passengers", series)
@@ -119,8 +123,8 @@ LOADS = Kind(
         "per_vehicle": Figure("Passengers in a vehicle", "passengers in a vehicle"),
         "passenger_km": Figure("Passenger-km", "passenger-km"),
         "mean_trip_km": Figure("Mean trip", "km"),
-        "peak_passengers": Figure("On the busiest link", "passengers"),
-        "peak_boardings": Figure("In the busiest interval", "boardings"),
+        "peak_passengers": Figure(unit="passengers on the busiest link"),
+        "peak_boardings": Figure(unit="boardings in the busiest interval"),
     },
     charts=_load_profiles,
     schema=Schema("Privatize route loads", _measures, noun="link", groups=()),

@@ -90,6 +90,15 @@ def busiest_time(table: Table) -> tuple[pd.Timestamp, str] | None:
     return moment, day if _hours(table.rows).min() >= 23 else f"{hours} on {day}"
 
 
+def time_caption(table: Table, when: str) -> str:
+    """Merged times flatten a short peak, so the highest moment of their rows need not be the busiest."""
+    if not when or table.rows["start_time"].nunique() < 2:
+        return ""
+    if np.ptp(_hours(table.rows)) and not table.kind.levels:
+        return f"The map shows one time: {when}. Where times are merged, it has their mean."
+    return f"The map shows the busiest time: {when}."
+
+
 def _table(tables: Sequence[Table], key: str) -> Table | None:
     return next((table for table in tables if table.key == key and len(table.rows)), None)
 

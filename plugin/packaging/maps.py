@@ -11,7 +11,7 @@ from qgis.core import Qgis, QgsVectorLayer
 from ...core.packaging.contents import Contents, Map
 from ...core.packaging.context import Context
 from ...core.packaging.figures import Shown
-from ...core.packaging.overview import busiest_time, choose_maps
+from ...core.packaging.overview import busiest_time, choose_maps, time_caption
 from ...core.packaging.ranking import highest
 from ...core.packaging.sheets import Entry, Sheet
 from ...core.packaging.tables import Table
@@ -49,7 +49,7 @@ def draw_maps(contents: Contents, layers: Mapping[str, QgsVectorLayer], progress
                 table.text.description + (table.mean_note(figure.field) if figure else ""),
                 *legend_notes(layer),
                 zones.text.backdrop if zones else "",
-                f"The map shows the busiest time: {when}." if when and table.rows["start_time"].nunique() > 1 else "",
+                time_caption(table, when),
                 f"Not drawn: {'; '.join(hidden).lower()}." if hidden else "",
                 "The inset shows all places, since a few lie far from the rest." if whole_view.whole else "",
             ]

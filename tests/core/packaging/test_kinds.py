@@ -22,6 +22,13 @@ def test_a_kind_refers_to_its_own_layers_and_gives_each_its_own_files(algorithm)
     assert len({layer.name for layer in layers}) == len(layers)
 
 
+def test_a_load_profile_names_no_busiest_link_that_its_margins_cannot_support():
+    links = {"route_id": "r", "route_name": "7", "direction_id": 0, "passengers": [100, 90, 20], "margin95": 10.0}
+    links |= {"from_stop_id": list("abc"), "to_stop_id": list("bcd"), "from_stop_name": "", "to_stop_name": ""}
+    (chart,) = kind_of("privatizeloads").charts(pd.DataFrame(links | {"passenger_km": 1, "length_km": 1}))
+    assert chart.text.endswith("from a to b. The margins cannot tell which of 2 links is the busiest.")
+
+
 def test_no_shared_code_names_a_kind():
     folders = ("core/packaging", "plugin/writing", "plugin/styles", "plugin/packaging")
     files = [ROOT / "plugin/manifest.py", *(file for folder in folders for file in (ROOT / folder).glob("*.py"))]

@@ -3,7 +3,7 @@ import pytest
 
 from support.packages import table_of
 from transit_privacy.core.packaging.dictionary import dictionary
-from transit_privacy.core.packaging.overview import busiest_time, choose_maps, headlines, profile
+from transit_privacy.core.packaging.overview import busiest_time, choose_maps, headlines, profile, time_caption
 from transit_privacy.core.reading.clock import Clock
 
 
@@ -42,6 +42,12 @@ def test_a_stream_shows_how_many_are_present_even_in_part_of_an_hour():
     )
     assert bars(zones) == {"07:00": 8, "08:00": 6}
     assert busiest_time(zones)[1] == "07:30 on 2 March 2026"
+
+
+def test_the_highest_moment_of_merged_times_is_not_called_the_busiest():
+    hours, merged = (table_of(spans((start, 8), (8, 9)) | {"noisy_count": [90, 20]}) for start in (7, 0))
+    assert time_caption(hours, "07:00") == "The map shows the busiest time: 07:00."
+    assert time_caption(merged, "08:00").startswith("The map shows one time: 08:00.")
 
 
 def test_whole_days_are_shown_by_date():
