@@ -43,6 +43,16 @@ def test_each_job_has_a_page_of_the_same_form(job):
     assert f"(docs/{job}.md)" in (ROOT / "README.md").read_text(encoding="utf-8")
 
 
+def test_the_commands_of_the_tutorial_and_the_jobs_run(tmp_path):
+    for page in ("tutorial", *JOBS):
+        for command in "".join(blocks(f"{page}.md", "sh")).replace("\\\n", "").splitlines():
+            arguments = shlex.split(command)[1:]
+            if "createsampledata" in command:
+                arguments.append("SCALE=0.3")
+            subprocess.run([ROOT / "scripts/qgis-process", *arguments], cwd=tmp_path, check=True)
+    assert (tmp_path / "package/index.html").exists()
+
+
 def test_every_limit_is_documented():
     page = (ROOT / "docs/files.md").read_text(encoding="utf-8").lower()
     for limit in vars(limits).values():
