@@ -14,12 +14,12 @@ from ..period import Period
 from ..privacy.capping import Bounds
 from ..privacy.local_days import DAY
 from ..privacy.units import DAYS_OF
-from ..publishing.published import TRIPS, AnyRelease, PublishedRelease, as_published
+from ..publishing.published import AnyRelease, PublishedRelease, as_published
 from ..reading.clock import Clock
 from ..reading.place_list import Places
 from ..result import Layer
 from ..summary.sources import estimates_of
-from ..trips.forecast import mean_behind
+from ..trips.forecast import mean_behind, require_trips
 from ..trips.request import Request
 from ..views.bands import time_bands
 from ..views.slots import Slots
@@ -55,8 +55,7 @@ def described_riders(
     release = None if earlier is None else as_published(earlier, "EARLIER")
     means, notes, noun, destinations = {}, [], "stop", False
     if release:
-        if release.algorithm != TRIPS:
-            raise InputError("EARLIER must be a release of Privatize trip records. Give stop counts in INPUT.")
+        require_trips(release)
         sides = estimates_of(release, "EARLIER", timed=False)
         by_place, noun, destinations = sides["boardings"].counts[:-1], release.places.noun, len(sides) > 1
         means = _earlier_mean(release, by_place, destinations)

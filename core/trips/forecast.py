@@ -10,9 +10,11 @@ from fractions import Fraction
 
 import numpy as np
 
+from ..errors import InputError
 from ..privacy.capping import SHARES, Bounds, allowances, choose_bounds
 from ..privacy.meter import Meter
 from ..privacy.threshold import chance_of_passing
+from ..publishing.published import TRIPS, PublishedRelease
 from . import tuning
 from .budget import Spender, cells_for_cap, split_budget
 from .measuring import drop_unsupported
@@ -58,6 +60,11 @@ def correction_for(mean: float, bounds: Bounds) -> float:
     sizes, shares = unit_sizes(mean)
     kept, overflow = allowances(sizes, bounds)
     return float((kept + overflow) @ shares / max(kept @ shares, 1 / SHARES))
+
+
+def require_trips(earlier: PublishedRelease) -> None:
+    if earlier.algorithm != TRIPS:
+        raise InputError("EARLIER must be a release of Privatize trip records. Give stop counts in INPUT.")
 
 
 def mean_behind(bounds: Bounds, correction: float, request: Request, trips: np.ndarray) -> float:

@@ -54,7 +54,7 @@ def test_lines_that_cross_in_the_same_bounds_stay_apart():
 def test_a_live_feed_that_had_a_cell_for_each_direction_goes_on_within_its_window(tmp_path, monkeypatch):
     roads, state = with_copies(ROADS.reverse()), tmp_path / "state.npz"
     with monkeypatch.context() as earlier_version:
-        earlier_version.setattr(cells, "_repeated_lines", lambda shapes: np.zeros(len(shapes), bool))
+        earlier_version.setattr(cells, "repeated_lines", lambda shapes: np.zeros(len(shapes), bool))
         first = release(replay_trajectory_stream, roads, 0, 60, state=state)
     second = release(replay_trajectory_stream, roads, 60, 120, state=state)
     budget = pd.concat([each.layers["budget"].table for each in (first, second)])

@@ -12,7 +12,7 @@ from support.taps import release, town
 from transit_privacy.core import BudgetError, Clock, Ledger, manage_ledger, privatize_stop_counts
 from transit_privacy.core.privacy.ledger import Published, admission
 
-COUNTS = np.arange(30) * 35.5 + 100
+COUNTS = np.arange(30) ** 2 + 100
 STOPS = stops_with(n=COUNTS, m=np.arange(30) % 7 + 100)
 UNPUBLISHED = {"earlier_unpublished": True}
 
