@@ -46,7 +46,7 @@ MODELS = {
     "Positions to travel times": (
         "Measures the speeds on roads, then finds the fastest route between two points, and the roads within ten "
         "minutes of the first. Each run spends ε, so for further routes use Shortest path on the roads with speeds. "
-        "The project's CRS must be in metres, or QGIS gets the times wrong.",
+        "QGIS gets the times right only in a project whose CRS is in metres, so any other CRS is changed.",
         Step(
             "privatizetraffic",
             "INPUT PERSON_FIELD TIME_FIELD CELLS START END TIME_ZONE EPSILON | CELL_ID_FIELD ONE_WAY_FIELD",
