@@ -67,8 +67,8 @@ class Survey:
     has_streets: bool
 
     @classmethod
-    def take(cls, paths: Paths | Legs, meter: Meter, network: Network, minutes: float, noise: float = 1) -> "Survey":
-        """A tick lasts so many `minutes`. The later tables will have `noise` times the noise of a plain one."""
+    def take(cls, paths: Paths | Legs, meter: Meter, network: Network, minutes: float, need: float = 1) -> "Survey":
+        """A tick lasts so many `minutes`. Streets `need` so many times the traffic that they do in a plain table."""
         size, tables, sensitivity = len(network), [], paths.sensitivity * minutes
         for share in tuning.TOTAL_SHARES:
             everything = Axis("cell", np.zeros(size, np.int64), 1)
@@ -78,7 +78,7 @@ class Survey:
                 break
         longest_runs = int(runs_for(network, np.zeros(size), 1).max()) + 1
         least = min(tuning.FAINT_TOTAL, tuning.FAINT_RUN * longest_runs)
-        has_streets = total * float(meter.remaining) / (noise * sensitivity) >= least
+        has_streets = total * float(meter.remaining) / (need * sensitivity) >= least
 
         epsilon = (tuning.SURVEY_SHARE if has_streets else tuning.FAINT_SURVEY_SHARE) * meter.epsilon
         count = total * float(epsilon) / sensitivity / tuning.SURVEY_COUNT

@@ -43,7 +43,7 @@ def fit_flow(
     def scale(epsilon: Fraction) -> float:
         return float(legs.sensitivity / epsilon) * minutes * tuning.NOISE
 
-    survey = Survey.take(legs, meter, network, minutes, tuning.NOISE)
+    survey = Survey.take(legs, meter, network, minutes, tuning.NOISE * tuning.FAINT_GROWTH)
     pace = _pace(legs, tuning.PACE_SHARE * meter.epsilon, survey.total, settings)
     for_streets = meter.remaining * tuning.STREET_SHARE * (survey.has_streets and not pace.too_slow)
     for_time = meter.remaining * (tuning.TIME_SHARE + tuning.STREET_SHARE) - for_streets
@@ -80,7 +80,8 @@ def fit_flow(
     )
     apart = copy(network)  # no street is both fast and slow
     apart.classes = np.where(network.classes < 0, 0, 2 * network.classes + 2) + fast[groups]
-    stricter = replace(settings, target_error=tuning.STRICTER * settings.target_error)
+    share = tuning.STRICTER if survey.has_streets else tuning.FAINT_STRICTER
+    stricter = replace(settings, target_error=share * settings.target_error)
     model = fit_model(measured, apart, stricter, tuning.STREET_SDS)
     flat = np.tile(settings.band_minutes / settings.band_minutes.sum(), (len(cells), 1))
     classes = np.bincount(rows, by_segment * fast[groups], len(cells)) > in_row / 2

@@ -61,12 +61,12 @@ def statement(
         speeds = totals["speed_kmh"].to_numpy()[1:]
         line = Series("speed", np.arange(1, len(speeds) + 1)[np.isfinite(speeds)], speeds[np.isfinite(speeds)])
         sections.append(Section("Mean speed", chart=Chart("Time interval", "km/h", [line])))
-    return replace(
-        stated,
-        published="This is how many vehicles passed along each street and how fast, in all and by time.",
-        facts=facts,
-        sections=[*sections, *others],
-    )
+    published = "This is how many vehicles passed along each street and how fast, in all and by time."
+    if flow.pace.too_slow:
+        published = "This is how long vehicles spent on the roads, and how far they drove in each area and in all."
+    elif layers["output"].table.empty:
+        published = "This is how far vehicles drove in each area and how fast, where there were enough of them to tell."
+    return replace(stated, published=published, facts=facts, sections=[*sections, *others])
 
 
 def _sum_errors(flow: Flow) -> dict[str, list[dict[str, float]]]:

@@ -18,9 +18,11 @@ NOISE = 1.5  # the scale of the noise on the sum of the layers under way, over t
 
 # How fine the tables are
 RUN_GROWTH = 3.0  # times the traffic of a run in a release without speeds
+FAINT_GROWTH = 2.25  # times the traffic that streets need without speeds; with less, their runs leave only one area
 DISTRICT_GROWTH = 2.0  # times the traffic of a district in a release without speeds
 FAST_ROAD = 1.9  # times the mean speed; such roads have districts and streets of their own
 STRICTER = 0.6  # the target error of a street's minutes, as a share of TARGET_ERROR
+FAINT_STRICTER = 0.4  # the same for an area where there are no streets, so that most areas have a speed
 STREET_SDS = 40.0  # streets grow until their minutes are so many standard deviations, so that they can be split
 TWO_WAYS, INTERVAL = 18.0, 13.0  # scales of a street that is split by direction, and of an interval in one direction
 
