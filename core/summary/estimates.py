@@ -20,35 +20,43 @@ from .withheld import Pools
 class Sums:
     """`changing` is the part of `variances` that is drawn anew in each release, and so stays in a difference.
 
+    `cut` is the part of both that is there because a zone has only some of a place.
     A value that the release does not have is NaN. One that only its model knows has NaN variances.
     """
 
     values: np.ndarray
     variances: np.ndarray
     changing: np.ndarray
+    cut: np.ndarray | float = 0.0
 
     def times(self, factor: float) -> "Sums":
-        return Sums(self.values * factor, self.variances * factor**2, self.changing * factor**2)
+        return Sums(self.values * factor, self.variances * factor**2, self.changing * factor**2, self.cut * factor**2)
 
     def widened(self, crowds: np.ndarray) -> "Sums":
         """The margins also cover `crowds` that the release could not have seen."""
         more = (crowds / MARGIN_PER_SD) ** 2
-        return Sums(self.values, self.variances + more, self.changing + more)
+        return Sums(self.values, self.variances + more, self.changing + more, self.cut)
 
     def over(self, other: "Sums", ratio: Ratio) -> "Sums":
         """By the delta method. Where `other` is too near zero to divide by, it is NaN, or by time only modelled."""
+        own, other = self._as_part_of_ratio(), other._as_part_of_ratio()
         unclear = other.values < 2 * MARGIN_PER_SD * other.variances**0.5
         if other.values.shape[1] > 1:
             other, unclear = other.widened(np.where(unclear, np.nan, 0)), np.zeros(unclear.shape, bool)
         below = np.where((other.values > 0) & ~unclear, other.values, np.nan)
         values = self.values / below
 
-        def variances(own: np.ndarray, others: np.ndarray, correlation: float) -> np.ndarray:
-            return (own + values**2 * others - 2 * correlation * values * np.sqrt(own * others)) / below**2
+        def variances(above: np.ndarray, others: np.ndarray, correlation: float) -> np.ndarray:
+            return (above + values**2 * others - 2 * correlation * values * np.sqrt(above * others)) / below**2
 
-        changing = variances(self.changing, other.changing, ratio.change_correlation or ratio.correlation)
-        found = Sums(values, variances(self.variances, other.variances, ratio.correlation), changing)
+        changing = variances(own.changing, other.changing, ratio.change_correlation or ratio.correlation)
+        found = Sums(values, variances(own.variances, other.variances, ratio.correlation), changing)
         return found.times(ratio.factor)
+
+    def _as_part_of_ratio(self) -> "Sums":
+        """A part of a road with more than its share of the minutes has more of the km too, so most of that cancels."""
+        cancelled = (1 - tuning.CUT_IN_RATIO**2) * self.cut
+        return Sums(self.values, self.variances - cancelled, self.changing - cancelled)
 
 
 @dataclass(frozen=True)
@@ -121,7 +129,7 @@ class Estimates:
         share = parts / np.maximum(whole.values, TINY)
         within = within * np.clip(1 - share, 0, 1)
         variances, changing = (share**2 * each + within for each in (whole.variances, whole.changing))
-        found = Sums(np.where(np.isnan(whole.values), np.nan, parts), variances, changing)
+        found = Sums(np.where(np.isnan(whole.values), np.nan, parts), variances, changing, share**2 * whole.cut)
         if bands == 1:
             return found
         # The system's own pattern was measured, so a crowd can be misplaced only between the zone and the rest.
@@ -154,19 +162,20 @@ class Estimates:
         )
         lasting = lasting + (shares @ bias * (1 - places / len(self.counts))) ** 2
 
-        changing = self._variances(anew, shares, sizes, places)
+        cut = tuning.CUT_UNEVENNESS * (shares - shares.multiply(shares)) @ self.counts**2
+        changing = self._variances(anew, shares, sizes, places, cut)
         # The variance grows with the true sum, which is larger than an estimate that came out too low.
-        variances = self._variances(anew, shares, sizes + np.sqrt(changing), places) + lasting
+        variances = self._variances(anew, shares, sizes + np.sqrt(changing), places, cut) + lasting
+        cut = changing - self._variances(anew, shares, sizes, places, 0 * cut)
         published = self._as_published(shares, places)
         variances, changing = np.where(np.isnan(published), variances, published), np.fmin(published, changing)
         if self.incomplete:
             values = np.where(sizes > TRUSTED_SDS * np.sqrt(variances), values, np.nan)
-        return Sums(values[:, None], variances[:, None], changing[:, None])
+        return Sums(values[:, None], variances[:, None], changing[:, None], cut[:, None])
 
     def _variances(
-        self, error: SumError, shares: sparse.csr_matrix, sums: np.ndarray, places: np.ndarray
+        self, error: SumError, shares: sparse.csr_matrix, sums: np.ndarray, places: np.ndarray, cut: np.ndarray
     ) -> np.ndarray:
-        cut = tuning.CUT_UNEVENNESS * (shares - shares.multiply(shares)) @ self.counts**2
         cut = cut + (self.pools.variances(shares) if self.pools else 0) + shares @ self._beyond_model
         # A zone that holds nearly everything is the total, less the little that is outside it.
         others = len(self.counts) - places

@@ -5,6 +5,7 @@ POOL_SPREAD = 1.5  # the variance among quiet stops, over the square of their me
 POOL_CLUSTERING = 0.6  # how far the mean of one side of an area differs from that of the other, as a share
 
 CUT_UNEVENNESS = 0.5  # the variance of the share of a place's count that lies in a part p of it, over p × (1 − p)
+CUT_IN_RATIO = 0.3  # how much of that error stays in a speed: the spread of the speeds along one road
 TIME_UNEVENNESS = 0.3  # the least between the patterns over time of two places
 
 # Errors that a like release would repeat, so that they cancel in a change

@@ -47,6 +47,9 @@ def backdrop_classes(
     values = densities.dropna().to_numpy()
     edges = canvas.edges(f"density {name}".strip(), breaks(values, (0.15, 0.35, 0.6, 0.85)))
     classes: list[Class] = []
+    if values.size and not edges:  # all are much alike
+        ends = dict.fromkeys(f"{end:,.0f}" if end >= 100 else f"{end:.3g}" for end in (values.min(), values.max()))
+        unit = f"{' – '.join(ends)} {unit}".strip()
     for rank, (label, condition) in enumerate(ranges(density, edges, unit, name, whole=False) if values.size else []):
         colour = colours[round(rank / len(edges) * (len(colours) - 1)) if edges else 1]
         classes.insert(0, Class(label, condition, symbol(canvas, colour, 0.05 + 0.1 * rank)))

@@ -62,7 +62,9 @@ def _sums(canvas: Canvas, name: str, prefix: str | None) -> None:
     )
     unit = tr("{} a day").format(name) if name in canvas.figures["per_day"] else name
     size, per = {"area": ("km2", "km²"), "street": ("length_km", "km")}.get(canvas.figures["rows_are"], ("", ""))
-    if size in canvas.names and name not in canvas.figures.get("ratios", []):
+    if is_ratio := name in canvas.figures.get("ratios", []):
+        unit = name.rpartition("(")[2].rstrip(")")  # "km/h"
+    elif size in canvas.names:
         values, value = values / canvas.table[size], f"{value} / {canvas.ref(size)}"
         unit = tr("{0} per {1}").format(unit, per)
     colours = BACKDROP if canvas.layer.geometryType() == Qgis.GeometryType.Polygon else RAMP
@@ -75,9 +77,8 @@ def _sums(canvas: Canvas, name: str, prefix: str | None) -> None:
         colours=colours,
     )
     if not clear.all():
-        classes.append(
-            Class(tr("Too few to tell from zero"), f"NOT ({is_clear})", symbol(canvas, GREY, 0, hollow=True))
-        )
+        label = tr("Too uncertain to show") if is_ratio else tr("Too few to tell from zero")
+        classes.append(Class(label, f"NOT ({is_clear})", symbol(canvas, GREY, 0, hollow=True)))
     draw(canvas, classes)
     if (canvas.table[margin].isna() & values.notna()).any():
         add_heading(canvas, tr("Sums with no margin are only modelled"))

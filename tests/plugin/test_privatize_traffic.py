@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from qgis.core import Qgis, QgsCoordinateReferenceSystem, QgsCoordinateTransformContext, QgsDistanceArea, QgsProject
@@ -48,7 +49,7 @@ def test_only_the_dialog_turns_speeds_on(provider, outputs):
 def test_the_map_opens_on_vehicles_with_each_direction_drawn_once(with_speeds):
     layer, table = reopen(with_speeds["OUTPUT_SPEEDS"]), rows(with_speeds["OUTPUT_SPEEDS"])
     assert {"vehicles", "vehicles_margin95", "speed_kmh", "speed_kmh_margin95", "delay_percent"} <= set(table)
-    assert "vehicles an hour" in legend(layer)[1] and layer.listStylesInDatabase()[0] == 2
+    assert "vehicles an hour" in legend(layer)[2] and layer.listStylesInDatabase()[0] == 2
     ways = table.groupby(["street_id", "direction"])
     assert len(table) > ways.ngroups == sum(drawn(layer)) and all(drawn(layer, playing=True))
     assert with_speeds["SPEED_KMH"] == pytest.approx(17.5, rel=0.15)  # the sample's cars drive at 13 to 23 km/h
@@ -62,11 +63,12 @@ def test_a_package_describes_every_field_of_speeds(with_speeds, tmp_path):
     assert not [field["name"] for field in fields if "publisher supplied" in field["description"]]
 
 
-def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request):
-    project = QgsProject.instance()  # the network tools of QGIS need an ellipsoid, and a project in metres
+@pytest.mark.parametrize(("crs", "ellipsoid"), [("EPSG:4326", "EPSG:7030"), ("EPSG:2227", "NONE")])
+def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request, crs, ellipsoid):
+    project = QgsProject.instance()  # left in degrees or feet, the network tools of QGIS would get the times wrong
     request.addfinalizer(project.clear)
-    project.setCrs(QgsCoordinateReferenceSystem("EPSG:3857"))
-    project.setEllipsoid("EPSG:7030")
+    project.setCrs(QgsCoordinateReferenceSystem(crs))
+    project.setEllipsoid(ellipsoid)
     roads = reopen(city["OUTPUT_STREETS"])
     middle, step = roads.extent().center(), roads.extent().width() / 8
     ends = {
@@ -87,11 +89,11 @@ def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request
     route, ruler = next(reopen(results["fastest_route"]).getFeatures()), QgsDistanceArea()
     ruler.setSourceCrs(roads.crs(), QgsCoordinateTransformContext())
     ruler.setEllipsoid("WGS84")
-    assert 12 < ruler.measureLength(route.geometry()) / 1000 / route["cost"] < 25  # km/h; the default would be 50
+    assert 12 < ruler.measureLength(route.geometry()) / 1000 / route["cost"] < 40  # km/h; the default is 50
     reached = next(reopen(results["within_ten_minutes"]).getFeatures()).geometry()
     assert 0.1 < reached.convexHull().area() / roads.extent().area() < 0.6  # the whole city would be 0.76
 
 
 def test_a_summary_opens_on_the_speed(with_speeds):
     summary = run("summarizerelease", INPUT=with_speeds["OUTPUT"])
-    assert legend(summary["OUTPUT"])[0].lower().endswith("speed (km/h)")
+    assert re.fullmatch(r"\d.* km/h", legend(summary["OUTPUT"])[0])

@@ -111,6 +111,25 @@ def test_a_few_vehicles_give_no_street_and_no_speed_of_one(people, unit):
     assert result.statement.to_html() and result.private.diagnostics().to_html()
 
 
+def test_a_thin_fleet_gives_speeds_by_area_and_no_stray_streets():
+    """Measured by street, so little traffic leaves neither a street nor an area."""
+    roads, fixes, _ = commuters(200, lambda *_: 28, interval=60, size=60, block=100)
+    result = release(fixes, roads, path_minutes=5)
+    areas = result.layers["areas"].table.dropna(subset="speed_kmh")
+    assert not len(result.layers["output"].table) and len(areas) >= 2
+    assert np.average(areas.speed_kmh, weights=areas.moving_minutes) == pytest.approx(28, rel=0.15)
+    assert "street" not in result.statement.published
+
+
+def test_a_corridor_that_ends_within_segments_has_its_speed(city):
+    """Where on a segment the minutes lie is not known, but the km lie there too."""
+    x, y = shapely.get_coordinates(ROADS.geometry[7 * 5 + 1]).min(axis=0)
+    line = geopandas.GeoDataFrame(geometry=[shapely.LineString([(x + 150, y), (x + 750, y)])], crs=ROADS.crs)
+    (row,) = summarize_release(city, line).layers["output"].table.itertuples()
+    assert abs(row.speed_kmh - 84) <= row.speed_kmh_margin95 < 25
+    assert row.moving_minutes_margin95 > row.moving_minutes / 2
+
+
 def test_a_slow_feed_says_that_it_gives_no_speeds():
     roads, fixes, drives = commuters(3000, lambda *_: 20, interval=300, block=700, hours=4)
     result = release(fixes, roads, step=300, epsilon=10)
