@@ -224,9 +224,11 @@ class TransitAlgorithm(QgsProcessingAlgorithm):
         if outputs and context.layersToLoadOnCompletion():
             from .pacific import show_in_one_piece
             from .temporal import set_temporal_controller
+            from .view import bring_into_view
 
             show_in_one_piece(outputs.content.layers.values())
             set_temporal_controller(outputs.content)
+            bring_into_view()
         return {}
 
 

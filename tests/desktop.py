@@ -291,6 +291,7 @@ def first_minutes():
             dialog = open_dialog("cloaktimestamps")
             assert dialog.createProcessingParameters()["BAND"] == main.id()
             dialog.close()
+    assert not iface.mapCanvas().mapSettings().isTemporal()  # releases of other periods would be hidden
     play(main)
     copy, _ = run_from_dialog("writerelease", OUTPUT=here("copy.shp"))
     assert Path(copy["OUTPUT_ZONES"]).name == "copy_zones.shp"
@@ -318,7 +319,23 @@ def first_minutes():
     assert looks() == before
     assert PROJECT.mapLayersByName("traffic") + PROJECT.mapLayersByName("Traffic (to publish), from 2026-03-02")
     screenshot("map_reopened")
+    stops_in_another_city()
     stops_on_both_sides_of_180()
+
+
+def stops_in_another_city():
+    """The map goes there. It then stays where the user puts it, while a part of the result is in view."""
+    canvas = iface.mapCanvas()
+    Path("far.csv").write_text("stop_id,riders,lon,lat\nA,500,-122.3,47.6\nB,900,-122.2,47.7\n")
+    files = {"INPUT": here("far.csv"), "LEDGER": here("far.sqlite")}
+    layer = PROJECT.mapLayer(run_from_dialog("privatizestopcounts", **files, COUNT_FIELDS=["riders"])[0]["OUTPUT"])
+    screenshot("map_far")
+    whole = canvas.mapSettings().layerExtentToOutputExtent(layer, layer.extent())
+    assert canvas.extent().contains(whole) and canvas.extent().height() < 3 * whole.height()
+    canvas.zoomByFactor(0.5)
+    chosen = canvas.extent().center(), round(canvas.scale())
+    run_from_dialog("privatizestopcounts", **files, COUNT_FIELDS=["riders"])
+    assert (canvas.extent().center(), round(canvas.scale())) == chosen
 
 
 def stops_on_both_sides_of_180():
