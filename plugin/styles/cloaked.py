@@ -14,10 +14,16 @@ def style_cloaked(canvas: Canvas) -> None:
     canvas.alias({"start_time": tr("Window start"), "end_time": tr("Window end"), "records": unit.capitalize()})
     canvas.animate()
     if canvas.key == "cells":
-        style_counts(canvas, "records", unit=unit)
+        _style_cells(canvas, unit)
     else:
         _style_rows(canvas)
     open_on_busiest_time(canvas, "records", like="cells")
+
+
+def _style_cells(canvas: Canvas, unit: str) -> None:
+    """Where windows differ, by rate: the sparsest routes have the widest windows, and would look the busiest."""
+    differ = len(canvas.table) > 1 and (canvas.table["end_time"] - canvas.table["start_time"]).nunique() > 1
+    style_counts(canvas, "records", unit=tr("{} an hour").format(unit) if differ else unit, per_hour=differ)
 
 
 def _style_rows(canvas: Canvas) -> None:

@@ -56,13 +56,19 @@ def style_counts(
     withheld: str | None = None,
     quantiles: Sequence[float] | None = None,
     widest: float = 1.0,
+    per_hour: bool = False,
 ) -> None:
     """Classes of `field`, labelled as "name: 10 – 19 unit". `withheld` is the legend's text for NULL.
 
-    `quantiles` are for `breaks`, and `widest` scales the symbols.
+    `quantiles` are for `breaks`, and `widest` scales the symbols. `per_hour` divides by the length of the row's time.
     """
-    values = canvas.table[field].dropna().to_numpy(float)
-    edges, ref = canvas.edges(field, breaks(values, quantiles)), canvas.ref(field)
+    column, ref, style = canvas.table[field], canvas.ref(field), field
+    if per_hour:
+        start, end = (f"epoch(to_datetime({canvas.ref(edge)}))" for edge in ("start_time", "end_time"))
+        column = column * 3600 / (canvas.table["end_time"] - canvas.table["start_time"]).dt.total_seconds()
+        ref, style = f"{ref} * 3600000 / ({end} - {start})", f"{field} per hour"
+    values = column.dropna().to_numpy(float)
+    edges = canvas.edges(style, breaks(values, quantiles))
     whole, classes = bool((values % 1 == 0).all()), []
     if values.size and not edges:  # all are much alike
         ends = dict.fromkeys(f"{end:,.0f}" if end >= 100 else f"{end:.3g}" for end in (values.min(), values.max()))

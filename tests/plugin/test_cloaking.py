@@ -76,6 +76,19 @@ def test_a_cloaked_feed_plays_in_time_and_has_its_reports(gtfs, records, tmp_pat
     assert (tmp_path / "checks.html").read_text().count("<figure>") == 4
 
 
+@pytest.mark.parametrize("name", ["cells.gpkg", "cells.shp"])
+def test_a_wide_window_does_not_make_a_quiet_stop_look_busy(gtfs, tmp_path, name):
+    groups = [(20, "12:12", "A", {"route_id": "07"}), (30, "12:12", "B", {"route_id": "7"})]
+    taps(*groups).to_csv(tmp_path / "taps.csv", index=False)
+    band = run("cloakingwindowband", GTFS=gtfs, WINDOW_SIZES=1)["OUTPUT"]
+    options = {"GTFS": gtfs, "BAND": band, "EXPOSED": 1, "ACCEPT_MOVED_PEAK": True, "OUTPUT_CELLS": tmp_path / name}
+    layer = reopen(run("cloaktimestamps", INPUT=tmp_path / "taps.csv", **FIELDS, **options)["OUTPUT_CELLS"])
+    classes = {}
+    for rule in layer.renderer().rootRule().children():
+        classes |= {feature["records"]: rule.label() for feature in layer.getFeatures(rule.filterExpression())}
+    assert classes == {20: "30 or more people an hour", 30: "under 20 people an hour"}  # 40 and 15 an hour
+
+
 def test_taps_with_no_rider_id_are_not_called_people(records, tmp_path):
     fields = {"TIME_FIELD": "time", "STOP_FIELD": "stop", "STOPS": tmp_path / "stops.csv"}
     fields["STOPS"].write_text("stop_id,lon,lat\nA,10,50\nB,11,50\n")
