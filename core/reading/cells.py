@@ -12,6 +12,7 @@ from ..geo.projection import centres
 from ..geo.snapping import Snapper
 from ..progress import SILENT, Progress
 from ..result import Layer
+from .names import NAME
 from .place_list import geometry_of, read_places, short_hash
 from .table import Table
 
@@ -22,7 +23,7 @@ class Cells:
     """In order of id, else of position. Without an id they are numbered in that order, as `cell_id`.
 
     Of lines that lie on each other, such as the two directions of a road, the first stands for all. A position does not
-    tell them apart.
+    tell them apart. The field `name` gives `names`, and stays out of `layer`.
     """
 
     def __init__(
@@ -32,9 +33,17 @@ class Cells:
         max_distance: float,
         progress: Progress = SILENT,
         keep: Sequence[str] = (),
+        name: str | None = None,
     ) -> None:
         listed = read_places(
-            table, id_field, keep, noun="cell", number_as="cell_id", needs_geometry=True, progress=progress.part(0, 0.4)
+            table,
+            id_field,
+            keep,
+            noun="cell",
+            number_as="cell_id",
+            name=name,
+            needs_geometry=True,
+            progress=progress.part(0, 0.4),
         )
         shapes, self.crs = geometry_of(listed.layer)
         placed = np.flatnonzero(~shapely.is_missing(shapes))
@@ -58,6 +67,9 @@ class Cells:
         self.shapes = shapes[placed[~repeated]]
         self.layer = replace(listed.layer.take(placed[~repeated]), dimensions=self.dimensions)
         self.places = replace(listed, layer=self.layer)
+        self.names = self.places.names if name else None
+        if name and NAME in self.places.kept_fields:
+            self.layer = replace(self.layer, table=self.layer.table.drop(columns=NAME))
 
     def __len__(self) -> int:
         return len(self.shapes)

@@ -27,6 +27,7 @@ STREAM = Kind(
     fields={
         **SPAN_FIELDS,
         **STREET_FIELDS,
+        "name": "The name of the road that most of the street lies on. Other long parts follow, each after a slash.",
         "cell_id": "The id of the road segment or other place.",
         **END_FIELDS,
         "noisy_count": "The count at each moment of the row, with random noise, and not a sum over the row's time. "

@@ -21,6 +21,7 @@ from ..publishing.tracking import refuse_made_from_records
 from ..reading.cells import Cells
 from ..reading.clock import Clock, Moment
 from ..reading.empty import as_batch
+from ..reading.names import name_field
 from ..reading.stand_in import refuse_stand_in
 from ..reading.table import Source, as_table
 from ..report.model import Diagnostics
@@ -69,11 +70,11 @@ def replay_trajectory_stream(
     """Publishes how many people are in each cell at each tick of `step` seconds, as a live feed would have.
 
     The layers are "output" (the cell's id, `start_time`, `end_time`, `noisy_count`, `margin95`), "zones" (the same
-    for the finest squares that the noisy data supports), "streets" (the same for joined road segments), "model"
-    (`vehicle_minutes` of every cell and time band) and "budget" (a row a tick). With `measure="moves"` the output has
-    `origin` and `destination`, and there are no zones, streets or model. A count is the mean over the last
-    `mean_ticks` ticks. `earlier` is a published release to start from. Given `state`, a private file, each call
-    releases the next batch of one endless feed.
+    for the finest squares that the noisy data supports), "streets" (the same for joined road segments, with a
+    `name` if the roads have one), "model" (`vehicle_minutes` of every cell and time band) and "budget" (a row a tick).
+    With `measure="moves"` the output has `origin` and `destination`, and there are no zones, streets or model. A count
+    is the mean over the last `mean_ticks` ticks. `earlier` is a published release to start from. Given `state`, a
+    private file, each call releases the next batch of one endless feed.
     """
     clock, period = (clock or Clock()).period(start, end)
     if period.start is None or period.end is None:
@@ -107,7 +108,9 @@ def replay_trajectory_stream(
     refuse_stand_in(
         table, cell_table, "CELLS", person_field=person_field, private_fields=[time_field], live=bool(state)
     )
-    places = Cells(cell_table, cell_id_field, settings.max_distance, progress.part(0, 0.03))
+    places = Cells(
+        cell_table, cell_id_field, settings.max_distance, progress.part(0, 0.03), name=name_field(cell_table)
+    )
     progress(0.03)
     pairs = Pairs(places, (settings.hold + 2) * settings.step / 1000) if measure == "moves" else None
     size = len(pairs or places)

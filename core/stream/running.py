@@ -64,7 +64,7 @@ def run_feed(
     rows = Rows(feed.cells, settings)
     zones = cells and ZoneRows(cells, hierarchy, settings)
     model = ModelRows(cells.layer, feed, settings) if cells and settings.estimate else None
-    streets = StreetRows(network, cells.layer, settings) if cells and network else None
+    streets = StreetRows(network, cells.layer, cells.names, settings) if cells and network else None
     if streets:
         streets.resume(cache)
 

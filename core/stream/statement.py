@@ -163,7 +163,7 @@ def statement(settings: Settings, run: Run, size: int, receipt: Receipt) -> Stat
             phrases.GROUP_PATTERNS,
         ],
         assumed_public=[
-            "The segments or zones, with their ids and shapes.",
+            "The segments or zones, with their ids, shapes and names.",
             "The period, its gaps and the parameters.",
             *["The earlier release that the estimates started from."] * run.from_earlier,
         ],

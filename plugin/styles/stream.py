@@ -18,6 +18,7 @@ from .times import open_on_busiest_time
 def style_stream(canvas: Canvas) -> None:
     canvas.alias(
         {
+            "name": tr("Name"),
             "start_time": tr("From"),
             "end_time": tr("Until"),
             "noisy_count": tr("Count (with noise)"),

@@ -73,6 +73,32 @@ def test_a_faint_network_comes_to_show_its_main_streets_within_their_margins():
     )
 
 
+@pytest.mark.parametrize("id_field", ["segment_id", None])
+def test_streets_are_named_after_their_roads_and_no_figure_changes(id_field):
+    """The southern roads change their name two thirds along. The northern ones have none."""
+    west, south, _, _ = ROADS.bounds.to_numpy().T
+    names = np.where(west < np.quantile(west, 0.66), "West Road", "East Road")
+    named = ROADS.assign(street_name=np.where(south < np.median(south), names, None))
+    positions = streams.fleet(ROADS, WEIGHTS, 60, 0, 480)[0]
+    layers, plain = (replay(positions, 0, 480, roads, cell_id_field=id_field).layers for roads in (named, ROADS))
+    streets = layers["streets"].table
+    for key, layer in plain.items():
+        pd.testing.assert_frame_equal(
+            streets.drop(columns="name") if key == "streets" else layers[key].table, layer.table
+        )
+    assert {"West Road / East Road", None} <= set(streets["name"])
+    for name, ids in streets[["name", "segment_ids"]].to_numpy() if id_field else ():
+        shares = named["street_name"].iloc[list(map(int, json.loads(ids)))].value_counts(normalize=True)
+        given = set(name.split(" / ")) if name else set()
+        assert set(shares.index[shares > 0.26]) <= given <= set(shares.index[shares > 0.24])
+
+
+def test_road_names_that_give_the_true_counts_away_are_refused():
+    positions, counts = streams.fleet(ROADS, WEIGHTS, 60, 0, 120)
+    with pytest.raises(InputError, match="tracks the count"):
+        replay(positions, 0, 120, ROADS.assign(name=[f"Road ({count} fixes)" for count in counts.sum(axis=0)]))
+
+
 def test_the_model_holds_all_the_traffic_by_band():
     model = first_day()[0].layers["model"].table
     assert list(model) == ["segment_id", "start_time", "end_time", "vehicle_minutes"]
