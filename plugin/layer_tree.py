@@ -95,14 +95,19 @@ class _Placer(QgsProcessingLayerPostProcessorInterface):
 
 
 def _put_away(root: QgsLayerTreeGroup, inputs: Collection[str]) -> None:
-    """The inputs, and all runs but the last. A group to which the user has added a layer stays on."""
+    """The inputs, and all runs but the last. A group stays on while it draws a layer that the user has added.
+
+    QGIS adds a layer beside the active one, so the next run's inputs often land in the last run's group.
+    """
     for node in root.findLayers():
         if node.layerId() in inputs and not _is_grey_lines(node.layer()):
             node.setItemVisibilityChecked(False)
     runs = [group for group in root.findGroups(True) if group.customProperty(_ENDED)]
     for group in sorted(runs, key=lambda group: float(group.customProperty(_ENDED)))[:-1]:
-        if all(node.layer() and node.layer().customProperty(IS_RESULT) for node in group.findLayers()):
+        added = [node for node in group.findLayers() if not (node.layer() and node.layer().customProperty(IS_RESULT))]
+        if not any(node.isVisible() and node.layer() and node.layer().isSpatial() for node in added):
             group.setItemVisibilityChecked(False)
+        if not added:
             group.setExpanded(False)
 
 

@@ -46,6 +46,17 @@ def test_each_run_is_one_group_and_nothing_shows_through_its_map(project, city):
     assert len(project.mapLayers()) == 7
 
 
+@pytest.mark.parametrize(("added", "stays_on"), [("input", False), ("None", False), ("Point", True)])
+def test_an_earlier_run_stays_on_only_while_it_draws_a_layer_of_the_users(project, city, added, stays_on):
+    values = examples(city)["privatizestopcounts"] | {"EPSILON": 10}
+    group = load(project, "privatizestopcounts", "OUTPUT", **values)["OUTPUT"].parent()
+    source = (str(values["INPUT"]), "added", "ogr") if added == "input" else (added, "added", "memory")
+    layer = project.addMapLayer(QgsVectorLayer(*source), False)
+    group.addLayer(layer)
+    load(project, "privatizestopcounts", "OUTPUT", **values | ({"INPUT": layer.id()} if added == "input" else {}))
+    assert (group.isVisible(), group.isExpanded()) == (stays_on, True)
+
+
 @pytest.mark.parametrize(
     ("name", "more", "outputs", "shown"),
     [
