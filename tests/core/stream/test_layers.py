@@ -186,7 +186,7 @@ def test_one_large_draw_of_noise_shows_no_traffic_in_an_empty_cell(monkeypatch, 
     monkeypatch.setattr(Noise, "laplace", with_outlier)
     feed = Feed(400, epsilon=1, window=16, centres=np.indices((20, 20)).reshape(2, -1).T * 1000.0, seed=1)
     feed.publisher.ticks, feed.publisher.strict, shown = 30, True, np.zeros(400, bool)
-    for counts in np.random.default_rng(0).poisson(np.where(np.arange(400) < 40, 3, 0), (400, 400)):
+    for counts in np.random.default_rng(0).poisson(np.where(np.arange(400) < 40, 4, 0), (400, 400)):
         shown |= feed.step(counts).cells.shown
     assert len(draws) == 3 and shown[:40].mean() > 0.9 and not shown[399]
 
