@@ -63,12 +63,13 @@ class PreselectingDialog(AlgorithmWidget):
         return QgsProcessingUtils.mapLayerFromString(value, self._lookup, load) if isinstance(value, str) else None
 
     def _pick_layer(self, source: Any, fields: list[Any], among: list[QgsVectorLayer] | None = None) -> None:
-        """Keeps the layer that QGIS offers unless another has more of the likely fields, or is no result."""
+        """Keeps the layer that QGIS offers unless another has more of the likely fields. A result comes last."""
         offered = self._layer(source.name())
 
-        def fit(layer: QgsVectorLayer) -> tuple[int, bool, bool, bool]:
+        def fit(layer: QgsVectorLayer) -> tuple[bool, int, bool, bool, bool]:
             found = sum(bool(likely_field(layer, field)) for field in fields)
-            return found, not layer.customProperty(IS_RESULT), bool(found) and layer.isSpatial(), layer is offered
+            is_own = not layer.customProperty(IS_RESULT)
+            return bool(found) and is_own, found, is_own, bool(found) and layer.isSpatial(), layer is offered
 
         if layers := among or QgsProcessingUtils.compatibleVectorLayers(QgsProject.instance(), source.dataTypes()):
             self._set(source.name(), max(layers, key=fit).id())

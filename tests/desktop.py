@@ -158,9 +158,9 @@ def run_batch(name, rows):
     pause()
 
 
-def offered_by(name):
+def offered_by(name, **typed):
     """The layers, fields and period that the usual dialog picks."""
-    dialog = open_dialog(name)
+    dialog = open_dialog(name, **typed)
     values = dialog.createProcessingParameters()
     inputs = [d for d in dialog.algorithm().parameterDefinitions() if not d.isDestination()]
     picked = {d.name(): values[d.name()] for d in inputs if values[d.name()] not in (d.defaultValue(), None, "", [])}
@@ -168,9 +168,14 @@ def offered_by(name):
     return picked
 
 
-def a_batch_of_each_algorithm():
+def a_batch_of_each_algorithm(streets):
     provider = QgsApplication.processingRegistry().providerById("transitprivacy")
     Path("batch").mkdir()
+    centre = streets.extent().center()
+    ends = {
+        name: f"{centre.x() + east},{centre.y()} [EPSG:4326]"
+        for name, east in (("START_POINT", 0), ("END_POINT", 0.01))
+    }
     for each in provider.algorithms():
         outputs = [d for d in each.destinationParameterDefinitions() if not d.flags() & OPTIONAL] or [
             each.parameterDefinition("OUTPUT")
@@ -178,7 +183,11 @@ def a_batch_of_each_algorithm():
         suffixes = {"folderDestination": "", "fileDestination": ".pdf"}
         paths = {d.name(): here(f"batch/{each.name()}_{d.name()}{suffixes.get(d.type(), '.gpkg')}") for d in outputs}
         small = {"SCALE": 0.1} if each.name() == "createsampledata" else {}
-        run_batch(each.name(), [offered_by(each.name()) | small | paths])
+        if each.parameterDefinition("roads_with_speeds"):  # the routes are found on it
+            paths["roads_with_speeds"] = here("batch/roads_with_speeds.gpkg")
+        offered = offered_by(each.name(), **(ends if each.parameterDefinition("END_POINT") else {}))
+        assert offered.get("CELLS", streets.id()) == streets.id(), each.name()  # and not a release's model of them
+        run_batch(each.name(), [offered | small | paths])
     written = {path.stem.rpartition("OUTPUT_")[2] for path in Path("batch").glob("privatizetrips_OUTPUT_*")}
     assert written == {"areas", "totals", "model", "statement"}
     assert Path("batch/createsampledata_OUTPUT_gtfs.zip").exists()
@@ -298,7 +307,7 @@ def first_minutes():
 
     run_from_dialog("writeapprovalmemo", OUTPUT=here("memo.pdf"))
     batch_of_a_model(city)
-    a_batch_of_each_algorithm()
+    a_batch_of_each_algorithm(streets)
 
     taps, plain = PROJECT.mapLayer(city["OUTPUT_TAPS"]), QgsVectorFileWriter.SaveVectorOptions()
     plain.driverName = "CSV"
