@@ -67,10 +67,10 @@ def simulated(roads: geopandas.GeoDataFrame) -> pd.DataFrame:
         (15, "path", 10),
         (60, "path", 1),
         (60, "path", 30),
-        (60, "person", 1),
+        (60, "person", 5),
         (120, "path", 10),
     ):
-        fleet = drives(network, 5000, interval, jumps=0.002, seed=2)
+        fleet = drives(network, 5000, interval, jumps=0.002, seed=12)
         table = {"vehicle": fleet.fixes["vehicle"], "time": _START + pd.to_timedelta(fleet.fixes["second"], unit="s")}
         fixes = geopandas.GeoDataFrame(
             table, geometry=shapely.points(fleet.fixes[["x", "y"]].to_numpy()), crs=roads.crs
@@ -85,11 +85,13 @@ def simulated(roads: geopandas.GeoDataFrame) -> pd.DataFrame:
         for field, true in {"vehicles": km / streets["length_km"], "speed_kmh": 60 * km / minutes}.items():
             errors = (streets[field] - true).abs().dropna()
             held = errors <= streets[f"{field}_margin95"][errors.index]
-            highest = true[errors.index].nlargest(len(errors) // 10).index
+            highest, shown = (each[errors.index].nlargest(len(errors) // 10).index for each in (true, streets[field]))
             row |= {
                 f"{field}: error": (errors / true).median(),
                 f"{field}: held": held.mean(),
                 f"{field}: of the highest": held[highest].mean(),
+                f"{field}: of the highest published": held[shown].mean(),
+                f"{field}: margin": (streets[f"{field}_margin95"] / streets[field]).median(),
             }
     return pd.DataFrame(rows)
 

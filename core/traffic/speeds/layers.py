@@ -13,6 +13,7 @@ from ...result import Layer
 from ..layers import Views, in_tenths, measured_views, model_rows
 from ..settings import Settings
 from .flow import HOUR, Flow, Pace, StreetRows, Sums
+from .street_errors import StreetErrors, street_errors
 
 _COMPASS = np.array(["eastbound", "northbound", "westbound", "southbound"], object)
 _RULES = np.array(["both", "forward", "backward"], object)
@@ -30,7 +31,8 @@ def speed_views(
     layers = shown.layers
     sums, *rest = flow.sums(grouping.streets)
     lengths = layers["output"].table["length_km"].to_numpy(float)
-    of_streets = _passing(sums, lengths, pace) | _figures(sums, pace, pace.street_error)
+    errors = street_errors(flow, network, shown.street_rows, sums, lengths)
+    of_streets = _passing(sums, lengths, errors.km) | _figures(sums, pace, errors.km) | _speed(sums, pace, errors.speed)
     if pace.too_slow:
         of_streets = {name: np.nan * values for name, values in of_streets.items()}
     layers["output"] = _with_rest(layers["output"], rest[0], rest[1], of_streets)
@@ -39,7 +41,7 @@ def speed_views(
     layers["areas"] = _with_rest(layers["areas"], rest[0], rest[1], _figures(sums, pace, 2 * pace.whole_error))
     layers["totals"] = _totals(flow, layers["totals"], settings)
     layers |= _model(flow, segments, settings)
-    layers["speeds"] = _speeds(flow, rows, network, shown, settings)
+    layers["speeds"] = _speeds(flow, rows, errors.take(rows.street), network, shown, settings)
     return shown
 
 
@@ -47,18 +49,18 @@ def _margins(variances: np.ndarray) -> np.ndarray:
     return np.asarray(np.ceil(10 * MARGIN_PER_SD * np.sqrt(variances)) / 10)
 
 
-def _speed(sums: Sums, pace: Pace, error: float) -> dict[str, np.ndarray]:
+def _speed(sums: Sums, pace: Pace, error: np.ndarray | float) -> dict[str, np.ndarray]:
     speed = np.where(sums.clear & (not pace.too_slow), sums.speed, np.nan)
     return {"speed_kmh": speed.round(1), "speed_kmh_margin95": _margins(sums.speed_variance + (error * speed) ** 2)}
 
 
-def _figures(sums: Sums, pace: Pace, error: float) -> dict[str, np.ndarray]:
+def _figures(sums: Sums, pace: Pace, error: np.ndarray | float) -> dict[str, np.ndarray]:
     margins = _margins(sums.km_variance + (error * sums.km) ** 2)
     return _speed(sums, pace, error) | {"vehicle_km": sums.km.round(1), "vehicle_km_margin95": margins}
 
 
-def _passing(sums: Sums, lengths: np.ndarray, pace: Pace) -> dict[str, np.ndarray]:
-    variances = (sums.km_variance + (pace.street_error * sums.km) ** 2) / lengths**2
+def _passing(sums: Sums, lengths: np.ndarray, error: np.ndarray) -> dict[str, np.ndarray]:
+    variances = (sums.km_variance + (error * sums.km) ** 2) / lengths**2
     return {"vehicles": (sums.km / lengths).round(1), "vehicles_margin95": _margins(variances)}
 
 
@@ -139,24 +141,26 @@ def _model(flow: Flow, segments: Layer, settings: Settings) -> dict[str, Layer]:
     return {"segments": replace(segments, table=table), "model": Layer(rows)}
 
 
-def _speeds(flow: Flow, rows: StreetRows, network: Network, shown: Views, settings: Settings) -> Layer:
+def _speeds(
+    flow: Flow, rows: StreetRows, errors: StreetErrors, network: Network, shown: Views, settings: Settings
+) -> Layer:
     """Each line is drawn in its direction of travel. Every row repeats the figures of the whole period, for maps."""
     streets, sums, pace = shown.layers["output"], rows.sums, flow.pace
     layer, (shapes, headings) = streets.take(rows.street), _along_strokes(flow, network, shown)
     lengths, way = layer.table["length_km"].to_numpy(float), np.cumsum(rows.first == 0) - 1
-    speed = _speed(sums, pace, pace.street_error)
+    speed = _speed(sums, pace, errors.speed)
     timed = (np.bincount(way)[way] > 1) & sums.clear & sums.clear[rows.quiet]
     delays = np.where(timed, _delays(sums.speed, sums.speed[rows.quiet]), np.nan)
     relative = sums.speed_variance / np.maximum(sums.speed, TINY) ** 2
     of_delays = (100 + delays) ** 2 * (relative + relative[rows.quiet]) * (rows.quiet != np.arange(len(way)))
-    elapsed, passing = np.append(0, np.cumsum(settings.band_minutes)), _passing(sums, lengths, pace)
-    whole = sums.added_up(way)
+    elapsed, passing = np.append(0, np.cumsum(settings.band_minutes)), _passing(sums, lengths, errors.km)
+    whole, of_ways = sums.added_up(way), errors.take(rows.first == 0)
     rate, rate_margin = (
-        HOUR * each[way] / elapsed[-1] for each in _passing(whole, lengths[rows.first == 0], pace).values()
+        HOUR * each[way] / elapsed[-1] for each in _passing(whole, lengths[rows.first == 0], of_ways.km).values()
     )
     has_traffic = (whole.km > MARGIN_PER_SD * np.sqrt(whole.km_variance))[way]
     of_period = {"vehicles_per_hour": rate.round(2), "vehicles_per_hour_margin95": np.ceil(100 * rate_margin) / 100}
-    of_period |= {name: values[way] for name, values in _speed(whole, pace, pace.street_error).items()}
+    of_period |= {name: values[way] for name, values in _speed(whole, pace, of_ways.speed).items()}
     compass = _COMPASS[(np.round(headings[rows.street] / (np.pi / 2)).astype(np.int64) + 1 - rows.sign) % 4]
     table = layer.table[[name for name in ("street_id", "name") if name in layer.table]]
     table = table.assign(direction=np.where(rows.sign == 0, "both", compass))

@@ -29,9 +29,9 @@ _READING = (
     "the length of the street. They count only the vehicles that report their positions, and not all traffic.",
     "A street is split by direction and by time interval as far as its traffic allows. The delay is the extra travel "
     "time against the street's quietest interval. A speed that is too uncertain is left blank.",
-    "The margins allow for the noise, and for the usual error of the way between two positions. They do not cover "
-    "vehicles that are put on a road close beside theirs, or a short fast road among slow ones, which comes out too "
-    "slow. A field whose name begins with modelled has no margin, and cannot show an event on one street.",
+    "The margins allow for the noise, and for the usual error of the way between two positions. They are wider on a "
+    "short street, and on one with a busy road close beside it. A short fast road among slow ones can still come out "
+    "too slow. A field whose name begins with modelled has no margin, and cannot show an event on one street.",
 )
 _EXTREME = 100  # rows
 

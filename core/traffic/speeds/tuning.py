@@ -42,6 +42,11 @@ CORRELATIONS = (0.6, 0.85)  # of the errors of a sum of km and of its minutes: i
 # What the fixes cannot tell: relative standard deviations against known speeds, by the slots of a leg
 LEG_SLOTS = (1, 2, 5)  # the least of each class
 STREET_ERRORS, WHOLE_ERRORS = (0.06, 0.12, 0.2), (0.015, 0.04, 0.08)
+RIVALS, LEAST_RIVAL = 12, 0.03  # the nearest segments that are looked at, and their least share of a street's vehicles
+BESIDE = 25.0  # metres at which a road beside a street counts for 1/e
+BESIDE_KM, BESIDE_SPEED = 0.65, 0.4  # where that road is as busy as the street
+OUTSIDE_KM, OUTSIDE_SPEED = 0.25, 0.15  # where legs are far longer than the street
+CONTRAST = 0.4  # the same, of the difference between the street's speed and the fleet's
 LONGEST_STEP = 150_000  # milliseconds; a slower feed gives no speeds, and km for areas only
 LONE_SPREAD = 0.3  # of the speed of one person's excess, around that of the others
 LARGEST_MARGIN = 0.5  # a speed is withheld if the noise gives it a larger relative margin

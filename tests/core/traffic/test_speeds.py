@@ -180,3 +180,15 @@ def test_a_folder_of_gpx_files_is_enough(tmp_path):
 def test_other_positions_need_their_fields():
     with pytest.raises(InputError, match="Pick PERSON_FIELD and TIME_FIELD"):
         privatize_traffic(FIXES, None, "time", ROADS, START, START + pd.Timedelta(hours=4))
+
+
+def test_an_empty_road_close_beside_a_busy_one_is_not_surely_used():
+    """Errors of 4 m put many of the vehicles of road 3 on a service road 5 m away."""
+    service = ROADS.iloc[21:28].assign(segment_id=np.arange(7) + len(ROADS))
+    roads = pd.concat([ROADS, service.set_geometry(service.translate(0, 5))], ignore_index=True)
+    streets = release(roads=roads, epsilon=20, path_minutes=5).layers["output"].table
+    first = streets.segment_ids.map(lambda ids: int(json.loads(ids)[0]))
+    empty, beside, alone = streets[first >= len(ROADS)], streets[first // 7 == 3], streets[first // 7 == 1]
+    assert len(empty) and (empty.vehicles <= empty.vehicles_margin95).all()
+    assert ((DRIVES.road == 3).sum() - beside.vehicles <= beside.vehicles_margin95).all()
+    assert (alone.vehicles_margin95 < 0.5 * alone.vehicles).all()
