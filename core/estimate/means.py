@@ -23,7 +23,8 @@ def shares(table: Measurement, correction: Correction, least: float = 0, group: 
     """The share of the whole table that each cell has, or each `group` of cells."""
     group = np.arange(len(table.values)) if group is None else group
     found = means(table, np.eye(group.max() + 1)[:, group], correction, least, _IN_SHARES)
-    return Figures(found.values[:, 0], found.variances[:, 0], found.shown[:, 0])
+    values = found.values[:, 0]  # each was corrected and clipped by itself, so they need not add up to 1
+    return Figures(values / max(values.sum(), TINY), found.variances[:, 0], found.shown[:, 0])
 
 
 def means(
