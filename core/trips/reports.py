@@ -72,6 +72,7 @@ def statement(
         f"absent was too small to trust, which does not mean zero.{inference}",
         summary=f"{guarantee(receipt)} Each count carries its own 95% margin. A count of one {request.places.noun} "
         f"is withheld if it is under {key['threshold']:,}"
+        + " or under its margin" * bool(target)
         + ", or was measured only with its neighbours"
         * (len(request.slots) > 1 and bool(target) and not key["widened"])
         + f"; that is not a zero.{inference}",

@@ -63,7 +63,10 @@ def _style_places(canvas: Canvas) -> None:
     mostly_withheld = figures["share_published"] < 0.5 or "cell_id" in canvas.table
     threshold = figures["stop_threshold" if canvas.key == "stops" else "threshold"]
     drawn = _by_totals(canvas, "place")
-    style_stop_counts(drawn, threshold, tr("trips"))
+    # A count is also withheld if it is no larger than its margin, which heavy riders can make the higher bar.
+    margins = {field: canvas.table[field.replace("noisy_count", "margin95")].dropna() for field in count_names(canvas)}
+    least = {field: max(threshold, int(own.min()) if len(own) else 0) for field, own in margins.items()}
+    style_stop_counts(drawn, least, tr("trips"))
     _alias_totals(canvas)
     if mostly_withheld and "areas" in canvas.layers and canvas.styles:
         canvas.offer_styles({name: partial(_without_withheld, canvas, style) for name, style in canvas.styles.items()})

@@ -97,3 +97,12 @@ def test_flows_bring_corridors_unless_those_are_skipped(given, tmp_path, flows):
     assert len(rows(result["OUTPUT_CORRIDORS"])) == result["CORRIDORS_PUBLISHED"] > 0
     assert "destination" in rows(result["OUTPUT_MODEL"])
     assert run("privatizetrips", **options, OUTPUT_CORRIDORS=None)["CORRIDORS_PUBLISHED"] == 0
+
+
+def test_the_legend_of_withheld_stops_allows_for_margins_above_the_threshold(given, tmp_path):
+    """Each rider is loyal to one stop, and nearly all their trips are over the cap."""
+    TAPS.drop_duplicates("card").sample(frac=20, replace=True, random_state=0).to_csv(given["INPUT"], index=False)
+    result = run("privatizetrips", **given, MAX_TRIPS=1, EPSILON=20, OUTPUT=tmp_path / "out.gpkg")
+    least = int(rows(result["OUTPUT"])["margin95"].min())
+    assert least > result["THRESHOLD"]
+    assert legend(result["OUTPUT"])[-1] == f"Withheld (under about {least:,})"
