@@ -66,6 +66,7 @@ LOADS = Kind(
             "The same by the time of boarding. Quiet links and intervals are merged.",
             {"passengers": "The passengers on a link, as a mean over the row's links, with random noise."},
             whole="output",
+            timed_by="totals",
         ),
         "stops": LayerKind(
             "stops", "Boardings and alightings", "At each stop of each route and direction.", mapped=False

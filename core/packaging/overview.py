@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from ..publishing.kinds import Profile
 from ..report.dates import day_in_words, period_bounds
 from ..report.model import Chart, Section, Series, words
+from ..result import Layer
 from .levels import busiest_moment, levels
 from .tables import Table, milliseconds
 
@@ -80,7 +82,10 @@ def busiest_time(table: Table) -> tuple[pd.Timestamp, str] | None:
     """The moment at which the published figures are highest, and in words the time that its rows cover."""
     if not is_timed(table) or not len(table.rows):
         return None
-    moment = busiest_moment(table.rows, _rates(table), are_sums=False)
+    leading = table
+    if layer := table.layers.get(table.text.timed_by):
+        leading = replace(table, key=table.text.timed_by, layer=Layer(layer.table.dropna(subset="start_time")))
+    moment = busiest_moment(leading.rows, _rates(leading), are_sums=False)
     spans = table.at(moment).rows[["start_time", "end_time"]].drop_duplicates()
     times = spans.iloc[0].tolist() if len(spans) == 1 and not table.kind.levels else [moment]
     local = pd.to_datetime(table.local(pd.Series(times)), unit="ms")

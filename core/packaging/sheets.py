@@ -140,7 +140,7 @@ class Sheet:
         ]
         hours = np.maximum(clock[ends] - clock[starts], 1) / _HOUR
         busiest = busiest_time(table)
-        step = min(int(edges.get_indexer([busiest[0]])[0]), len(steps) - 1) if busiest else 0
+        step = min(int(edges.get_indexer([busiest[0]], method="pad")[0]), len(steps) - 1) if busiest else 0
         return Times(steps, spans, codes, hours if np.ptp(hours) and hours.min() < 23 else None, step)
 
     @cached_property

@@ -41,6 +41,7 @@ class Table:
     statement: Statement
     figures: Mapping[str, Any] = field(default_factory=dict)
     legend: dict[str, list[float]] = field(default_factory=dict)
+    layers: Mapping[str, Layer] = field(default_factory=dict)  # all those of its release
 
     @property
     def kind(self) -> Kind:

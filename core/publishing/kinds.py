@@ -42,6 +42,7 @@ class LayerKind:
     shown_by: str = ""  # the key of a layer whose map takes the place of its own
     backdrop: str = ""  # a sentence for the captions, if it keeps its style where it lies under other layers
     whole: str = ""  # the key of a layer that has the same places, with one row each for the whole period
+    timed_by: str = ""  # the key of a layer whose busiest time it opens on, since merged times flatten a short peak
     listed: bool = False  # a package's page offers its rows in the search, though they have no shapes
 
     @property

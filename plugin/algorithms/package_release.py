@@ -70,8 +70,10 @@ class Algorithm(TransitAlgorithm):
         release, folder = inputs["INPUT"], Path(inputs["OUTPUT"]).resolve()
         statement = release.publishable_statement().titled(*inputs.title_and_publisher())
         content = content_of_release(release, self.provider().algorithm(release.algorithm).style)
-        layers = content.layers.items()
-        tables = [Table(release.algorithm, key, layer, statement, release.figures) for key, layer in layers]
+        tables = [
+            Table(release.algorithm, key, layer, statement, release.figures, layers=content.layers)
+            for key, layer in content.layers.items()
+        ]
         description, license_ = ((inputs[name] or "").strip() for name in ("DESCRIPTION", "LICENSE"))
         context = [part for table in inputs["CONTEXT"] or () for part in read_context(table)] or own_context(tables)
         tiles = base_map(inputs["BASE_MAP"], inputs["BASE_MAP_CREDIT"])

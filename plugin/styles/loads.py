@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import partial
 
-from qgis.core import Qgis, QgsPalLayerSettings, QgsProperty, QgsRuleBasedLabeling, QgsSimpleLineCallout
+from qgis.core import (
+    Qgis,
+    QgsPalLayerSettings,
+    QgsProperty,
+    QgsRuleBasedLabeling,
+    QgsRuleBasedRenderer,
+    QgsSimpleLineCallout,
+)
 from qgis.PyQt.QtGui import QColor
 
 from ..resources import tr
 from .canvas import Canvas
 from .counts import style_counts
+from .symbols import GREY, draw_only, symbol
 from .times import open_on_busiest_time
 
 _QUANTILES = (0.5, 0.8, 0.95, 0.99)  # most links are quiet, and the map is read for the busy ones
@@ -31,11 +40,20 @@ def style_loads(canvas: Canvas) -> None:
     canvas.offer_styles({unit.capitalize(): partial(_draw, canvas, field, unit) for field, unit in units.items()})
     if canvas.key == "bands":
         canvas.animate()
-        open_on_busiest_time(canvas, "per_hour")
+        field, like = ("boardings", "totals") if "totals" in canvas.layers else ("per_hour", "")
+        open_on_busiest_time(canvas, field, like=like)  # merged intervals flatten a short peak
 
 
 def _draw(canvas: Canvas, field: str, unit: str) -> None:
-    style_counts(canvas, field, unit=unit, quantiles=_QUANTILES, widest=0.7)
+    rows = canvas.table
+    measured = replace(canvas, table=rows[rows["passengers"] > rows["margin95"]])
+    style_counts(measured, field, unit=unit, quantiles=_QUANTILES, widest=0.7)
+    load, margin = map(canvas.ref, ("passengers", "margin95"))
+    draw_only(canvas, f"{load} > {margin}")
+    if len(measured.table) < len(rows):
+        label = tr("May be zero (within its margin)")
+        grey = QgsRuleBasedRenderer.Rule(symbol(canvas, GREY, 0), filterExp=f"{load} <= {margin}", label=label)
+        canvas.layer.renderer().rootRule().appendChild(grey)
     if canvas.layer.geometryType() == Qgis.GeometryType.Line:
         for rule in canvas.layer.renderer().rootRule().children():
             line = rule.symbol().symbolLayer(0)

@@ -27,6 +27,7 @@ def open_on_busiest_time(canvas: Canvas, field: str | None, *, like: str = "", l
     rows = canvas.layers[like].table if like in canvas.layers and len(canvas.layers[like].table) else canvas.table
     if not (len(canvas.table) and canvas.layer.isSpatial()):
         return
+    rows = rows.dropna(subset="start_time")  # totals also have a row for the whole period
     values = rows[field].astype(float).fillna(0) if field in rows else pd.Series(1.0, rows.index)
     if not values.any():  # every row is withheld, so all times look alike
         _add_to_each_style(canvas, partial(draw_only_first_time, canvas))

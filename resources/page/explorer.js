@@ -86,6 +86,8 @@
     map.fit(Figures.paths(sheet.shapes).filter((_, place) => Figures.passesFilters(sheet, view, place)).flat());
   }
 
+  const MAY_BE_ZERO = { label: "may be zero (within its margin)", colour: "#8c8c8c", weight: 0 };
+
   // The entries of the legend, from the lowest up, and the function that finds a row's.
   function classesOf(figure) {
     if (figure.verdicts) {
@@ -101,6 +103,7 @@
     });
     return [classes, (row) => {
       const shade = Figures.shade(figure, row);
+      if (shade !== null && figure.margins[row] && Figures.mayBeZero(figure, row)) return MAY_BE_ZERO;
       return shade === null ? null : classes[edges.filter((edge) => shade >= edge).length];
     }];
   }
@@ -113,7 +116,8 @@
       ...rows.map((row) => ({ place: sheet.place[row], ...classOf(row) })).reverse(),
     ];
     map.draw(sheet, looks);
-    const entries = [...classes].reverse().concat(looks.some(({ colour }) => !colour) ? { label: "withheld" } : []);
+    const doubtful = looks.some(({ label }) => label === MAY_BE_ZERO.label) ? MAY_BE_ZERO : [];
+    const entries = [...classes].reverse().concat(doubtful, looks.some(({ colour }) => !colour) ? { label: "withheld" } : []);
     byId("legend").replaceChildren(...entries.map(({ label, colour }) => {
       const swatch = element("i", { className: colour ? "" : "hollow" });
       swatch.style.background = colour ?? "";

@@ -152,3 +152,12 @@ def test_a_route_leads_to_its_fullest_link_and_its_hours(browser, loads_page):
     browser.type("#slider", RIGHT)
     assert re.search(r"route .*, \d\d:00 to .*passengers an hour", browser.text("#ranking-title"))
     assert browser.errors() == []
+
+
+def test_a_figure_that_may_be_zero_has_its_own_entry_in_the_legend(browser, city, tmp_path):
+    results = run("privatizeloads", **examples(city)["privatizeloads"], EPSILON=0.05, OUTPUT=tmp_path / "loads.gpkg")
+    links = rows(results["OUTPUT"])
+    assert (links["passengers"] <= links["margin95"]).any()
+    browser.open(Path(run("packagerelease", INPUT=results["OUTPUT"], OUTPUT=tmp_path / "package")["PAGE"]))
+    assert "May be zero" in browser.text("#legend")
+    assert browser.errors() == []

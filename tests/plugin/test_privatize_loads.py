@@ -4,6 +4,7 @@ import zipfile
 
 import pandas as pd
 import pytest
+from qgis.PyQt.QtXml import QDomDocument
 
 from support.examples import examples
 from support.qgis import legend, reopen, rows, run
@@ -45,7 +46,8 @@ def test_a_second_period_is_made_and_compared(city, first, folder):
     period = {"START": "2026-03-04", "END": "2026-03-06", "OUTPUT": folder / "second.gpkg"}
     second = run("privatizeloads", INPUT=city["OUTPUT_TAPS"], SAME_AS=first["OUTPUT"], **period)
     assert second["EPSILON_SPENT"] == 4
-    assert legend(second["OUTPUT"])[1:-1] == legend(first["OUTPUT"])[1:-1]
+    classes = [[label for label in legend(each["OUTPUT"]) if " – " in label] for each in (first, second)]
+    assert classes[0] == classes[1]
     both = {"INPUT": second["OUTPUT"], "EARLIER": first["OUTPUT"]}
     change = run("summarizerelease", **both, ZONES=city["OUTPUT_ZONES"], TIME_BAND=360)
     assert rows(change["OUTPUT_TOTALS"])["passenger_km"][:4].sum() == pytest.approx(second["PASSENGER_KM"], rel=0.001)
@@ -58,3 +60,31 @@ def test_a_label_points_at_the_busiest_link(first):
     labelled = layer.getFeatures(rule.filterExpression().replace("@map_scale", "1000000"))
     assert layer.labelsEnabled()
     assert max(link["passengers"] for link in labelled) == links["passengers"].max() == first["PEAK_PASSENGERS"]
+
+
+@pytest.fixture(scope="module")
+def noisy(city, folder):
+    given = {"START": "2026-03-06", "END": "2026-03-07", "EPSILON": 0.1, "OUTPUT": folder / "noisy.gpkg"}
+    return run("privatizeloads", **examples(city)["privatizeloads"], **given)
+
+
+def test_a_load_that_may_be_zero_is_grey_in_every_style(noisy):
+    layer, links = reopen(noisy["OUTPUT"]), rows(noisy["OUTPUT"])
+    doubtful = (links["passengers"] <= links["margin95"]).sum()
+    _, ids, names, *_ = layer.listStylesInDatabase()
+    assert doubtful and any(name.endswith("Passengers in a vehicle") for name in names)
+    for style in ids:
+        document = QDomDocument()
+        document.setContent(layer.getStyleFromDatabase(style)[0])
+        assert layer.importNamedStyle(document)[0]
+        *coloured, grey = layer.renderer().rootRule().children()
+        assert grey.label().startswith("May be zero")
+        assert len(list(layer.getFeatures(grey.filterExpression()))) == doubtful
+        shown = [link for rule in coloured for link in layer.getFeatures(rule.filterExpression())]
+        assert all(link["passengers"] > link["margin95"] for link in shown)
+
+
+def test_the_loads_by_time_open_on_the_interval_with_the_most_boardings(first):
+    bands = rows(first["OUTPUT_TOTALS"])[1:]
+    peaks = bands["band"][bands["boardings"] == bands["boardings"].max()]
+    assert legend(first["OUTPUT_BANDS"])[0].split()[2] in set(peaks)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pandas as pd
 import pytest
 
@@ -90,3 +92,10 @@ def test_the_first_band_of_a_summary_is_not_passed_off_as_its_total():
     totals = table_of(rows, "summarizerelease", "totals")
     assert headlines([totals]) == []
     assert [bars(totals)[hour] for hour in ("11:00", "12:00")] == [1, 2]
+
+
+def test_merged_loads_open_on_the_peak_of_the_totals():
+    merged = table_of(spans((6, 12), (12, 13)) | {"passengers": [600, 150]}, "privatizeloads", "bands")
+    hours = spans((None, None), (6, 7), (7, 8), (8, 12), (12, 13))
+    totals = table_of(hours | {"boardings": [750, 50, 350, 200, 150]}, "privatizeloads", "totals")
+    assert busiest_time(replace(merged, layers={"totals": totals.layer}))[0] == pd.Timestamp("2026-03-02 07:00")
