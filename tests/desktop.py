@@ -141,6 +141,7 @@ def run_batch(name, rows):
     from processing.gui.BatchAlgorithmDialog import BatchAlgorithmDialog
 
     dialog = BatchAlgorithmDialog(algorithm(name), iface.mainWindow())
+    dialog.show()  # QGIS deletes a hidden dialog once its run has ended
     table = dialog.mainWidget()
     table.addRow(len(rows) - 1)
     outputs = []
