@@ -57,6 +57,10 @@ def _week(folder: Path, size: float) -> dict[str, object]:
     return _views(folder, size) | {"TIME_BAND": 15, "BY_DATE": True}
 
 
+def _dates(folder: Path, size: float) -> dict[str, object]:
+    return _views(folder, 32 * size) | {"BY_DATE": True}
+
+
 def _many_views(folder: Path, size: float) -> dict[str, object]:
     return _views(folder, 40 * size)
 
@@ -91,6 +95,7 @@ JOBS = {
     "views": ("privatizetrips", "a million taps at 5,000 stops, with every view by hour", _views),
     "week": ("privatizetrips", "the same in the 672 quarter hours of a week", _week),
     "model": ("privatizetrips", "40 million taps at 5,000 stops, with every view by hour", _many_views),
+    "dates": ("privatizetrips", "32 million of them, by date and hour", _dates),
     "loads": ("privatizeloads", "the loads of 10 million taps on 300 routes", _loads),
     "entries": ("privatizeloads", "the same with no exits and no directions", _entries),
     "cloak": ("cloaktimestamps", "cloaking 29.5 million taps, just under the limit", _timed_taps),
