@@ -102,7 +102,7 @@ LOADS = Kind(
             f"peak_{name}": f"The {name} of the busiest link."
             for name in ("route_id", "direction_id", "from_stop_id", "to_stop_id", "passengers", "margin95")
         },
-        "peak_band": "The interval of the day with the most boardings.",
+        "peak_band": "The interval of the day with the most boardings. It is blank where they are too few to tell.",
         "link_id": "The ids of the route, the direction and the two stops, joined.",
         "stretch_id": "The number of the stretch in this release. A stretch is one link, or several in a row.",
         "sequence": "The number of the link along its route and direction. Branches follow the main line.",

@@ -163,7 +163,8 @@ class Loads:
     def _peak_band(self, group: np.ndarray, hours: Hours, bands: Bands) -> pd.DataFrame:
         peak = summed(group[self.network.hops["line"]], hours.boardings).argmax(axis=1)
         figures = self._by_band(group, hours, np.arange(len(peak)), peak)
-        return pd.DataFrame({"band": bands.columns(peak)["band"], **figures}).add_prefix("peak_")
+        table = pd.DataFrame({"band": bands.columns(peak)["band"], **figures}).astype({"boardings": "Int64"})
+        return table.where(pd.Series(figures["boardings"] > figures["boardings_margin95"]), axis=0).add_prefix("peak_")
 
     def _divided(self, hours: Hours) -> np.ndarray:
         return np.asarray(self.passengers[:, None] * _shares(hours.loads))

@@ -115,6 +115,7 @@ def test_a_route_that_nobody_rides_reads_as_empty():
     )
     assert_nine_in_ten(routes["boardings"] <= routes["boardings_margin95"])
     assert routes["boardings"].mean() < routes["boardings_margin95"].mean() / 2
+    assert_nine_in_ten(routes["peak_band"].isna())
     assert bands["margin95"].min() > 1
 
 
