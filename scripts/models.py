@@ -27,6 +27,7 @@ class Step(NamedTuple):
     outputs: dict[str, str]  # the model's name for each
     from_previous: str = ""  # the parameter that takes the OUTPUT of the step before
     fixed: tuple[tuple[str, object], ...] = ()  # parameters that the model does not ask for, with their values
+    required: tuple[str, ...] = ()  # besides `_REQUIRED`
 
     @property
     def name(self) -> str:
@@ -52,6 +53,7 @@ MODELS = {
             "INPUT PERSON_FIELD TIME_FIELD CELLS START END TIME_ZONE EPSILON | CELL_ID_FIELD ONE_WAY_FIELD",
             {"OUTPUT": "Streets", "OUTPUT_SEGMENTS": "Roads with speeds", "STATEMENT": "Statement"},
             fixed=(("SPEEDS", True),),
+            required=("TIME_FIELD",),
         ),
         Step("native:shortestpathpointtopoint", "START_POINT END_POINT", {"OUTPUT": "Fastest route"}, fixed=_BY_SPEED),
         Step(
@@ -114,7 +116,8 @@ def build(name: str) -> QgsProcessingModelAlgorithm:
         for parameter in step.inputs.replace("|", "").split():
             if parameter not in order:
                 hidden = parameter in step.inputs.partition("|")[2].split()
-                _add_input(model, child.algorithm().parameterDefinition(parameter), hidden, len(order))
+                needed = parameter in (*_REQUIRED, *step.required)
+                _add_input(model, child.algorithm().parameterDefinition(parameter), hidden, needed, len(order))
                 order.append(parameter)
             child.addParameterSources(parameter, [Source.fromModelParameter(parameter)])
         for parameter, value in step.fixed:
@@ -135,10 +138,10 @@ def build(name: str) -> QgsProcessingModelAlgorithm:
     return model
 
 
-def _add_input(model, definition, hidden: bool, row: int) -> None:
+def _add_input(model, definition, hidden: bool, needed: bool, row: int) -> None:
     definition, advanced = definition.clone(), Qgis.ProcessingParameterFlag.Advanced
     definition.setFlags(definition.flags() | advanced if hidden else definition.flags() & ~advanced)
-    if definition.name() in _REQUIRED:
+    if needed:
         definition.setFlags(definition.flags() & ~Qgis.ProcessingParameterFlag.Optional)
     definition.setHelp(definition.help() or "Pick it on the map.")  # QGIS's own points have no help
     box = QgsProcessingModelParameter(definition.name())
@@ -152,6 +155,7 @@ def _output(child, key: str, label: str, row: int) -> QgsProcessingModelOutput:
     output.setChildOutputName(key)
     output.setPosition(child.position() + QPointF(310, 60 * row - 20))
     output.setDefaultValue(QgsProcessing.TEMPORARY_OUTPUT)
+    output.setMandatory(key == "OUTPUT_SEGMENTS")  # the routes are found on it, after ε has been spent
     return output
 
 

@@ -184,8 +184,6 @@ def a_batch_of_each_algorithm(streets):
         suffixes = {"folderDestination": "", "fileDestination": ".pdf"}
         paths = {d.name(): here(f"batch/{each.name()}_{d.name()}{suffixes.get(d.type(), '.gpkg')}") for d in outputs}
         small = {"SCALE": 0.1} if each.name() == "createsampledata" else {}
-        if each.parameterDefinition("roads_with_speeds"):  # the routes are found on it
-            paths["roads_with_speeds"] = here("batch/roads_with_speeds.gpkg")
         offered = offered_by(each.name(), **(ends if each.parameterDefinition("END_POINT") else {}))
         assert offered.get("CELLS", streets.id()) == streets.id(), each.name()  # and not a release's model of them
         run_batch(each.name(), [offered | small | paths])
