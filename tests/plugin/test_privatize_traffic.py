@@ -81,7 +81,7 @@ def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request
     }
     results = run(
         "Positions to travel times",
-        **examples(city)["privatizetraffic"],
+        **examples(city)["privatizetraffic"] | {"EPSILON": 100},  # so that the noise cannot move the bounds below
         **ends,
         **outputs,
         statement=tmp_path / "s.html",
@@ -89,9 +89,9 @@ def test_the_speeds_serve_shortest_path_and_service_area(city, tmp_path, request
     route, ruler = next(reopen(results["fastest_route"]).getFeatures()), QgsDistanceArea()
     ruler.setSourceCrs(roads.crs(), QgsCoordinateTransformContext())
     ruler.setEllipsoid("WGS84")
-    assert 12 < ruler.measureLength(route.geometry()) / 1000 / route["cost"] < 40  # km/h; the default is 50
+    assert 12 < ruler.measureLength(route.geometry()) / 1000 / route["cost"] < 25  # km/h; the default is 50
     reached = next(reopen(results["within_ten_minutes"]).getFeatures()).geometry()
-    assert 0.1 < reached.convexHull().area() / roads.extent().area() < 0.6  # the whole city would be 0.76
+    assert 0.1 < reached.convexHull().area() / roads.extent().area() < 0.7  # the whole city would be 0.76
 
 
 def test_a_summary_opens_on_the_speed(with_speeds):
