@@ -68,7 +68,9 @@ def add_table(draft: Path, path: Path, name: str) -> None:
         if is_view:  # GDAL replaces only tables
             target.ExecuteSQL(f"DROP VIEW {quoted(name)}")
             target.ExecuteSQL(f"ALTER TABLE main.{STORED_ROWS} RENAME TO {quoted(name)}")
-        gdal.VectorTranslate(target, str(draft), options=options)
+        # Before 3.11, GDAL's quicker way marks a time that has no zone as UTC.
+        with gdal.config_options({"OGR2OGR_USE_ARROW_API": "NO"} if int(gdal.VersionInfo()) < 3_110_000 else {}):
+            gdal.VectorTranslate(target, str(draft), options=options)
         target.CommitTransaction()
 
 
