@@ -30,7 +30,7 @@ class SumClaim:
 
 
 def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumClaim]:
-    from scipy.optimize import nnls
+    from scipy.optimize import lsq_linear  # nnls can crash on SciPy 1.13
 
     side, correction = model.sides[0].estimate, model.correction
     if correction.least is not None:
@@ -38,7 +38,7 @@ def sum_claims(request: Request, measured: Measured, model: Model) -> list[SumCl
     trips, total = side.fitted[:-1].sum(axis=1), max(correction.total.value, 1)
     variances = np.max([each.estimate.variances[:-1] for each in model.sides], axis=0)
     weights = 1 / np.sqrt(variances + np.median(variances) + TINY)
-    line = nnls(np.column_stack([weights, trips * weights]), variances * weights)[0]
+    line = lsq_linear(np.column_stack([weights, trips * weights]), variances * weights, (0, np.inf), "bvls").x
     per_place, per_count = line * variances.sum() / (line @ [len(trips), trips.sum()] + TINY)
     typical = np.array(_TYPICAL_SHARE * total)
     shared = round(float(np.sqrt(correction.shared_variance(typical)) / typical), 6)
