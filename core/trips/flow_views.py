@@ -79,6 +79,14 @@ def flow_view(request: Request, measured: Measured, model: Model) -> FlowView:
     one_person = request.one_person(measured.bounds.cap)
     threshold = max(least_count(request, model.correction.factor, scale, one_person), ceil(least), 1)
     variances = _variances(measured, model, np.maximum(values - crowded, 0), noisy, noise, pooled=not large)
+    if not large:
+        # A crowd's pair may share its cell with many others. Its other trips are among those of both its ends.
+        ends_of_pairs = in_model.origins, in_model.destinations
+        others = [
+            np.bincount(end, np.maximum(values - crowded, 0))[end] ** 2 + side.estimate.variances[end]
+            for end, side in zip(ends_of_pairs, model.sides, strict=True)
+        ]
+        variances = np.where(has_noise, variances, np.minimum(*others) / MARGIN_PER_SD**2)
     variances += of_pairs(crowds, crowds.variances)
     shown = (
         has_noise

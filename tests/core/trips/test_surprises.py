@@ -68,9 +68,12 @@ def test_a_crowd_is_published_in_its_hour_and_not_on_the_other_side():
 
 
 def test_a_crowd_between_two_stops_is_a_published_flow():
-    flows = released(with_crowd(to=OTHER), STOPS, seed=0, flows=True).layers["od"].table
-    row = flows.set_index(["origin", "destination"]).loc[QUIET, OTHER]
-    assert abs(row["noisy_count"] - 1500) <= Z * row["margin95"] / MARGIN_PER_SD
+    taps = with_crowd(to=OTHER)
+    flows = pd.concat([released(taps, STOPS, seed=seed, flows=True).layers["od"].table for seed in range(40)])
+    rows = flows[(flows["origin"] == QUIET) & (flows["destination"] == OTHER)]
+    assert share_bounds(len(rows), 40)[1] >= 0.98
+    assert ((rows["noisy_count"] - 1500).abs() <= Z * rows["margin95"] / MARGIN_PER_SD).all()
+    assert rows["margin95"].median() < 300
 
 
 def test_a_usual_city_pays_for_one_test_and_no_crowd():
