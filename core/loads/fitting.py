@@ -18,7 +18,7 @@ from .service import Service
 def fit(measured: Measured, network: Network, service: Service, progress: Progress) -> tuple[Day, Hours | None]:
     day = fit_day(measured, network, service.weights.sum(axis=1), progress.part(0, 0.5))
     if measured.by_band is None:
-        return day, None
+        return _with_exit_errors(day, measured, network), None
     stretch = _published_stretches(measured.by_band.stretch, measured.crowds, day, network)
     hours = fit_hours(
         measured, replace(measured.by_band, stretch=stretch), day, network, service, progress.part(0.5, 1)
@@ -42,7 +42,17 @@ def fit(measured: Measured, network: Network, service: Service, progress: Progre
         hours.of_boardings[crowd.line, crowd.band] += crowd.total.variance
         stretches, means = line.stretches(hours.stretch)
         hours.of_stretches[stretches, crowd.band] += variances(means @ loads)
-    return day, hours
+    return _with_exit_errors(day, measured, network), hours
+
+
+def _with_exit_errors(day: Day, measured: Measured, network: Network) -> Day:
+    """Riders who did not tap out may have left elsewhere. Those of one stop err alike, so more trips do not help."""
+    guessed, loads = 1 - measured.exit_shares.get("recorded", 1), day.loads(network)
+    km = np.bincount(network.links["line"], loads * network.links["km"], len(day.of_lines))
+    of_links, of_km = (
+        (guessed * error * values) ** 2 for error, values in zip(tuning.EXIT_ERRORS, (loads, km), strict=True)
+    )
+    return replace(day, of_links=day.of_links + of_links, of_lines=day.of_lines + np.outer(of_km, [0, 1, 1]))
 
 
 def _published_stretches(measured: np.ndarray, crowds: tuple[Rides, ...], day: Day, network: Network) -> np.ndarray:

@@ -10,10 +10,11 @@ from fractions import Fraction
 import numpy as np
 
 from ..estimate.correction import Correction, blocks_along
-from ..estimate.means import apart
+from ..estimate.means import apart, shares
 from ..estimate.second_look import smallest_crowd
 from ..estimate.shrinkage import shrink
 from ..estimate.totals import Total
+from ..estimate.updating import TINY
 from ..privacy.batches import Batches
 from ..privacy.capping import Bounds
 from ..privacy.lookups import Batch, Lookup
@@ -73,6 +74,14 @@ class Measured:
     @property
     def total(self) -> Total:
         return sum((crowd.total for crowd in self.crowds), self.usual)
+
+    @property
+    def exit_shares(self) -> dict[str, float]:
+        """By EXIT_KINDS, with 0 for what may be noise. Empty for counters, and where the trips are too few to tell."""
+        if self.exits is None or not (found := shares(self.exits, self.correction)).shown.all():
+            return {}
+        clear = np.where(found.values > tuning.CLEAR_SDS * found.variances**0.5, found.values, 0)
+        return dict(zip(EXIT_KINDS, map(float, np.round(clear / max(clear.sum(), TINY), 2)), strict=True))
 
     @property
     def per_trip(self) -> float:

@@ -6,8 +6,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from ..estimate.means import shares
-from ..estimate.updating import TINY
 from ..privacy.meter import Receipt
 from ..report import phrases
 from ..report.guarantee import guarantee, ledger_facts, privacy_facts, spending_section, who_is_protected
@@ -20,7 +18,6 @@ from .hours import Hours, summed
 from .layers import Loads
 from .measuring import Measured
 from .network import ON
-from .taps import EXIT_KINDS
 
 _READING = (
     "A load is the number of passengers on all the vehicles of one route, in one direction, between two stops.",
@@ -29,7 +26,7 @@ _READING = (
     "Where vehicles take different ways between the same stops, their passengers are divided by the timetable.",
 )
 _ALL_RECORDED = "As far as the noise lets one tell, the exits of all trips were recorded."
-_NOT_COVERED = "The margins cover the noise, and not the errors of exits that were inferred or spread."
+_GUESSED = "The margins of loads allow for the usual errors of such exits. Those of a stop's alightings do not."
 _LOOPS = " On a loop, ons and offs cannot show who stays aboard through the terminus, so those riders may be missing."
 _BY_TIME = (
     "A trip counts in the interval in which it began. On quiet routes, links and intervals are merged.",
@@ -71,12 +68,15 @@ def statement(
     if not bounds:
         trust += ", if the counters are right"
     elif exits != _ALL_RECORDED:
-        trust += ", if the exits that were not recorded are right"
+        trust += ", except alightings at stops, which rest on exits that were not all recorded"
     trust += "."
+    guessed = 1 - measured.exit_shares.get("recorded", 1)
     return Statement(
         title="Route loads with privacy noise",
         published=f"The passengers between neighbouring stops on {len(layers['routes'].table):,} routes, over the "
-        f"whole period{f' and by {bands}' if bands else ''}, with boardings, alightings and passenger-km.",
+        f"whole period{f' and by {bands}' if bands else ''}, with boardings, alightings and passenger-km."
+        + f" About {guessed:.0%} of the exits are estimated, and were not recorded."
+        * (guessed > 0),
         protected=who_is_protected(receipt),
         trust=trust,
         summary=f"{guarantee(receipt)} {exits}",
@@ -114,18 +114,15 @@ def _exits(loads: Loads, measured: Measured) -> tuple[str, list[Fact]]:
             + _LOOPS
             * bool(loads.network.hops["lap"].any())
         ), [Fact("alightings_per_boarding", "Alightings counted, for each boarding", ratio, f"{ratio:.0%}")]
-    found = shares(measured.exits, measured.correction)
-    if not found.shown.all():
-        return f"There were too few trips to tell how many exits were recorded. {_NOT_COVERED}", []
-    clear = np.where(found.values > tuning.CLEAR_SDS * found.variances**0.5, found.values, 0)
-    parts = dict(zip(EXIT_KINDS, map(float, np.round(clear / max(clear.sum(), TINY), 2)), strict=True))
+    if not (parts := measured.exit_shares):
+        return "There were too few trips to tell how many exits were recorded. The margins cover only the noise.", []
     facts = [Fact(f"share_{kind}", f"Trips whose exit is {kind}", part, f"{part:.0%}") for kind, part in parts.items()]
     if parts["recorded"] == 1:
         return _ALL_RECORDED, facts
     return (
         "About {recorded:.0%} of the exits were recorded, and {inferred:.0%} were inferred from the same card's other "
         "taps. The other trips were spread like those on their route. ".format(**parts)
-        + _NOT_COVERED
+        + _GUESSED
     ), facts
 
 

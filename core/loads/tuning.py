@@ -48,5 +48,7 @@ UNUSUAL, MISPLACED = (
     0.55,
 )  # boardings beyond so many times the usual may be a crowd, and this share of it misplaced
 REGULARS_SDS = 1.5  # from here, what the cap removed beyond the usual may be a group of regular riders
+# Relative, of a link's load and a line's passenger-km, where no exit is recorded. From the sample city and Guadalajara.
+EXIT_ERRORS = (0.12, 0.03)
 COMMON_ERROR = 0.15  # of a line's standard deviation: the part that all lines share, since they share their priors
 LEAST_RELATIVE = 0.02  # the error of any sum of passenger-km over a part of the network

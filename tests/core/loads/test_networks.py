@@ -86,7 +86,8 @@ def test_a_missing_exit_is_inferred_from_the_way_back(recorded):
     release = of_taps(taps, BOTH_WAYS, destination_field="to" if recorded else None)
     assert loads(release.output) == {"AB": 20, "BC": 20 + recorded, "CB": 20, "BA": 20}
     assert release.statement.to_dict()["share_inferred"] == 40 / (40 + recorded)
-    assert "not the errors of exits" in release.statement.summary
+    assert "of the exits are estimated" in release.statement.published
+    assert (release.output["margin95"] >= 0.15 * release.output["passengers"]).all()
 
 
 def test_a_tap_with_no_direction_goes_towards_the_next_one():
