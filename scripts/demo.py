@@ -102,7 +102,7 @@ def cloaking(demo: Demo) -> None:
 def road_traffic(demo: Demo) -> None:
     positions = {"INPUT": demo.city["OUTPUT_POSITIONS"], "PERSON_FIELD": "vehicle_id", "TIME_FIELD": "timestamp"}
     positions |= {"START": "2026-03-02T06:00:00", "END": "2026-03-02T10:00:00", **UTC}
-    streets = {"CELLS": demo.city["OUTPUT_STREETS"]}
+    streets = {"CELLS": demo.city["OUTPUT_STREETS"], "CELL_ID_FIELD": "segment_id"}
     traffic = demo.run("privatizetraffic", "public/traffic.gpkg", **positions, **streets)
     demo.draw("traffic", traffic["OUTPUT"], traffic["OUTPUT_AREAS"])
     demo.package("traffic", traffic, "Road traffic, morning of 2 March 2026")

@@ -70,7 +70,10 @@ def _write_look_up(
     table: Table, key: Field, name: str, first: np.ndarray, folder: Path, progress: Progress
 ) -> Download:
     lists = pd.Series(table.rows[name].to_numpy()[first], first).dropna().map(json.loads).explode().dropna()
-    member = Field(name.removesuffix("s"), lists.astype(str).reset_index(drop=True), f"One of the ids in {name}.")
+    # Roads that the release numbered afresh must not look as if they joined to a segment_id of the publisher's.
+    numbered = name == "segment_ids" and any("cell_id" in layer.table for layer in table.layers.values())
+    label = "cell_id" if numbered else name.removesuffix("s")
+    member = Field(label, lists.astype(str).reset_index(drop=True), f"One of the ids in {name}.")
     fields, path = [*_at([key], lists.index.to_numpy()), member], f"data/{table.text.name}_{name}.csv"
     write_csv(table, fields, folder / path, progress)
     about = f"A row for each id that the GeoPackage lists in the field {name}. It joins to the layer by {key.name}."

@@ -281,6 +281,14 @@ def test_a_large_layer_is_a_zipped_table_that_joins_to_its_shapes(city, tmp_path
     assert min(map(filled_share, maps_of(folder / "index.html"))) > 0.1
 
 
+@pytest.mark.parametrize(("field", "listed"), [(None, "cell_id"), ("segment_id", "segment_id")])
+def test_renumbered_roads_are_not_listed_as_the_publishers_ids(city, tmp_path, field, listed):
+    values = examples(city)["privatizetraffic"] | {"CELL_ID_FIELD": field}
+    output = run("privatizetraffic", **values, OUTPUT=tmp_path / "traffic.gpkg")["OUTPUT"]
+    folder = Path(run("packagerelease", INPUT=output, OUTPUT=tmp_path / "package")["OUTPUT"])
+    assert list(pd.read_csv(folder / "data/streets_segment_ids.csv")) == ["street_id", listed]
+
+
 def test_the_context_is_public_shapes_and_names_alone(release, city, tmp_path):
     line = shapely.linestrings([[[4.1, 45], [4.3, 45.1]]])
     streets = geopandas.GeoDataFrame({"name": ["Rue Étroite"], "owner": SECRET}, geometry=line, crs="EPSG:4326")
