@@ -119,7 +119,8 @@ def test_an_event_on_one_street_is_in_the_model_and_is_measured(city, segments, 
 def test_a_busy_street_that_closes_for_two_hours_is_empty_in_the_model(city):
     fixes = pd.concat([city, visitors(ROADS, [700], 2400, 5, [0, 1, 2, 5, 6, 7])])
     left = [modelled(release(fixes, seed))[700, 3:5].mean() / 2000 for seed in range(10)]
-    assert sum(share <= 0.2 for share in left) >= 9
+    assert_share(np.array(left) <= 0.2, 0.9)
+    assert np.median(left) <= 0.2
 
 
 def test_a_figure_by_time_that_was_not_measured_has_no_margin(city):
