@@ -21,7 +21,7 @@ class Algorithm(TransitAlgorithm):
         return tr("Summarize a release")
 
     def declare(self) -> list[p.Parameter]:
-        tooltip = tr("The main output of a release, such as one of stop counts, trips or road traffic.")
+        tooltip = tr("The main output of a release, such as one of stop counts, trips, route loads or road traffic.")
         return [
             p.made_by(p.release("INPUT", tr("Release"), tooltip), p.SUMMABLE, brings={"EARLIER": "SAME_AS"}),
             p.release(
