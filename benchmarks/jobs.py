@@ -42,6 +42,8 @@ def jobs(city: dict[str, object]) -> dict[str, Job]:
     gtfs, taps = city["gtfs"], ("card_id", "tap_on_time", "tap_on_stop")
     timed_taps = dict(zip(("PERSON_FIELD", "TIME_FIELD", "STOP_FIELD"), taps, strict=True))
     timed_taps |= {"INPUT": city["taps"], "GTFS": gtfs}
+    rides = dict(zip(("person_field", "time_field", "origin_field"), taps, strict=True))
+    rides["destination_field"] = "tap_off_stop"
     fixes = {"INPUT": city["positions"], "PERSON_FIELD": "vehicle_id", "TIME_FIELD": "timestamp"}
     fixes |= {"CELLS": city["streets"], "START": MORNING[0], "END": MORNING[1]}
     return {
@@ -53,6 +55,10 @@ def jobs(city: dict[str, object]) -> dict[str, Job]:
             {"INPUT": city["taps"], "PERSON_FIELD": "card_id", "ORIGIN_FIELD": "tap_on_stop"}
             | {"STOPS": city["stops"], "STOP_ID_FIELD": "stop_id"},
             trips_release,
+        ),
+        "privatizeloads": Job(
+            {"INPUT": city["taps"], "GTFS": gtfs} | {name.upper(): field for name, field in rides.items()},
+            lambda f: core.privatize_loads(f["taps"], gtfs, **rides),
         ),
         "privatizetraffic": Job(
             fixes, lambda f: core.privatize_traffic(f["positions"], "vehicle_id", "timestamp", f["streets"], *MORNING)
