@@ -8,11 +8,14 @@ from qgis.core import QgsPalLayerSettings, QgsVectorLayerSimpleLabeling
 
 from ...core.result import Layer
 from ..resources import tr
+from .areas import backdrop_classes
 from .canvas import Canvas
 from .counts import ranges, style_counts
 from .flows import style_flows
 from .symbols import BACKDROP, Class, draw, symbol
 from .times import open_on_busiest_time
+
+_THIN_SCALE = (1, 2, 5, 20)
 
 
 def style_stream(canvas: Canvas) -> None:
@@ -52,12 +55,15 @@ def leading_layer(layers: Mapping[str, Layer]) -> str:
 
 
 def _style_zones(canvas: Canvas) -> None:
-    """By density, since zones change size over time, and on a fixed scale, so that a few buses stay pale."""
-    density, unit = canvas.ref("per_cell"), tr("vehicles or people per place")
+    """By density, since zones change size over time. Thin fleets share one scale, so that a few buses stay pale."""
+    values, density, unit = canvas.table["per_cell"], canvas.ref("per_cell"), tr("vehicles or people per place")
     if "streets" in canvas.layers:
-        density, unit = f"100 * {density}", tr("vehicles or people per 100 road segments")
-    found = zip(ranges(density, (1, 2, 5, 20), unit, whole=False), BACKDROP, strict=True)
-    draw(canvas, [Class(*each, symbol(canvas, colour)) for each, colour in found][::-1])
+        values, density, unit = 100 * values, f"100 * {density}", tr("vehicles or people per 100 road segments")
+    if values.median() >= _THIN_SCALE[-1]:
+        draw(canvas, backdrop_classes(canvas, values, density, unit))
+    else:
+        found = zip(ranges(density, _THIN_SCALE, unit, whole=False), BACKDROP, strict=True)
+        draw(canvas, [Class(*each, symbol(canvas, colour)) for each, colour in found][::-1])
     canvas.layer.setOpacity(0.6)
     totals = QgsPalLayerSettings()
     totals.isExpression = True

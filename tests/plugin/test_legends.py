@@ -9,6 +9,7 @@ from support.qgis import legend
 from transit_privacy.plugin.styles import symbols
 from transit_privacy.plugin.styles.canvas import Canvas
 from transit_privacy.plugin.styles.counts import breaks, style_counts
+from transit_privacy.plugin.styles.stream import _style_zones
 from transit_privacy.plugin.styles.times import open_on_busiest_time
 
 
@@ -38,6 +39,15 @@ def test_no_class_lies_outside_the_values():
         edges = breaks(values)
         assert len(edges) < len(symbols.RAMP)
         assert all(values.min() < edge <= values.max() and float(f"{edge:.2g}") == edge for edge in edges)
+
+
+@pytest.mark.parametrize(("scale", "top"), [(0.01, "20 or more"), (100, "500 or more")])
+def test_a_thin_fleet_stays_pale_and_a_dense_one_is_not_one_colour(scale, top):
+    canvas = canvas_of(per_cell=scale * np.geomspace(0.3, 8, 40), cells=300, noisy_count=1)
+    _style_zones(canvas)
+    labels = legend(canvas.layer)
+    assert len(labels) == len(symbols.BACKDROP)
+    assert labels[0] == f"{top} vehicles or people per place"
 
 
 def test_a_layer_with_every_row_withheld_names_no_time():
