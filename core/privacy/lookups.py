@@ -38,7 +38,8 @@ class Lookup:
     def of(self, batch: Batch) -> np.ndarray:
         """An entry for each record. It depends on no other record."""
         index = tuple(batch.columns[key] if isinstance(key, str) else key.of(batch) for key in self.keys)
-        entries = np.broadcast_to(self.table[index], int(batch.sizes.sum()))
+        entries = self.table.take(index[0]) if len(index) == self.table.ndim == 1 else self.table[index]
+        entries = np.broadcast_to(entries, int(batch.sizes.sum()))
         return np.where(batch.columns[self.unless], -1, entries) if self.unless in batch.columns else entries
 
 

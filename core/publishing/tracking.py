@@ -45,13 +45,18 @@ def refuse_used_places_only(noun: str, parameter: str, counts: Iterable[np.ndarr
     """
     for count in counts:
         never, once, twice = _rarely_used(count)
-        if never <= _FEW * once and _chance_of_so_few_unused(never, once, twice) < _LIST_CHANCE:
+        if may_list_used_only(never, once) and _chance_of_so_few_unused(never, once, twice) < _LIST_CHANCE:
             raise InputError(
                 f"{parameter} seems to list only the {noun}s that somebody used: {once:,} of them rest on a single "
                 f"record or person, and {never:,} on none. Places are published as they are, so each of those would "
                 f"show where one person was. Use a list from a public source, with the {noun}s that nobody used."
                 f" {remedy}".rstrip()
             )
+
+
+def may_list_used_only(never: int, once: int) -> bool:
+    """If not, neither may a list with more places that were never used, or fewer that were used once."""
+    return once >= FEWEST_TO_REFUSE and never <= _FEW * once
 
 
 def refuse_positions_of_records(noun: str, parameter: str, rows_on: np.ndarray) -> None:

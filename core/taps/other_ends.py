@@ -5,20 +5,28 @@ In a release of boardings, a place where one person got off looks unused. It is 
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import product
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from ..errors import InputError
 from ..progress import Progress
-from ..publishing.tracking import FEWEST_TO_REFUSE, refuse_positions_of_records, refuse_used_places_only
+from ..publishing.tracking import (
+    FEWEST_TO_REFUSE,
+    may_list_used_only,
+    refuse_positions_of_records,
+    refuse_used_places_only,
+)
 from ..reading.base import CHUNK_ROWS, Table, fold
 from ..reading.columns import NO_PLACE, StopIds
 from ..reading.faults import Faults
 from ..reading.ids import find_number, is_blank, rows_by_number, text_codes
+from ..reading.left_out import LeftOut
+from ..reading.people import person_keys
 from ..reading.place_list import Places
-from ..reading.records import RecordReader
-from .columns import TextHashes
+from ..reading.records import Column, RecordReader
 from .ends import End, Located, TripPlaces, end_columns
 from .options import TripOptions
 
@@ -31,6 +39,7 @@ _AXES = (
     ("x", "y"),
 )
 _SAMPLE_ROWS = 1_000
+_THIN = 100
 _MANY = 3  # people at a place; the check tells no larger numbers apart
 
 
@@ -53,13 +62,20 @@ def refuse_places_of_any_end(
     stops, person = places.stops, table.field(person_field) if person_field else None
     parameter = f"{stops.noun.upper()}S"
     if isinstance(origin, StopIds):
-        fields = dict.fromkeys([origin.field, *_id_fields(table, stops, person)])
+        fields = [origin.field, *_id_fields(table, stops, (person, origin.field))]
         ends: list[End] = [StopIds(table, field, stops, required=False) for field in fields]
     else:
         ends = _position_columns(table, places, origin, options)
     if len(ends) == 1:
         return
-    people = _read_people(table, ends, person, progress)
+    people = _read_people(table, ends[1:], person, progress)
+    if isinstance(origin, StopIds):
+        riders = [boarders, *(np.bincount(some["place"], minlength=len(stops)) for some in people)]
+        used = np.array([end.rows_at > 0 for end in (origin, *ends[1:])])
+        lonely = (used & (np.array(riders) <= 1)).any(axis=0)
+        if not may_list_used_only(int(np.sum(~used.any(axis=0))), int(lonely.sum())):
+            return
+    people = _read_people(table, ends[:1], person, progress) + people
 
     others = range(1, len(ends))
     for some in {(0, *others), *((other,) for other in others), *((0, other) for other in others)}:
@@ -76,12 +92,12 @@ def refuse_places_of_any_end(
             refuse_positions_of_records(stops.noun, parameter, end.rows_on)
 
 
-def _id_fields(table: Table, stops: Places, person: str | None) -> Iterator[str]:
+def _id_fields(table: Table, stops: Places, used: Sequence[str | None]) -> Iterator[str]:
     """Those in which most values are listed ids. A counter is passed over, since it fits any numbered list."""
-    fields = [field for field in table.columns if field != person and table.columns.count(field) == 1]
+    fields = [field for field in table.columns if field not in used and table.columns.count(field) == 1]
     chunk = next(table.chunks(fields, faults=Faults(live=True)))
     listed, by_number = set(stops.id_texts), rows_by_number(stops.id_texts)
-    for field in fields:
+    for field in (field for field in fields if chunk[field].dtype.kind != "M"):
         codes, texts = text_codes(chunk[field].iloc[:: len(chunk) // _SAMPLE_ROWS + 1])
         given = [text for text in texts[codes] if not is_blank(text)]
         found = sum(text in listed or find_number(text, by_number) >= 0 for text in given)
@@ -117,18 +133,30 @@ def _position_columns(table: Table, places: TripPlaces, origin: Located, options
     return ends
 
 
+class _Unread(Column):
+    """A field as it is, for when few of its values are needed."""
+
+    def __init__(self, field: str) -> None:
+        self.fields = [field]
+
+    def read(self, chunk: pd.DataFrame, left_out: LeftOut) -> Any:
+        return chunk[self.fields[0]].array
+
+
 def _read_people(table: Table, ends: Sequence[End], person: str | None, progress: Progress) -> list[pd.DataFrame]:
     """For each end, a few of the people at each place. With no `person` field, nobody."""
     columns = {str(number): end for number, end in enumerate(ends)}
-    reader = RecordReader(table, {**columns, "person": TextHashes(table, person) if person else None}, live=True)
+    reader = RecordReader(table, {**columns, "person": _Unread(person) if person else None}, live=True)
     people = [pd.DataFrame({"place": [], "person": []}, dtype=np.int64) for _ in ends]
     for chunk in reader.chunks(progress):
-        for number, known in enumerate(people if person else []):
-            rows = chunk[str(number)].astype(np.int64)
-            has_many = np.bincount(known["place"], minlength=len(ends[0].rows_at)) >= _MANY
-            new = (rows != NO_PLACE) & ~has_many[rows]
-            visits = pd.DataFrame({"place": rows[new], "person": chunk["person"][new].astype(np.int64)})
-            people[number] = _few_of_each([known, visits])
+        # A thin sample settles the busy places, so that few ids of the whole chunk are read.
+        for number, step in product(range(len(ends) if person else 0), (_THIN, 1)):
+            places = chunk[str(number)][::step]
+            unsettled = np.bincount(people[number]["place"], minlength=len(ends[0].rows_at)) < _MANY
+            new = np.flatnonzero((places != NO_PLACE) & unsettled[places])
+            keys = person_keys(pd.Series(chunk["person"][new * step]), faults=Faults(live=True))
+            visits = pd.DataFrame({"place": places[new], "person": keys.view(np.int64)})
+            people[number] = _few_of_each([people[number], visits])
     return people
 
 
