@@ -24,6 +24,7 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from ..progress import SILENT, Progress
 from .batches import Batches
 from .capping import SHARES, Bounds, allowances, choose_bounds, histogram
 from .dominance import Contributions
@@ -199,9 +200,10 @@ class Legs:
         tick: int,
         cap: int | None,
         places: int,
+        progress: Progress = SILENT,
     ) -> None:
         windows, start, step_ticks = meter.charge.windows, int(meter.charge.period.first), step // tick
-        self._meter, self._legs = meter, batches.map(lambda batch: batch.legs(start, tick, step_ticks, match))
+        self._meter, self._legs = meter, batches.map(lambda batch: batch.legs(start, tick, step_ticks, match), progress)
         self.bounds: Bounds | None = None
         if windows is not None:
             if not windows.mid_tick or windows.carry_over < carry_over_steps(step_ticks):

@@ -143,7 +143,8 @@ def privatize_traffic(
     paths: Paths | Legs
     if speeds:
         matcher = Matcher(network, settings.max_distance, one_way)
-        paths = Legs(batches, matcher.movement, meter, settings.step, settings.tick, cap, len(network))
+        matching = progress.part(0.35, 0.7)
+        paths = Legs(batches, matcher.movement, meter, settings.step, settings.tick, cap, len(network), matching)
         strokes = matcher.strokes
         del batches, matcher
         flow, rows = fit_flow(paths, meter, network, strokes, settings, progress.part(0.7, 0.9))

@@ -8,6 +8,10 @@ import shapely
 
 from support.roads import START, commuters
 from transit_privacy.core import InputError, privatize_traffic, summarize_release
+from transit_privacy.core.errors import CancelledError
+from transit_privacy.core.matching.matcher import Matcher
+from transit_privacy.core.progress import Progress
+from transit_privacy.core.reading import by_person
 
 
 def speed_of(road, east, hour):
@@ -192,3 +196,14 @@ def test_an_empty_road_close_beside_a_busy_one_is_not_surely_used():
     assert len(empty) and (empty.vehicles <= empty.vehicles_margin95).all()
     assert ((DRIVES.road == 3).sum() - beside.vehicles <= beside.vehicles_margin95).all()
     assert (alone.vehicles_margin95 < 0.5 * alone.vehicles).all()
+
+
+def test_a_run_can_be_cancelled_while_fixes_are_matched(monkeypatch):
+    matched, movement = [], Matcher.movement
+    monkeypatch.setattr(by_person, "_BATCH_ROWS", len(FIXES) // 8)
+    monkeypatch.setattr(Matcher, "movement", lambda *given: matched.append(1) or movement(*given))
+    release()
+    whole = len(matched)
+    with pytest.raises(CancelledError):
+        release(progress=Progress(cancelled=lambda: len(matched) > whole))
+    assert len(matched) - whole < whole / 4
