@@ -69,12 +69,8 @@ def refuse_places_of_any_end(
     if len(ends) == 1:
         return
     people = _read_people(table, ends[1:], person, progress)
-    if isinstance(origin, StopIds):
-        riders = [boarders, *(np.bincount(some["place"], minlength=len(stops)) for some in people)]
-        used = np.array([end.rows_at > 0 for end in (origin, *ends[1:])])
-        lonely = (used & (np.array(riders) <= 1)).any(axis=0)
-        if not may_list_used_only(int(np.sum(~used.any(axis=0))), int(lonely.sum())):
-            return
+    if isinstance(origin, StopIds) and not _leave_doubt([origin, *ends[1:]], boarders, people):
+        return
     people = _read_people(table, ends[:1], person, progress) + people
 
     others = range(1, len(ends))
@@ -90,6 +86,14 @@ def refuse_places_of_any_end(
     for end in ends:
         if isinstance(end, Located):
             refuse_positions_of_records(stops.noun, parameter, end.rows_on)
+
+
+def _leave_doubt(ends: Sequence[End], boarders: np.ndarray, others: Sequence[pd.DataFrame]) -> bool:
+    """Whether any choice of the ends could be refused. One row may stand for several `boarders`."""
+    rows = np.array([end.rows_at for end in ends])
+    people = [boarders, *(np.bincount(some["place"], minlength=len(boarders)) for some in others)]
+    lonely = ((rows > 0) & (np.minimum(rows, people) <= 1)).any(axis=0)
+    return may_list_used_only(int(np.sum(~rows.any(axis=0))), int(lonely.sum()))
 
 
 def _id_fields(table: Table, stops: Places, used: Sequence[str | None]) -> Iterator[str]:

@@ -164,6 +164,14 @@ def test_a_list_of_both_ends_is_refused_where_only_boardings_are_released():
         read(taps, "card", "stop", stops[stops["stop_id"].isin(taps[["stop", "to"]].to_numpy().ravel())])
 
 
+def test_a_stop_that_rests_on_one_tap_is_noticed_also_if_the_tap_paid_for_two():
+    taps = taps_at(np.arange(200), np.arange(200), 200 + np.arange(200) % 20 * 2, fare_action="Enter", num_riders=2)
+    taps = taps.assign(transaction_id=[f"t{row}" for row in range(200)], service_date="2026-03-02")
+    stops = stop_list(240).drop(index=range(201, 220, 2))
+    with pytest.raises(InputError, match=f"STOPS {USED_ONLY}"):
+        read(taps, None, "stop", stops, unit="trip")
+
+
 def test_pickups_and_dropoffs_are_no_stops_where_only_boardings_are_released():
     starts, ends = pickups(1200)[:600], pickups(1200)[600:]
     trips = starts.assign(end_lon=ends["start_lon"].to_numpy(), end_lat=ends["start_lat"].to_numpy())
