@@ -9,6 +9,7 @@ import threading
 import time
 from contextlib import nullcontext
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from types import SimpleNamespace
 
 import geopandas
 import numpy as np
@@ -139,7 +140,11 @@ def test_a_map_that_stays_blank_stops_the_package(released, tmp_path, monkeypatc
 
 
 @pytest.mark.parametrize("crs", ["EPSG:4326", "EPSG:3857"])
-def test_roads_across_180_fill_their_maps_and_their_project(tmp_path, crs):
+def test_roads_across_180_fill_their_maps_and_their_project(tmp_path, crs, monkeypatch):
+    """The noise is fixed, since it may withhold an area. A release with a seed could not be packaged."""
+    monkeypatch.setattr(
+        "transit_privacy.core.privacy.noise.os", SimpleNamespace(urandom=np.random.default_rng(0).bytes)
+    )
     roads = road_layer(8)
     around_180 = "+proj=tmerc +lat_0=-16.8 +lon_0=180 +x_0=500350 +y_0=5000350 +datum=WGS84"
     for name, layer in (("roads", roads), ("fixes", fleet(roads, 600, 1, 120)[0])):
