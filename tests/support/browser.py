@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import subprocess
+import time
 import urllib.request
 from contextlib import contextmanager
 
@@ -40,6 +41,9 @@ class Browser:
         self.command("Emulation.setScriptExecutionDisabled", value=not scripts)
         self.requests()
         self.send("/url", {"url": path.as_uri()})
+        deadline = time.monotonic() + 60  # the driver may return before the deferred scripts have run
+        while self.run("return document.readyState") != "complete":
+            assert time.monotonic() < deadline, f"{path} did not load"
 
     def run(self, script):
         return self.send("/execute/sync", {"script": script, "args": []})
